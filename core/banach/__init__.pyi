@@ -1,0 +1,72 @@
+from .components.base import Choice as Choice, Component as Component
+from .components.expressions import Expression as Expression
+from .components.learning import Loss as Loss, Objective as Objective, Optimizer as Optimizer
+from .components.registry import Registry as Registry, hookimpl as hookimpl, installed as installed
+from .components.settings import (
+    Count as Count,
+    Depth as Depth,
+    Fraction as Fraction,
+    NonNegative as NonNegative,
+    Positive as Positive,
+    Real as Real,
+    Resolution as Resolution,
+    Seed as Seed,
+    Settings as Settings,
+    Size as Size,
+    SpecPath as SpecPath,
+)
+from .components.sources import Problem as Problem, Source as Source, Symmetry as Symmetry
+from .components.stages import (
+    Approximator as Approximator,
+    Decoder as Decoder,
+    Encoder as Encoder,
+    Junction as Junction,
+    Recipe as Recipe,
+    Site as Site,
+)
+from .data.arrays import as_functions as as_functions
+from .data.generated import GeneratedSource as GeneratedSource
+from .data.metrics import (
+    NEGLIGIBLE as NEGLIGIBLE,
+    relative_errors as relative_errors,
+    typical_norm as typical_norm,
+)
+from .data.pairs import Functions as Functions, Pairs as Pairs
+from .data.readers import read_array as read_array
+from .errors import (
+    BanachError as BanachError,
+    SpecError as SpecError,
+    suggest as suggest,
+    under_key as under_key,
+)
+from .models.evaluation import Score as Score, evaluate as evaluate
+from .models.modules import (
+    ApproximatorModule as ApproximatorModule,
+    DecoderModule as DecoderModule,
+    EncoderModule as EncoderModule,
+    Latents as Latents,
+)
+from .models.operator import Operator as Operator
+from .models.saving import load as load
+from .numerics.interpolation import resample as resample
+from .numerics.layers import Fitted as Fitted, Normaliser as Normaliser, Pointwise as Pointwise
+from .numerics.meshes import (
+    Floats as Floats,
+    Grid as Grid,
+    Mesh as Mesh,
+    Points as Points,
+    Sampled as Sampled,
+    Sampling as Sampling,
+    Value as Value,
+    axis_fractions as axis_fractions,
+    axis_weights as axis_weights,
+)
+from .spaces.domains import Axis as Axis, Domain as Domain
+from .spaces.layouts import check_order as check_order
+from .spaces.types import Field as Field, Particles as Particles, Type as Type, Vector as Vector
+from .spec.loading import load_spec as load_spec
+from .spec.model import Spec as Spec
+from .spec.schema import json_schema as json_schema
+from .training.compilation import Compiled as Compiled, compile_spec as compile_spec
+from .training.phases import Lesson as Lesson, Phase as Phase
+from .training.run import train as train

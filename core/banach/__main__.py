@@ -1,0 +1,3 @@
+from banach.cli.app import main
+
+main()

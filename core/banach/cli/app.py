@@ -1,0 +1,69 @@
+"""Assembles the commands, and turns a user's mistake into a message and status 2."""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from importlib import metadata
+from typing import Annotated, Any
+
+import typer
+
+from banach.cli import model_commands, spec_commands
+from banach.errors import BanachError, SpecError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"banach {metadata.version('banach')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _banach(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Learn operators between function spaces. To begin: `banach train burgers`."""
+
+
+def _reporting(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except (BanachError, OSError, MemoryError) as error:
+            for each in error.errors if isinstance(error, SpecError) else (error,):
+                print(f"error: {each}", file=sys.stderr)
+            raise typer.Exit(2) from None
+        except KeyboardInterrupt:
+            resume = " Repeat the command with --resume to continue." * ("resume" in arguments)
+            print(f"Interrupted.{resume}", file=sys.stderr)
+            raise typer.Exit(130) from None
+
+    return run
+
+
+for _command in (
+    spec_commands.validate,
+    model_commands.compile_,
+    model_commands.train,
+    model_commands.evaluate,
+    model_commands.predict,
+    spec_commands.plugins,
+    spec_commands.specs,
+    spec_commands.schema,
+):
+    app.command(_command.__name__.rstrip("_"))(_reporting(_command))
+
+
+def main() -> None:
+    app(prog_name="banach")

@@ -1,0 +1,154 @@
+"""Commands that make and use models. Each imports JAX only once its arguments are sound."""
+
+import io
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from banach.cli.options import AsJson, ModelFolder, Overrides, SpecName, parse_resolution
+from banach.cli.output import print_json, print_table
+from banach.errors import BanachError
+from banach.spec.loading import load_spec
+
+if TYPE_CHECKING:
+    from banach.models.evaluation import Score
+
+_RESOLUTION = "Points on each axis: 128, or 128x64."
+
+
+def compile_(spec: SpecName, overrides: Overrides = None, as_json: AsJson = False) -> None:
+    """Compile for the hardware target; report parameters, FLOPs and peak memory."""
+    checked = load_spec(spec, overrides or ())
+    from banach.training.compilation import compile_spec
+
+    report = compile_spec(checked)
+    if as_json:
+        print_json(asdict(report))
+        return
+    print_table(
+        [
+            ("target", f"{report.devices} x {report.platform}, {report.precision}"),
+            ("parameters", report.parameters),
+            ("fitted numbers", report.fitted_numbers),
+            ("FLOPs per prediction", report.flops),
+            ("peak memory", f"{report.peak_memory_bytes / 2**20:,.1f} MiB"),
+            ("training steps", report.training_steps),
+            ("compile time", f"{report.compile_seconds} s"),
+        ]
+    )
+
+
+def train(
+    spec: SpecName,
+    out: Annotated[
+        Path | None, typer.Option(help="The model's folder.", show_default="runs/<spec's name>")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")] = False,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train an operator, save it and report its test error."""
+    started = time.monotonic()
+    checked = load_spec(spec, overrides or ())
+    out = out or Path("runs", Path(spec).stem)
+    from banach.models.evaluation import evaluate
+    from banach.training.run import train
+
+    train(checked, out, resume=resume, overwrite=overwrite)
+    result = {"model": str(out), "seconds": round(time.monotonic() - started, 1)}
+    try:
+        score = evaluate(out, [f"hardware.platform={checked.hardware.platform}"])
+    except BanachError as error:
+        score = None
+        print(f"warning: the model has no test score: {error}", file=sys.stderr)
+    if as_json:
+        print_json(result | (asdict(score) if score else {}))
+        return
+    print(f"Saved {out} after {result['seconds']} s.")
+    if score:
+        _print_scores([score])
+
+
+def evaluate(
+    folder: ModelFolder,
+    resolution: Annotated[
+        list[str] | None, typer.Option(metavar="N", help=f"{_RESOLUTION} May be repeated.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Report the test error, beside that of always answering with the training mean."""
+    shapes = [parse_resolution(text) for text in resolution or ()]
+    from banach.models.evaluation import score
+    from banach.models.saving import load_model
+
+    model = load_model(folder, overrides or ())
+    scores = [score(model, shape) for shape in shapes] or [score(model)]
+    if as_json:
+        print_json(asdict(scores[0]) | {"by_resolution": [asdict(each) for each in scores]})
+    else:
+        _print_scores(scores)
+
+
+def predict(
+    folder: ModelFolder,
+    input_file: Annotated[Path, typer.Option("--input", help="The inputs: npy or npz.")],
+    out: Annotated[Path, typer.Option(help="The npy file to write.")],
+    key: Annotated[str | None, typer.Option(help="The inputs' key in an npz file.")] = None,
+    axes: Annotated[str | None, typer.Option(help="The inputs' order, as in x,sample.")] = None,
+    resolution: Annotated[str | None, typer.Option(metavar="N", help=_RESOLUTION)] = None,
+    points: Annotated[
+        Path | None, typer.Option(help="Where to answer: an array of shape (count, dimension).")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Apply a model. The output's axes are (sample, *domain axes, channel)."""
+    shape = parse_resolution(resolution) if resolution else None
+    if out.suffix != ".npy":
+        raise BanachError(f"expected a name that ends in .npy, found {out}", place="--out")
+    if out.exists() and any(p and p.exists() and p.samefile(out) for p in (input_file, points)):
+        raise BanachError(f"{out} is also an input", hint="choose another name", place="--out")
+    import numpy as np
+
+    from banach.data.readers import read_array
+    from banach.data.storage import write_atomically
+    from banach.models.saving import load
+
+    outputs = load(folder, overrides or ()).predict(
+        read_array(input_file, key),
+        resolution=shape,
+        points=read_array(points) if points else None,
+        axes=[name.strip() for name in axes.strip("[]").split(",")] if axes else None,
+    )
+    content = io.BytesIO()
+    np.save(content, outputs)
+    write_atomically(out, content.getvalue())
+    if as_json:
+        print_json({"out": str(out), "shape": outputs.shape})
+    else:
+        print(f"Wrote {out}, of shape {outputs.shape}.")
+
+
+def _print_scores(scores: "list[Score]") -> None:
+    print_table(
+        (
+            (
+                "x".join(map(str, s.resolution)),
+                s.samples,
+                s.relative_l2,
+                s.median,
+                s.worst,
+                s.mean_baseline,
+            )
+            for s in scores
+        ),
+        ("resolution", "test samples", "relative L2", "median", "worst", "training mean"),
+    )
+    if left_out := max(score.seen_in_training for score in scores):
+        print(f"Left out: {left_out} test pairs that are also in the training data.")

@@ -1,0 +1,26 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from banach.errors import BanachError
+
+SpecName = Annotated[
+    str, typer.Argument(metavar="SPEC", help="A YAML or JSON file, or a bundled spec's name.")
+]
+ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train` wrote.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in training.epochs=50."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def parse_resolution(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(size) for size in text.lower().replace(",", "x").split("x"))
+    except ValueError:
+        message = f"expected a number of points, such as 128 or 128x64, found {text!r}"
+        raise BanachError(message, place="--resolution") from None

@@ -1,0 +1,1 @@
+"""The roles that plugins fill, and the registry that finds them."""

@@ -1,0 +1,123 @@
+"""Arithmetic in a spec, such as `2*pi`. It is parsed and interpreted, never run as Python."""
+
+import ast
+import math
+import operator
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from types import ModuleType
+from typing import Any, final
+
+from banach.errors import BanachError, suggest
+
+MAX_LENGTH = 1000
+MAX_DEPTH = 60
+
+_CONSTANTS = {"pi": math.pi, "e": math.e}
+_FUNCTIONS = ("sin", "cos", "tan", "sinh", "cosh", "tanh", "atan", "exp", "log", "sqrt", "abs")
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    # A whole exponent keeps p**2 and its derivatives finite where p <= 0.
+    whole = isinstance(exponent, float) and exponent.is_integer() and abs(exponent) <= 64
+    return base ** (int(exponent) if whole else exponent)
+
+
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: _power,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+}
+
+
+@final
+class Expression:
+    """A formula of numbers, `+ - * / **`, known functions, `pi`, `e` and the given variables."""
+
+    def __init__(self, text: str, variables: Collection[str] = ()) -> None:
+        if len(text) > MAX_LENGTH:
+            raise BanachError(f"an expression has at most {MAX_LENGTH} characters")
+        self._variables = variables
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(" ".join(text.split()), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise BanachError(
+                f"expected a number or an arithmetic expression, found {text!r}",
+                hint="write every product with *, as in 2*pi, and decimals with a point",
+            ) from None
+        self._tree = self._simplified(tree, depth=0)
+
+    def evaluate(self, values: Mapping[str, Any], library: ModuleType) -> Any:
+        """The value at `values`, with functions taken from `library` (numpy or jax.numpy)."""
+        return _interpret(self._tree, values, library)
+
+    def _simplified(self, node: ast.expr, depth: int) -> ast.expr:
+        """Check `node` against the allowed forms, and fold its constant parts."""
+        if depth > MAX_DEPTH:
+            raise BanachError(f"an expression nests at most {MAX_DEPTH} operations")
+        operands: list[ast.expr]
+        match node:
+            case ast.Name(id=name) if name in self._variables:
+                return node
+            case ast.Name(id=name) if name in _CONSTANTS:
+                return ast.Constant(_CONSTANTS[name])
+            case ast.Name(id=name):
+                known = [*self._variables, *_CONSTANTS]
+                raise BanachError(f"unknown name {name!r}", hint=suggest(name, known, "names"))
+            case ast.Constant(value=value) if type(value) in (int, float):
+                operands = []
+            case ast.UnaryOp(op=op) if type(op) in _OPERATORS:
+                node.operand = self._simplified(node.operand, depth + 1)
+                operands = [node.operand]
+            case ast.BinOp(op=op) if type(op) in _OPERATORS:
+                operands = [self._simplified(side, depth + 1) for side in (node.left, node.right)]
+                node.left, node.right = operands
+            case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]):
+                if name not in _FUNCTIONS:
+                    hint = suggest(name, _FUNCTIONS, "functions")
+                    raise BanachError(f"unknown function {name!r}", hint=hint)
+                node.args = operands = [self._simplified(argument, depth + 1)]
+            case _:
+                raise BanachError(
+                    "expected only numbers, names, + - * / ** and functions of one argument",
+                    hint="write powers with **, and decimals with a point; "
+                    f"the functions are: {', '.join(_FUNCTIONS)}",
+                )
+        return _folded(node) if all(isinstance(o, ast.Constant) for o in operands) else node
+
+
+def evaluate_constant(text: str) -> float:
+    return float(Expression(text).evaluate({}, math))
+
+
+def _folded(node: ast.expr) -> ast.Constant:
+    try:
+        value = _interpret(node, {}, math)
+    except (ArithmeticError, ValueError):
+        value = math.nan
+    if not isinstance(value, float) or not math.isfinite(value):
+        raise BanachError(f"{ast.unparse(node)[:60]} is not a finite real number")
+    return ast.Constant(value)
+
+
+def _interpret(node: ast.expr, values: Mapping[str, Any], library: ModuleType) -> Any:
+    def value_of(operand: ast.expr) -> Any:
+        return _interpret(operand, values, library)
+
+    match node:
+        case ast.Constant(value=int(number) | float(number)):
+            return float(number)
+        case ast.Name(id=name):
+            return values[name]
+        case ast.UnaryOp(op=op, operand=operand):
+            return _OPERATORS[type(op)](value_of(operand))
+        case ast.BinOp(op=op, left=left, right=right):
+            return _OPERATORS[type(op)](value_of(left), value_of(right))
+        case ast.Call(func=ast.Name(id=name), args=[argument]):
+            return (abs if name == "abs" else getattr(library, name))(value_of(argument))
+    raise AssertionError("the tree was checked when it was parsed")

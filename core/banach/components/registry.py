@@ -1,0 +1,103 @@
+"""Finds the installed components through the `banach` entry-point group."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+from typing import TYPE_CHECKING, final
+
+import pluggy
+
+from banach.errors import BanachError, suggest
+
+if TYPE_CHECKING:
+    from banach.components.base import Component
+
+hookimpl = pluggy.HookimplMarker("banach")
+
+
+@final
+class _Hooks:
+    @pluggy.HookspecMarker("banach")
+    def banach_components(self) -> Iterable[type["Component"]]:
+        """The plugin's component classes. Each one's base class gives its role."""
+        raise NotImplementedError
+
+
+@final
+@dataclass(frozen=True)
+class Entry:
+    """A component class, and the distribution that ships it."""
+
+    component: type["Component"]
+    distribution: str
+    version: str
+
+
+@final
+@dataclass(frozen=True)
+class Registry:
+    """The components on offer, and a line for each plugin that could not be used."""
+
+    entries: tuple[Entry, ...] = ()
+    faults: tuple[str, ...] = ()
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
+    def kinds(self, role: str) -> dict[str, type["Component"]]:
+        return {e.component.kind: e.component for e in self if e.component.role == role}
+
+    def entry(self, role: str, kind: object) -> Entry | None:
+        return next((e for e in self if (e.component.role, e.component.kind) == (role, kind)), None)
+
+    def find(self, role: str, kind: object) -> type["Component"]:
+        if entry := self.entry(role, kind):
+            return entry.component
+        hint = suggest(kind, self.kinds(role), "installed kinds")
+        if kind is None:
+            raise BanachError(f"expected a kind of {role}, as a name or under 'kind'", hint=hint)
+        hint = "; ".join([hint, "any other needs its plugin installed", *self.faults])
+        raise BanachError(f"unknown {role} {kind!r}", hint=hint, key=("kind",))
+
+    def including(self, *added: type["Component"], distribution: str, version: str) -> "Registry":
+        """This registry with more components. Where two share a kind, the first stays."""
+        registry = self
+        for component in added:
+            entries, faults = registry.entries, registry.faults
+            if holder := registry.entry(component.role, component.kind):
+                faults += (
+                    f"{distribution}: its {component.role} {component.kind!r} is ignored, "
+                    f"since {holder.distribution} has one of that kind",
+                )
+            else:
+                entries += (Entry(component, distribution, version),)
+            registry = Registry(entries, faults)
+        return registry
+
+
+def discover(entry_points: Iterable[metadata.EntryPoint]) -> Registry:
+    """Load plugins one by one, so that a broken one costs only itself."""
+    registry = Registry()
+    # Banach's own come first, so that no plugin can change the meaning of a built-in kind.
+    for point in sorted(entry_points, key=lambda p: (_origin(p)[0] != "banach", _origin(p))):
+        distribution, version = _origin(point)
+        manager = pluggy.PluginManager("banach")
+        manager.add_hookspecs(_Hooks)
+        try:
+            manager.register(point.load())
+            (components,) = manager.hook.banach_components()
+            registry = registry.including(*components, distribution=distribution, version=version)
+        except Exception as error:
+            fault = f"{distribution}: failed to load ({type(error).__name__}: {error})"
+            registry = Registry(registry.entries, (*registry.faults, fault))
+    return registry
+
+
+@cache
+def installed() -> Registry:
+    return discover(metadata.entry_points(group="banach"))
+
+
+def _origin(point: metadata.EntryPoint) -> tuple[str, str]:
+    return (point.dist.name, point.dist.version) if point.dist else (point.name, "")

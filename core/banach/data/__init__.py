@@ -1,0 +1,1 @@
+"""Sets of functions: read from files or generated, checked and split."""

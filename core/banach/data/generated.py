@@ -1,0 +1,49 @@
+"""The base of sources that solve an equation for random inputs."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, ClassVar
+
+from banach.components.settings import Count, Resolution, Seed
+from banach.components.sources import Problem, Source
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from banach.data.pairs import Pairs
+    from banach.numerics.meshes import Floats, Grid
+
+
+class GeneratedSource(Source):
+    """Generates pairs in parallel, and caches them by the hash of their recipe."""
+
+    #: Raise this when `generate` changes, so that cached data are not reused.
+    revision: ClassVar[int] = 1
+
+    samples: Count = 1000
+    """The number of pairs for training and validation."""
+    test_samples: Count = 200
+    """The number of further pairs for testing."""
+    resolution: Resolution = 256
+    """Points on each axis."""
+    seed: Seed = 0
+    """Decides the functions, which are the same at every resolution."""
+
+    @abstractmethod
+    def generate(
+        self, rng: "np.random.Generator", input_grid: "Grid", output_grid: "Grid"
+    ) -> "tuple[Floats, Floats]":
+        """One pair, each of shape (channel, *grid.shape). It is called from several threads.
+
+        What is drawn from `rng` must not depend on the grids.
+        """
+
+    def training_pairs(self, problem: Problem) -> "Pairs":
+        from banach.data.cache import generated_pairs
+
+        return generated_pairs(self, problem, "training", self.samples, (self.resolution,))
+
+    def test_pairs(self, problem: Problem, resolution: tuple[int, ...] | None) -> "Pairs":
+        from banach.data.cache import generated_pairs
+
+        shape = resolution or (self.resolution,)
+        return generated_pairs(self, problem, "test", self.test_samples, shape)

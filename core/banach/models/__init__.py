@@ -1,0 +1,1 @@
+"""Operators: building, applying, saving and scoring them."""

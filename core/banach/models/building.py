@@ -1,0 +1,79 @@
+"""The start of an operator's life: build it from shapes alone, then fit it to the training split."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import PyTree
+
+from banach.components.stages import STAGES, Site
+from banach.data.pairs import Functions, Pairs
+from banach.errors import BanachError, under_key
+from banach.models.modules import Latents
+from banach.models.operator import Operator
+from banach.numerics.layers import Fitted
+from banach.numerics.meshes import Sampled, Sampling
+from banach.spec.model import Spec
+
+MAX_NUMBERS = 2**30
+
+
+def outline(spec: Spec, sampling: Sampling) -> Operator:
+    """The operator with shapes in place of arrays. It costs no memory."""
+    operator: Operator = eqx.filter_eval_shape(lambda: _assemble(spec, sampling))
+    return operator
+
+
+def build(spec: Spec, sampling: Sampling) -> Operator:
+    """A freshly initialised operator."""
+    leaves = jax.tree.leaves(outline(spec, sampling))
+    if (size := sum(getattr(leaf, "size", 0) for leaf in leaves)) > MAX_NUMBERS:
+        raise BanachError(
+            f"the operator would hold {size:,} numbers, past the limit of {MAX_NUMBERS:,}",
+            hint="make the stages narrower or shallower",
+            key=("approximator",),
+        )
+    return _assemble(spec, sampling)
+
+
+def _assemble(spec: Spec, sampling: Sampling) -> Operator:
+    keys = jax.random.split(jax.random.key(spec.training.seed), len(STAGES))
+    types, modules = spec.types, {}
+    for index, role in enumerate(STAGES):
+        site = Site(types[index], types[index + 1], spec.problem, sampling)
+        with under_key(role):
+            modules[role] = getattr(spec, role).build(site, keys[index])
+    return Operator(**modules, problem=spec.problem, sampling=sampling, hardware=spec.hardware)
+
+
+def fit(operator: Operator, pairs: Pairs) -> Operator:
+    encoder = operator.encoder.fit(pairs.inputs)
+    decoder = operator.decoder.fit(pairs.outputs)
+    latents = Latents(
+        inputs=lambda: _mapped(encoder, pairs.inputs),
+        outputs=lambda: _mapped(decoder.encode, pairs.outputs),
+    )
+    approximator = operator.approximator.fit(latents)
+    return replace(operator, encoder=encoder, approximator=approximator, decoder=decoder)
+
+
+def _mapped(function: Callable[[Sampled], Any], functions: Functions) -> Any:
+    mapped = eqx.filter_jit(eqx.filter_vmap(function))(functions.batch())
+    return jax.tree.map(np.asarray, mapped)
+
+
+def split_weights(operator: Operator, stages: Collection[str] = STAGES) -> tuple[PyTree, PyTree]:
+    """The arrays of `stages` that gradient descent may change, and all the rest."""
+
+    def is_weight(path: tuple[Any, ...], node: Any) -> bool:
+        return path[0].name in stages and eqx.is_inexact_array(node)
+
+    mask = jax.tree.map_with_path(is_weight, operator, is_leaf=lambda n: isinstance(n, Fitted))
+    return eqx.partition(operator, mask)
+
+
+def count_numbers(tree: PyTree) -> int:
+    return sum(leaf.size for leaf in jax.tree.leaves(tree) if eqx.is_inexact_array(leaf))

@@ -1,0 +1,111 @@
+"""The file that says what a saved model is, and vouches for its other files."""
+
+import hashlib
+from pathlib import Path
+from typing import Self, final
+
+from pydantic import BaseModel, ValidationError
+
+from banach.components.base import components_in
+from banach.components.registry import Registry
+from banach.errors import BanachError
+from banach.spec.model import Spec
+
+FORMAT_VERSION = 1
+
+MANIFEST = "manifest.json"
+SPEC = "resolved-spec.json"
+WEIGHTS = "weights.safetensors"
+TRAINING_SET = "training-set.safetensors"
+HISTORY = "history.csv"
+CHECKPOINT = "checkpoint.safetensors"
+FILES = (MANIFEST, SPEC, WEIGHTS, TRAINING_SET, HISTORY, CHECKPOINT)
+
+
+@final
+class Plugin(BaseModel):
+    version: str
+    #: The role and kind of each of its components that the model uses.
+    components: list[tuple[str, str]]
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+@final
+class Manifest(_Versioned):
+    #: False for the best weights of a run that was interrupted or diverged.
+    finished: bool
+    plugins: dict[str, Plugin]
+    types: list[str]
+    training_samples: int
+    input_shape: tuple[int, ...]
+    output_shape: tuple[int, ...]
+    sha256: dict[str, str]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        if not (folder / MANIFEST).is_file():
+            unfinished = (folder / CHECKPOINT).is_file()
+            raise BanachError(
+                "training has not finished" if unfinished else f"not a saved model: no {MANIFEST}",
+                hint="continue it with `banach train --resume`"
+                if unfinished
+                else "give the folder that `banach train --out` wrote",
+                place=str(folder),
+            )
+        text = (folder / MANIFEST).read_bytes()
+        try:
+            if (version := _Versioned.model_validate_json(text).format_version) > FORMAT_VERSION:
+                raise BanachError(
+                    f"saved by a newer Banach, in format {version}; this reads up to {FORMAT_VERSION}",
+                    hint="upgrade Banach",
+                    place=str(folder),
+                )
+            return cls.model_validate_json(text)
+        except ValidationError:
+            raise damaged(folder, f"{MANIFEST} is not a valid manifest") from None
+
+    def verified(self, folder: Path, name: str) -> bytes:
+        """The content of one of the model's files."""
+        if not (folder / name).is_file():
+            raise damaged(folder, f"{name} is missing")
+        content = (folder / name).read_bytes()
+        if digest(content) != self.sha256.get(name):
+            raise damaged(folder, f"{name} does not match its hash in {MANIFEST}")
+        return content
+
+    def check_plugins(self, registry: Registry, folder: Path) -> None:
+        for distribution, plugin in self.plugins.items():
+            for role, kind in plugin.components:
+                if registry.entry(role, kind) is None:
+                    install = f"install {distribution} (it was saved with {plugin.version})"
+                    raise BanachError(
+                        f"the model needs the {role} {kind!r} from the plugin {distribution}",
+                        hint="; ".join([install, *registry.faults]),
+                        place=str(folder),
+                    )
+
+
+def plugins_of(spec: Spec) -> dict[str, Plugin]:
+    plugins: dict[str, Plugin] = {}
+    for role, kind in sorted({(used.role, used.kind) for used in components_in(spec)}):
+        if entry := spec.registry.entry(role, kind):
+            plugin = plugins.setdefault(
+                entry.distribution, Plugin(version=entry.version, components=[])
+            )
+            plugin.components.append((role, kind))
+    return plugins
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def damaged(folder: Path, cause: str) -> BanachError:
+    return BanachError(
+        f"the saved model is damaged: {cause}",
+        hint="restore it from a copy or train it again; to change a setting, use --set",
+        place=str(folder),
+    )

@@ -1,0 +1,163 @@
+"""An operator: three stages, and the meshes that it accepts and answers on."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, final
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike
+
+from banach.components.sources import Problem
+from banach.data.arrays import as_coordinates, as_functions, check_range
+from banach.data.pairs import Functions
+from banach.errors import BanachError
+from banach.models.hardware import current_device, running_on
+from banach.models.modules import ApproximatorModule, DecoderModule, EncoderModule
+from banach.numerics.batching import map_batch
+from banach.numerics.meshes import Floats, Grid, Mesh, Points, Sampled, Sampling
+from banach.spaces.layouts import standard_order
+from banach.spec.sections import Hardware
+
+Shape = int | tuple[int, ...]
+
+# On a CPU, activations larger than this are faster one sample at a time, since they stay in cache.
+_CACHED_VALUES = 8192
+_POINTS_PER_CALL = 2**18
+
+
+@final
+class Operator(eqx.Module):
+    """A map between function spaces, in physical units, at any resolution.
+
+    Calling it takes one sample and works under `jit`, `vmap` and `grad`. `predict` takes a set.
+    """
+
+    encoder: EncoderModule
+    approximator: ApproximatorModule
+    decoder: DecoderModule
+    problem: Problem = eqx.field(static=True)
+    sampling: Sampling = eqx.field(static=True)
+    hardware: Hardware = eqx.field(static=True)
+
+    def __call__(
+        self, values: ArrayLike, *, resolution: Shape | None = None, points: ArrayLike | None = None
+    ) -> Array:
+        """The output for one input of shape (*axes, channel), where one channel needs no axis.
+
+        It is given on a grid of `resolution`, at `points` of shape (count, dimension), or else
+        on the default grid.
+        """
+        space, dtype = self.problem.input, self.hardware.precision
+        values = jnp.asarray(values, dtype)
+        shape, channels = (
+            values.shape[: space.domain.dimension],
+            values.shape[space.domain.dimension :],
+        )
+        if (channels or (1,)) != (space.channels,) or len(shape) < space.domain.dimension:
+            raise BanachError(
+                f"expected one sample with axes ({', '.join(standard_order(space)[1:])}) "
+                f"for {space}, found an array of shape {values.shape}",
+                hint="for several samples, use jax.vmap or the method `predict`",
+            )
+        grid = Grid(space.domain, shape)
+        coordinates = None if points is None else jnp.asarray(points, dtype)
+        if coordinates is not None:
+            coordinates = coordinates.reshape(
+                len(coordinates), self.problem.output.domain.dimension
+            ).T
+        function = Sampled(jnp.moveaxis(values.reshape(*shape, -1), -1, 0), grid)
+        output = self.apply(function, self.query(grid, resolution, coordinates)).values
+        return jnp.moveaxis(output, 0, -1) if len(output) > 1 or channels == (1,) else output[0]
+
+    def apply(self, function: Sampled, query: Mesh) -> Sampled:
+        with jax.default_matmul_precision("highest"):
+            return self.decoder(self.approximator(self.encoder(function)), query)
+
+    def query(self, grid: Grid, resolution: Shape | None = None, coordinates: Any = None) -> Mesh:
+        """Where to answer. By default, the input's grid if the domains agree, else training's."""
+        domain = self.problem.output.domain
+        if coordinates is not None and resolution is not None:
+            raise BanachError("expected a resolution or points, found both", hint="give only one")
+        if coordinates is not None:
+            return Points.equally_weighted(
+                domain, jnp.asarray(coordinates, self.hardware.precision)
+            )
+        if resolution is not None:
+            return Grid.of(domain, resolution)
+        return Grid(domain, grid.shape) if domain.same_box(grid.domain) else self.sampling.output
+
+    def predict(
+        self,
+        inputs: ArrayLike,
+        *,
+        resolution: Shape | None = None,
+        points: ArrayLike | None = None,
+        axes: Sequence[str] | None = None,
+    ) -> Floats:
+        """Check a set of inputs, then give outputs of shape (sample, *axes, channel).
+
+        `axes` states another order of the input's axes. One sample needs no sample axis.
+        """
+        array, space = np.asarray(inputs), self.problem.input
+        lone = axes is None and array.ndim == len(standard_order(space)) - 1
+        array = array[None] if lone else array
+        functions = as_functions(array, space, axes)
+        if axes is None and not lone:
+            self._check_unambiguous(array, functions.grid)
+        check_range(functions, self.hardware.precision)
+        if points is not None:
+            points = as_coordinates(np.asarray(points), self.problem.output.domain)
+        with running_on(self.hardware):
+            outputs = self.apply_to_all(functions, self.query(functions.grid, resolution, points))
+        (broken,) = np.nonzero(~np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1))
+        if len(broken):
+            raise BanachError(
+                f"the prediction for sample {broken[0]} is not finite",
+                hint="check that the input has the units of the training data",
+            )
+        channel_axis = outputs.shape[1] > 1 or array.ndim > len(standard_order(space))
+        outputs = np.moveaxis(outputs, 1, -1) if channel_axis else outputs[:, 0]
+        return outputs[0] if lone else outputs
+
+    def apply_to_all(self, inputs: Functions, query: Mesh) -> Floats:
+        """Outputs of shape (sample, channel, *query.shape), in chunks that bound the memory."""
+        calls = math.ceil(
+            len(inputs) / max(1, _POINTS_PER_CALL // max(inputs.grid.size, query.size))
+        )
+        # Equal chunks compile once. The last wraps round to the first samples.
+        chunks = np.resize(np.arange(len(inputs)), (calls, math.ceil(len(inputs) / calls)))
+        outputs = [np.asarray(_apply_batch(self, inputs[chunk].batch(), query)) for chunk in chunks]
+        return np.concatenate(outputs)[: len(inputs)]
+
+    def runs_one_by_one(self, grid: Grid) -> bool:
+        """Whether a batch on `grid` is faster as a loop over samples than as one array."""
+        shape = (self.problem.input.channels, *grid.shape)
+        encoded = eqx.filter_eval_shape(lambda: self.encoder(Sampled(jnp.zeros(shape), grid)))
+        size = sum(leaf.size for leaf in jax.tree.leaves(encoded))
+        return bool(current_device().platform == "cpu" and size > _CACHED_VALUES)
+
+    def _check_unambiguous(self, array: Any, grid: Grid) -> None:
+        """Inputs for a model whose training file had another order may well have that order."""
+        stated = self.problem.source.input_order()
+        standard = standard_order(self.problem.input, channel_axis="channel" in (stated or ()))
+        if stated is None or stated == standard or array.ndim != len(stated):
+            return
+        as_stated = tuple(array.shape[stated.index(name)] for name in grid.domain.names)
+        if grid != self.sampling.input or as_stated == grid.shape:
+            raise BanachError(
+                f"an array of shape {array.shape} may have the axes ({', '.join(standard)}) or, "
+                f"like the training file, ({', '.join(stated)})",
+                hint=f"say which with --axes {','.join(standard)} or --axes {','.join(stated)}",
+            )
+
+
+@eqx.filter_jit
+def _apply_batch(operator: Operator, batch: Sampled, query: Mesh) -> Array:
+    one_by_one = operator.runs_one_by_one(batch.grid)
+    outputs: Array = map_batch(
+        lambda function: operator.apply(function, query).values, batch, one_by_one=one_by_one
+    )
+    return outputs

@@ -1,0 +1,1 @@
+"""Functions sampled on meshes, and the numerics that stages share."""

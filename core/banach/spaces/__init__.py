@@ -1,0 +1,1 @@
+"""Descriptions of the values that flow through an operator. No arrays live here."""

@@ -1,0 +1,51 @@
+"""The types that the checker infers through the three stages."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, final
+
+from banach.spaces.domains import Domain
+
+
+@final
+@dataclass(frozen=True)
+class Vector:
+    """A fixed number of reals. Its value is an array of shape (size,)."""
+
+    size: int
+
+    def __str__(self) -> str:
+        return f"Vector({self.size})"
+
+
+@final
+@dataclass(frozen=True)
+class Field:
+    """A function on a domain, at any resolution. Its value is a `Sampled`."""
+
+    domain: Domain
+    channels: int = 1
+    layout: Literal["grid", "points"] = "grid"
+
+    def __str__(self) -> str:
+        scattered = "; scattered" if self.layout == "points" else ""
+        return (
+            f"Field({self.domain}; {self.channels} channel{'s' * (self.channels > 1)}{scattered})"
+        )
+
+
+@final
+@dataclass(frozen=True)
+class Particles:
+    """Particles that carry named numbers.
+
+    The value is a `Sampled` with a channel for each attribute, on the grid where they started.
+    """
+
+    domain: Domain
+    attributes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"Particles({self.domain}; {', '.join(self.attributes)})"
+
+
+Type: TypeAlias = Vector | Field | Particles

@@ -1,0 +1,1 @@
+"""The spec language: reading, overriding, type-checking and its JSON Schema."""

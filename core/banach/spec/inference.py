@@ -1,0 +1,98 @@
+"""Checks that the sections of a spec fit together, inferring types through the stages."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn, final
+
+from pydantic import ValidationError
+
+from banach.components.registry import Registry
+from banach.components.sources import Problem, Source
+from banach.components.stages import STAGES, Approximator, Decoder, Encoder, Junction
+from banach.errors import BanachError, under_key
+
+
+@final
+class _UnknownSource(Source):
+    """Stands for an unreadable `data` section, which should not hide the stages' errors."""
+
+    kind = "unknown"
+
+    def training_pairs(self, problem: Problem) -> NoReturn:
+        raise NotImplementedError
+
+    def test_pairs(self, problem: Problem, resolution: tuple[int, ...] | None) -> NoReturn:
+        raise NotImplementedError
+
+
+def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachError]:
+    """Run every check whose `sections` are present."""
+    errors: list[BanachError] = []
+
+    @contextmanager
+    def collecting(*key: str | int) -> Iterator[None]:
+        try:
+            with under_key(*key):
+                yield
+        except BanachError as error:
+            errors.append(error)
+
+    if not {"input", "output"} <= sections.keys():
+        return errors
+    source = sections.get("data") or _UnknownSource()
+    problem = Problem(sections["input"].type, sections["output"].type, source)
+    with collecting("data"):
+        problem.source.check(problem)
+    for index, symmetry in enumerate(problem.source.symmetries):
+        with collecting("data", "symmetries", index):
+            symmetry.check(problem)
+    stages = {role: sections[role] for role in STAGES if role in sections}
+    if "encoder" in stages:
+        with collecting():
+            _check_stages(problem, stages, registry)
+    if "training" in sections and "approximator" in stages:
+        with collecting("training", "objective"):
+            sections["training"].objective.check(problem, stages["approximator"])
+    return errors
+
+
+def _check_stages(problem: Problem, stages: Mapping[str, Any], registry: Registry) -> None:
+    try:
+        join(problem, **stages)
+    except BanachError as error:
+        error.hint = error.hint or _replacements(problem, stages, registry)
+        raise
+
+
+def join(
+    problem: Problem,
+    encoder: Encoder,
+    approximator: Approximator | None = None,
+    decoder: Decoder | None = None,
+) -> None:
+    """Raise a `BanachError` at the first of the given stages whose types do not fit."""
+    with under_key("encoder"):
+        encoded = encoder.output_type(problem)
+    if decoder is None:
+        return
+    with under_key("decoder"):
+        needed = decoder.input_type(problem, encoded)
+    if approximator is not None:
+        with under_key("approximator"):
+            approximator.check(Junction(encoded, needed, problem, encoder, decoder))
+
+
+def _replacements(problem: Problem, stages: Mapping[str, Any], registry: Registry) -> str:
+    """Name the installed stages that would mend the operator if swapped in."""
+    options = []
+    for role in stages:
+        fitting = []
+        for kind, component in registry.kinds(role).items():
+            with suppress(BanachError, ValidationError):
+                join(problem, **{**stages, role: component()})
+                fitting.append(kind)
+        if fitting:
+            options.append(f"the {role} to {' or '.join(fitting)}")
+    if not options:
+        return "`banach plugins` lists the stages and what each does"
+    return f"the types fit if you change {', or '.join(options)}"

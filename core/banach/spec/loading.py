@@ -1,0 +1,111 @@
+"""From a file, a bundled name or a mapping to a checked `Spec`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cache, reduce
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from banach.components.registry import Registry, installed
+from banach.components.stages import Recipe
+from banach.errors import BanachError, SpecError, suggest
+from banach.spec.bundled import bundled_specs
+from banach.spec.document import Document, read_document
+from banach.spec.inference import type_errors
+from banach.spec.messages import explain
+from banach.spec.model import Spec
+from banach.spec.overrides import overridden
+
+SpecLike = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def load_spec(
+    spec: SpecLike, overrides: Iterable[str] = (), *, registry: Registry | None = None
+) -> Spec:
+    """Read and type-check a spec: a YAML or JSON file, a bundled spec's name or a mapping.
+
+    Each override is `key.path=value`. Raises a `SpecError` that holds every error found.
+    """
+    document = Document(dict(spec)) if isinstance(spec, Mapping) else _find(Path(spec))
+    return checked(document, overrides, registry or installed())
+
+
+def checked(document: Document, overrides: Iterable[str], registry: Registry) -> Spec:
+    document = reduce(overridden, overrides, document)
+    data = _with_defaults(document.data, registry)
+    context = {"registry": registry, "folder": document.folder}
+    errors: list[BanachError] = []
+    try:
+        spec = Spec.model_validate(data, context=context)
+        sections = dict(spec)
+    except ValidationError as invalid:
+        errors = explain(invalid, data, registry)
+        # The sections that are sound can still be checked against each other.
+        faulty = {error.key[0] for error in errors}
+        sections = {
+            name: _section(name).validate_python(data[name], context=context)
+            for name in Spec.model_fields.keys() & data.keys() - faulty
+        }
+    errors += type_errors(sections, registry)
+    if errors:
+        raise SpecError(_located(errors, document))
+    spec._document, spec._registry = document, registry
+    return spec
+
+
+def _find(path: Path) -> Document:
+    bundled = bundled_specs()
+    if not path.is_file() and str(path) in bundled:
+        return read_document(bundled[str(path)], folder=Path())
+    if not path.exists() or path.is_dir():
+        hint = suggest(path.stem, bundled, "bundled specs")
+        raise BanachError("no such spec file or bundled spec", hint=hint, place=str(path))
+    return read_document(path, folder=path.parent)
+
+
+def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
+    """Fill in the defaults that depend on other keys. An empty section counts as absent."""
+    data = {"hardware": {}, "training": {}} | {k: v for k, v in data.items() if v is not None}
+    space, output = data.get("input"), data.get("output")
+    if output is None:
+        data["output"] = space
+    elif isinstance(space, dict) and isinstance(output, dict) and "domain" not in output:
+        data["output"] = {k: v for k, v in space.items() if k != "channels"} | output
+
+    if isinstance(data["training"], dict):
+        data["training"] = _with_recipe(data["training"], data.get("approximator"), registry)
+    return data
+
+
+def _with_recipe(training: dict[str, Any], approximator: Any, registry: Registry) -> dict[str, Any]:
+    kind = approximator.get("kind") if isinstance(approximator, dict) else approximator
+    entry = registry.entry("approximator", kind)
+    recipe: Recipe = getattr(entry and entry.component, "recipe", Recipe())
+    filled = {"learning_rate": recipe.learning_rate, "batch_size": recipe.batch_size} | training
+    for role in ("objective", "loss", "optimizer"):
+        given = training.get(role, {})
+        filled[role] = {"kind": getattr(recipe, role)} | given if isinstance(given, dict) else given
+    return filled
+
+
+@cache
+def _section(name: str) -> TypeAdapter[Any]:
+    field = Spec.model_fields[name]
+    return TypeAdapter(Annotated[field.annotation, *field.metadata, None])
+
+
+def _located(errors: list[BanachError], document: Document) -> list[BanachError]:
+    """The errors in the file's order, less those that `output` only inherited from `input`."""
+    written = document.data.get("output")
+    order = {place: rank for rank, place in enumerate(document.places.values())}
+    in_input = {error.key[1:2] for error in errors if error.key[0] == "input"}
+    kept = []
+    for error in errors:
+        inherited = not isinstance(written, dict) or not set(error.key[1:2]) <= written.keys()
+        if error.key[0] == "output" and in_input and (written is None or inherited):
+            continue
+        error.place = document.place(error.key)
+        kept.append(error)
+    return sorted(kept, key=lambda error: order.get(error.place, -1))

@@ -1,0 +1,60 @@
+"""A whole spec, validated."""
+
+from contextlib import AbstractContextManager
+from typing import final
+
+from pydantic import PrivateAttr
+
+from banach.components.base import Choice
+from banach.components.registry import Registry, installed
+from banach.components.settings import Settings
+from banach.components.sources import Problem, Source
+from banach.components.stages import Approximator, Decoder, Encoder
+from banach.spaces.types import Type
+from banach.spec.document import Document
+from banach.spec.sections import Hardware, Space, Training
+
+
+@final
+class Spec(Settings):
+    """An operator to learn, and how. Make one with `load_spec`, which checks its types."""
+
+    input: Space
+    """The space that the operator maps from."""
+    output: Space
+    """The space that it maps to. By default the input's; without a `domain`, on the input's."""
+    encoder: Choice[Encoder]
+    """Turns the input function into what the approximator reads."""
+    approximator: Choice[Approximator]
+    """Maps the encoded input to what the decoder needs."""
+    decoder: Choice[Decoder]
+    """Evaluates the output function at any points."""
+    data: Choice[Source]
+    """Where samples come from."""
+    hardware: Hardware = Hardware()
+    """Where, and in what precision, the operator runs."""
+    training: Training
+    """How the operator is trained."""
+
+    _document: Document = PrivateAttr(default_factory=lambda: Document({}))
+    _registry: Registry = PrivateAttr(default_factory=installed)
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.input.type, self.output.type, self.data)
+
+    @property
+    def types(self) -> tuple[Type, Type, Type, Type]:
+        """The input's type, then the type that each stage gives."""
+        problem = self.problem
+        encoded = self.encoder.output_type(problem)
+        return problem.input, encoded, self.decoder.input_type(problem, encoded), problem.output
+
+    @property
+    def registry(self) -> Registry:
+        """Where the spec's components came from."""
+        return self._registry
+
+    def locating(self) -> AbstractContextManager[None]:
+        """Give this spec's file and line to errors that name a key."""
+        return self._document.locating()

@@ -1,0 +1,67 @@
+"""The JSON Schema of specs, with every installed component in it."""
+
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from banach.components.registry import Registry, installed
+from banach.spec.model import Spec
+
+#: The roles for which a mapping may leave out `kind`, to adjust the default one.
+_DEFAULTED = ("objective", "loss", "optimizer")
+
+
+def json_schema(registry: Registry | None = None) -> dict[str, Any]:
+    registry = registry or installed()
+    models = [Spec, *(entry.component for entry in registry)]
+    references, generated = models_json_schema([(model, "validation") for model in models])
+    definitions = generated["$defs"]
+    names = {model: references[model, "validation"]["$ref"].rpartition("/")[2] for model in models}
+    for role in dict.fromkeys(entry.component.role for entry in registry):
+        kinds = {kind: names[component] for kind, component in registry.kinds(role).items()}
+        definitions[role] = _union(role, kinds, definitions)
+
+    root = definitions.pop(names[Spec])
+    # Loading fills these in, with defaults that depend on other keys.
+    root["required"] = [key for key in root["required"] if key not in ("output", "training")]
+    del definitions["Training"]["required"]
+    root["properties"]["$schema"] = {"type": "string"}
+    inheriting = {key: value for key, value in definitions["Space"].items() if key != "required"}
+    root["properties"]["output"] = inheriting | {
+        "description": root["properties"]["output"]["description"]
+    }
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **root}
+    return dict(_linked(schema | {"title": "Banach spec", "$defs": definitions}))
+
+
+def _union(role: str, kinds: dict[str, str], definitions: dict[str, Any]) -> dict[str, Any]:
+    """A bare name, or a mapping whose `kind` selects the keys that an editor offers."""
+    bare = [kind for kind, name in kinds.items() if not definitions[name].get("required")]
+    for kind, name in kinds.items():
+        definitions[name]["properties"] = {
+            "kind": {"const": kind},
+            **definitions[name]["properties"],
+        }
+    mapping = {
+        "type": "object",
+        "required": [] if role in _DEFAULTED else ["kind"],
+        "properties": {"kind": {"enum": list(kinds)}},
+        "allOf": [
+            {
+                "if": {"properties": {"kind": {"const": kind}}, "required": ["kind"]},
+                "then": {"$ref": f"#/$defs/{name}"},
+            }
+            for kind, name in kinds.items()
+        ],
+    }
+    return {"if": {"type": "string"}, "then": {"enum": bare}, "else": mapping}
+
+
+def _linked(node: Any) -> Any:
+    """Point each `Choice` at its role's union."""
+    if isinstance(node, list):
+        return [_linked(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    linked = {key: _linked(value) for key, value in node.items() if key != "x-role"}
+    return linked | {"$ref": f"#/$defs/{node['x-role']}"} if "x-role" in node else linked

@@ -1,0 +1,113 @@
+"""The sections of a spec that core defines: spaces, hardware and training."""
+
+import keyword
+from typing import Annotated, Literal, Self, final
+
+from annotated_types import MaxLen, MinLen
+from pydantic import AfterValidator, Discriminator, Tag, model_validator
+
+from banach.components.base import Choice
+from banach.components.learning import Loss, Objective, Optimizer
+from banach.components.settings import Count, Fraction, Positive, Real, Seed, Settings, Size
+from banach.errors import BanachError, suggest
+from banach.spaces.domains import Axis, Domain, Placement
+from banach.spaces.types import Field
+
+_RESERVED = ("sample", "channel", "point", "pi", "e")
+
+
+def _axis_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name) or name in _RESERVED:
+        hint = f"use letters, digits and _, and none of: {', '.join(_RESERVED)}"
+        raise ValueError(BanachError(f"{name!r} cannot name an axis", hint=hint))
+    return name
+
+
+def _interval(ends: tuple[float, float]) -> tuple[float, float]:
+    if not 0 < ends[1] - ends[0] < float("inf"):
+        raise ValueError(f"expected [lower, upper] with lower < upper, found {list(ends)}")
+    return ends
+
+
+_Box = Annotated[
+    dict[
+        Annotated[str, AfterValidator(_axis_name)],
+        Annotated[tuple[Real, Real], AfterValidator(_interval)],
+    ],
+    MinLen(1),
+    MaxLen(3),
+]
+_Names = Annotated[tuple[str, ...], Tag("<list>")]
+_BY_SHAPE = Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<one>")
+
+
+@final
+class Space(Settings):
+    """A space of functions on a box."""
+
+    domain: _Box
+    """One to three named axes with their ends, in the arrays' order: `{x: [0, 2*pi]}`."""
+    periodic: Annotated[Annotated[bool, Tag("<one>")] | _Names, _BY_SHAPE] = False
+    """Whether the functions wrap round: `true`, `false` or a list of axis names."""
+    grid: Placement | None = None
+    """Where samples sit: `nodes` (both ends), `left` (i/n) or `cells` (centres).
+    By default `left` on periodic axes and `nodes` on others."""
+    channels: Annotated[Annotated[Size, Tag("<one>")] | Annotated[_Names, MinLen(1)], _BY_SHAPE] = 1
+    """The number of values at each point, or a list of their names."""
+
+    @model_validator(mode="after")
+    def _periodic_axes_exist(self) -> Self:
+        for name in () if isinstance(self.periodic, bool) else self.periodic:
+            if name not in self.domain:
+                hint = suggest(name, self.domain, "axes")
+                raise ValueError(BanachError(f"no axis {name!r}", hint=hint, key=("periodic",)))
+        return self
+
+    @property
+    def type(self) -> Field:
+        axes = []
+        for name, (lower, upper) in self.domain.items():
+            wraps = self.periodic if isinstance(self.periodic, bool) else name in self.periodic
+            axes.append(
+                Axis(name, lower, upper, wraps, self.grid or ("left" if wraps else "nodes"))
+            )
+        channels = self.channels if isinstance(self.channels, int) else len(self.channels)
+        return Field(Domain(tuple(axes)), channels)
+
+
+@final
+class Hardware(Settings):
+    """Where, and in what precision, the operator runs."""
+
+    platform: Literal["auto", "cpu", "gpu", "tpu"] = "auto"
+    """The kind of device. `auto` takes an accelerator if JAX finds one."""
+    devices: Size = 1
+    """How many devices share each batch."""
+    precision: Literal["float32", "float64"] = "float32"
+    """The number format of weights and arithmetic. Errors below about 1e-6 need `float64`."""
+
+
+@final
+class Training(Settings):
+    """How the operator is trained. Where a default is not shown, the approximator chooses."""
+
+    objective: Choice[Objective]
+    """What is minimised."""
+    loss: Choice[Loss]
+    """The norm of the relative error."""
+    optimizer: Choice[Optimizer]
+    """The update rule."""
+    learning_rate: Positive
+    """The peak rate. It rises linearly over the first 5% of steps, then falls as a cosine."""
+    epochs: Count | None = None
+    """Passes over the training split. By default, small sets get more."""
+    batch_size: Count
+    """Samples in each step."""
+    validation: Fraction = 0.05
+    """The share of training samples held back to choose the best epoch. With 0, the last."""
+    augment: bool = True
+    """Whether to transform each batch by the problem's symmetries."""
+    seed: Seed = 0
+    """Decides the initial weights, the validation split and the batches."""
+    checkpoint_seconds: Positive = 10
+    """The time between checkpoints."""

@@ -1,0 +1,74 @@
+"""Compiles a spec for its hardware target, and reports the cost."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, final
+
+import equinox as eqx
+import jax
+
+from banach.models.building import count_numbers, split_weights
+from banach.models.hardware import current_device, running_on
+from banach.numerics.meshes import Sampled
+from banach.spec.loading import SpecLike, load_spec
+from banach.spec.model import Spec
+from banach.training.preparation import prepare
+from banach.training.step import Step
+
+
+@final
+@dataclass(frozen=True)
+class Compiled:
+    """What an operator costs at the training resolution, by XLA's own analysis."""
+
+    platform: str
+    devices: int
+    precision: str
+    #: Numbers that gradient descent learns.
+    parameters: int
+    #: Numbers that are fitted in closed form, such as bases and normalisers.
+    fitted_numbers: int
+    #: For one sample's prediction. XLA counts the body of a loop once.
+    flops: int
+    #: For one training step or, if there is none, one prediction.
+    peak_memory_bytes: int
+    training_steps: int
+    compile_seconds: float
+
+
+def compile_spec(spec: Spec | SpecLike) -> Compiled:
+    """Read the data's shapes, and compile the prediction and the training step."""
+    spec = spec if isinstance(spec, Spec) else load_spec(spec)
+    with spec.locating(), running_on(spec.hardware):
+        lesson, operator = prepare(spec)
+        started = time.monotonic()
+        arrays, static = eqx.partition(operator, eqx.is_array)
+
+        def predict(arrays: Any, function: Sampled) -> Any:
+            return eqx.combine(arrays, static).apply(function, operator.sampling.output)
+
+        sample = jax.tree.map(lambda values: values[0], lesson.training.inputs[:1].batch())
+        prediction = jax.jit(predict).lower(arrays, sample)
+        programs, steps = [prediction.compile()], 0
+        for phase in spec.training.objective.phases(lesson):
+            if count_numbers((step := Step(operator, phase)).weights):
+                programs.append(step.lower(phase.batch(0)).compile())
+                steps += phase.steps
+        weights, rest = split_weights(operator)
+        return Compiled(
+            platform=current_device().platform,
+            devices=spec.hardware.devices,
+            precision=spec.hardware.precision,
+            parameters=count_numbers(weights),
+            fitted_numbers=count_numbers(rest),
+            # Counted before optimisation, which hides products inside library calls.
+            flops=int((prediction.cost_analysis() or programs[0].cost_analysis())["flops"]),
+            peak_memory_bytes=max(_memory(program) for program in programs),
+            training_steps=steps,
+            compile_seconds=round(time.monotonic() - started, 2),
+        )
+
+
+def _memory(program: Any) -> int:
+    usage = program.memory_analysis()
+    return int(usage.argument_size_in_bytes + usage.output_size_in_bytes + usage.temp_size_in_bytes)

@@ -1,0 +1,66 @@
+"""What an objective is given, and what it hands to the trainer."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, final
+
+import optax
+from jaxtyping import Array, Float
+
+from banach.components.stages import STAGES
+from banach.data.pairs import Pairs
+from banach.models.evaluation import errors_on
+from banach.models.operator import Operator
+from banach.spec.model import Spec
+
+_WARM_UP = 0.05
+
+
+@final
+@dataclass(frozen=True)
+class Phase:
+    """One stretch of gradient descent."""
+
+    name: str
+    epochs: int
+    steps_per_epoch: int
+    #: A step's samples, as a tree of arrays with a leading sample axis. It depends only on the
+    #: step's number, which is what makes a resumed run equal an unbroken one.
+    batch: Callable[[int], Any]
+    #: The loss of one sample.
+    loss: Callable[[Operator, Any], Float[Array, ""]]
+    #: Its `update` is also given `value`, `grad` and `value_fn`, as line searches need.
+    optimizer: optax.GradientTransformation
+    #: The error on held-out samples, by which the best epoch is chosen.
+    validate: Callable[[Operator], float] | None = None
+    stages: tuple[str, ...] = STAGES
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
+
+
+@final
+@dataclass(frozen=True)
+class Lesson:
+    """A spec and its data, less the test set."""
+
+    spec: Spec
+    training: Pairs
+    validation: Pairs
+
+    def epochs(self, steps_per_epoch: int) -> int:
+        """The spec's number of epochs, or else the approximator's."""
+        recipe = self.spec.approximator.recipe
+        default = max(recipe.epochs, math.ceil(recipe.steps / steps_per_epoch))
+        return self.spec.training.epochs or default
+
+    def optimizer(self, steps: int) -> optax.GradientTransformation:
+        """The spec's optimiser, with warm-up and cosine decay over `steps`."""
+        peak, warm_up = self.spec.training.learning_rate, int(_WARM_UP * steps)
+        schedule = optax.warmup_cosine_decay_schedule(peak / (warm_up + 1), peak, warm_up, steps)
+        return self.spec.training.optimizer.build(schedule)
+
+    def validation_error(self, operator: Operator) -> float:
+        return float(errors_on(operator, self.validation).mean())

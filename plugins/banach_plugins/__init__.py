@@ -1,0 +1,28 @@
+"""Banach's built-in components. They register as any third party's would."""
+
+from banach import Component, hookimpl
+from banach_plugins.sources.burgers import Burgers
+from banach_plugins.sources.darcy import Darcy
+from banach_plugins.sources.files import Files
+from banach_plugins.stages.closed_form import Kernel, Linear
+from banach_plugins.stages.fno import Fno
+from banach_plugins.stages.mlp import Mlp
+from banach_plugins.stages.pca import PcaDecoder, PcaEncoder
+from banach_plugins.stages.pointwise import Lift, Project
+from banach_plugins.stages.sensors import Sensors
+from banach_plugins.symmetries import Negate, Reflect, Shift, Transpose
+from banach_plugins.training.losses import H1, L2
+from banach_plugins.training.optimizers import AdamW, Soap
+from banach_plugins.training.supervised import Supervised
+
+
+@hookimpl
+def banach_components() -> list[type[Component]]:
+    return [
+        *(Lift, PcaEncoder, Sensors),
+        *(Fno, Mlp, Linear, Kernel),
+        *(Project, PcaDecoder),
+        *(Files, Burgers, Darcy),
+        *(Transpose, Reflect, Shift, Negate),
+        *(Supervised, L2, H1, AdamW, Soap),
+    ]

@@ -1,0 +1,1 @@
+"""Encoders, approximators and decoders. A package's `__init__` holds its settings and types."""

@@ -1,0 +1,71 @@
+"""Approximators that are solved for, with no gradient descent.
+
+Each chooses its own regularisation by leave-one-out error on the training split.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, final
+
+from banach import Approximator, BanachError, Junction, Positive, Site, Size, Vector
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import ApproximatorModule
+
+
+def _check_solvable(junction: Junction) -> None:
+    junction.require(Vector)
+    if junction.encoder.trainable:
+        raise BanachError(f"a closed-form fit cannot follow the learned '{junction.encoder.kind}'")
+    if junction.decoder.trainable or not junction.decoder.invertible:
+        raise BanachError(
+            f"a closed-form fit needs targets, which the decoder '{junction.decoder.kind}' cannot give"
+        )
+
+
+@final
+class Linear(Approximator):
+    """Ridge regression: the best choice when the operator is linear or affine."""
+
+    kind = "linear"
+    trainable = False
+
+    ridge: Positive | None = None
+    """The penalty, as a share of the inputs' largest variance. By default it is chosen."""
+
+    def check(self, junction: Junction) -> None:
+        _check_solvable(junction)
+
+    def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
+        from banach_plugins.stages.closed_form.modules import Affine
+
+        return Affine.empty(site.input.size, site.output.size, self.ridge)
+
+
+@final
+class Kernel(Approximator):
+    """Kernel ridge regression with a Gaussian kernel: strong on small sets of smooth operators."""
+
+    kind = "kernel"
+    trainable = False
+
+    bandwidth: Positive | None = None
+    """The kernel's width, as a multiple of the typical distance between encoded inputs.
+    By default it is chosen."""
+    ridge: Positive | None = None
+    """The penalty, as a share of the features' largest variance. By default it is chosen."""
+    centres: Size = 1500
+    """The most samples on which kernels are centred. Every sample still enters the fit."""
+
+    def check(self, junction: Junction) -> None:
+        _check_solvable(junction)
+
+    def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
+        from banach_plugins.stages.closed_form.modules import GaussianKernel
+
+        centres = min(self.centres, site.sampling.count)
+        return GaussianKernel.empty(
+            site.input.size, site.output.size, centres, self.bandwidth, self.ridge
+        )

@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, final
+
+from banach import Approximator, Depth, Field, Fraction, Junction, Recipe, Site, Size
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import ApproximatorModule
+
+
+@final
+class Fno(Approximator):
+    """The Fourier neural operator: layers of GELU(A h + F⁻¹ R F h) (Li et al., 2021).
+
+    R mixes the channels of each low frequency. The width is the encoder's.
+    """
+
+    kind = "fno"
+    recipe = Recipe(learning_rate=5e-3)
+
+    modes: Size | None = None
+    """Frequencies kept for each axis and sign. By default 16, 12 or 6 in one, two or three
+    dimensions, and at most a third of the training grid. Frequencies that the training grid
+    cannot resolve are always left out, since nothing would train them."""
+    layers: Depth = 4
+    """The number of Fourier layers."""
+    padding: Fraction = 0.25
+    """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
+
+    def check(self, junction: Junction) -> None:
+        source, target = junction.require(Field)
+        if source.domain != target.domain or {source.layout, target.layout} != {"grid"}:
+            raise junction.mismatch("fields on one gridded domain")
+
+    def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
+        from banach_plugins.stages.fno.network import FourierNetwork
+        from banach_plugins.stages.fno.transform import Band
+
+        band = Band.resolved_by(
+            site.input.domain, site.sampling.input.shape, self.modes, self.padding
+        )
+        widths = (*[site.input.channels] * self.layers, site.output.channels)
+        return FourierNetwork(band, widths, key=key)

@@ -1,0 +1,36 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, final
+
+from banach import Approximator, Depth, Junction, Recipe, Site, Size, Vector
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import ApproximatorModule
+
+Activation = Literal["gelu", "relu", "silu", "tanh"]
+
+
+@final
+class Mlp(Approximator):
+    """A fully connected network between two vectors."""
+
+    kind = "mlp"
+    recipe = Recipe(optimizer="soap", batch_size=50, steps=5000)
+
+    width: Size = 128
+    """The size of each hidden layer."""
+    layers: Depth = 3
+    """The number of hidden layers."""
+    activation: Activation = "gelu"
+    """The function applied after each hidden layer."""
+
+    def check(self, junction: Junction) -> None:
+        junction.require(Vector)
+
+    def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
+        from banach_plugins.stages.mlp.modules import Perceptron
+
+        sizes = (site.input.size, *[self.width] * self.layers, site.output.size)
+        return Perceptron(sizes, self.activation, key=key)

@@ -1,0 +1,57 @@
+"""Principal components of the training functions, in the L² inner product."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, final
+
+from banach import Decoder, Encoder, Field, Problem, Site, Size, Type, Vector
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import DecoderModule, EncoderModule
+
+
+@final
+class PcaEncoder(Encoder):
+    """The input's coefficients on the leading principal components (Bhattacharya et al., 2021).
+
+    An input at another resolution is first interpolated to the training grid.
+    """
+
+    kind = "pca"
+    trainable = False
+
+    components: Size = 64
+    """The number of components. Any beyond the data's rank are zero."""
+
+    def output_type(self, problem: Problem) -> Vector:
+        return Vector(self.components)
+
+    def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
+        from banach_plugins.stages.pca.modules import Analysis, Basis
+
+        return Analysis(Basis.empty(self.components, site.input.channels, site.sampling.input))
+
+
+@final
+class PcaDecoder(Decoder):
+    """The mean output plus a combination of the outputs' leading principal components.
+
+    Points off the training grid are interpolated.
+    """
+
+    kind = "pca"
+    trainable = False
+    invertible = True
+
+    components: Size = 64
+    """The number of components. Any beyond the data's rank are zero."""
+
+    def input_type(self, problem: Problem, encoded: Type) -> Vector:
+        return Vector(self.components)
+
+    def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
+        from banach_plugins.stages.pca.modules import Basis, Synthesis
+
+        return Synthesis(Basis.empty(self.components, site.output.channels, site.sampling.output))

@@ -1,0 +1,73 @@
+"""Stages that act on each point alone, and so keep the function's resolution."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, final
+
+from banach import Decoder, Domain, Encoder, Field, Problem, Site, Size, Type
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import DecoderModule, EncoderModule
+
+_WIDTH = 32
+
+
+@final
+class Lift(Encoder):
+    """Widens the channels at each point: A[u(x), x], with u normalised.
+
+    A periodic axis gives its position as a cosine and a sine.
+    """
+
+    kind = "lift"
+
+    width: Size = _WIDTH
+    """The number of channels made."""
+    coordinates: bool | None = None
+    """Whether position is an input. By default it is, except along axes with a shift symmetry."""
+
+    def output_type(self, problem: Problem) -> Field:
+        domain, target = problem.input.domain, problem.output.domain
+        if domain.same_box(target):
+            # A periodic input may well have an output that is not.
+            axes = zip(domain.axes, target.axes, strict=True)
+            domain = Domain(tuple(replace(a, periodic=a.periodic and b.periodic) for a, b in axes))
+        return Field(domain, self.width, problem.input.layout)
+
+    def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> EncoderModule:
+        from banach_plugins.stages.pointwise.modules import Lifting
+
+        problem = site.problem
+        homogeneous = {name for s in problem.symmetries for name in s.homogeneous_axes(problem)}
+        positions = tuple(
+            index
+            for index, name in enumerate(site.output.domain.names)
+            if (name not in homogeneous if self.coordinates is None else self.coordinates)
+        )
+        return Lifting(site.input.channels, site.output, positions, key=key)
+
+
+@final
+class Project(Decoder):
+    """Narrows the channels at each point with a two-layer network, then restores the units.
+
+    Points off the approximator's grid are interpolated.
+    """
+
+    kind = "project"
+
+    hidden: Size = 64
+    """The width of the hidden layer."""
+
+    def input_type(self, problem: Problem, encoded: Type) -> Field:
+        if isinstance(encoded, Field) and encoded.domain.same_box(problem.output.domain):
+            return encoded
+        return Field(problem.output.domain, _WIDTH)
+
+    def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> DecoderModule:
+        from banach_plugins.stages.pointwise.modules import Projection
+
+        return Projection(site.input.channels, self.hidden, site.output.channels, key=key)

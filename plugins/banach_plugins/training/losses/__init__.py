@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, final
+
+from banach import Loss, Positive
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float
+
+    from banach import Sampled
+
+
+@final
+class L2(Loss):
+    """The relative L² error, with quadrature weights."""
+
+    kind = "l2"
+
+    def squared_norm(self, function: Sampled) -> Float[Array, ""]:
+        return (function.values**2 * function.weights).sum()
+
+
+@final
+class H1(Loss):
+    """The relative H¹ error, which also counts the gradient and so favours fine detail."""
+
+    kind = "h1"
+
+    weight: Positive = 1.0
+    """The factor on the squared gradient, for which each axis has length one."""
+
+    def squared_norm(self, function: Sampled) -> Float[Array, ""]:
+        from banach_plugins.training.losses.gradient import squared_gradient_norm
+
+        return L2().squared_norm(function) + self.weight * squared_gradient_norm(function)

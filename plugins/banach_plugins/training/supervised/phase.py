@@ -1,0 +1,56 @@
+import math
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from banach import NEGLIGIBLE, Lesson, Loss, Operator, Pairs, Phase, Sampled, typical_norm
+
+
+def supervised_phase(lesson: Lesson) -> Phase:
+    steps_per_epoch = math.ceil(len(lesson.training) / lesson.spec.training.batch_size)
+    epochs = lesson.epochs(steps_per_epoch)
+    unit = typical_norm(lesson.training.outputs)
+
+    def batch(step: int) -> tuple[Sampled, Sampled]:
+        pairs = draw_pairs(lesson, *divmod(step, steps_per_epoch))
+        return pairs.inputs.batch(), pairs.outputs.batch()
+
+    def loss(operator: Operator, sample: tuple[Sampled, Sampled]) -> Float[Array, ""]:
+        function, target = sample
+        prediction = operator.apply(function, target.mesh)
+        return relative_error(prediction, target, lesson.spec.training.loss, unit)
+
+    return Phase(
+        name="Training",
+        epochs=epochs,
+        steps_per_epoch=steps_per_epoch,
+        batch=batch,
+        loss=loss,
+        optimizer=lesson.optimizer(epochs * steps_per_epoch),
+        validate=lesson.validation_error if len(lesson.validation) else None,
+    )
+
+
+def draw_pairs(lesson: Lesson, epoch: int, step: int) -> Pairs:
+    """One step's augmented pairs. An epoch's last batch is filled up from its first."""
+    training, count = lesson.spec.training, len(lesson.training)
+    size = min(training.batch_size, count)
+    order = np.random.default_rng([training.seed, 1, epoch]).permutation(count)
+    pairs = lesson.training[order.take(np.arange(step * size, (step + 1) * size), mode="wrap")]
+    rng = np.random.default_rng([training.seed, 2, epoch, step])
+    for symmetry in lesson.spec.problem.symmetries if training.augment else ():
+        pairs = symmetry.transform(pairs, rng)
+    return pairs
+
+
+def relative_error(
+    prediction: Sampled, target: Sampled, loss: Loss, unit: float
+) -> Float[Array, ""]:
+    """‖prediction − target‖ / ‖target‖, where a zero target has the norm `unit`."""
+    # Squaring in units of the typical norm neither overflows nor underflows.
+    error = loss.squared_norm(target.with_values((prediction.values - target.values) / unit))
+    size = loss.squared_norm(target.with_values(target.values / unit))
+    ratio = error / jnp.where(size > NEGLIGIBLE**2, size, 1)
+    # The square root's slope is infinite at an exact fit.
+    return jnp.where(ratio == 0, 0, jnp.sqrt(jnp.where(ratio == 0, 1, ratio)))
