@@ -30,7 +30,8 @@ class Optimizer(Component):
     role = "optimizer"
 
     @abstractmethod
-    def build(self, schedule: "optax.Schedule") -> "optax.GradientTransformation": ...
+    def build(self, learning_rate: float) -> "optax.GradientTransformation":
+        """The rule at its peak rate. The schedule then scales its steps."""
 
 
 class Objective(Component):

@@ -25,7 +25,7 @@ def as_functions(
         raise BanachError(
             f"expected axes ({', '.join(order)}) with {space.channels} channel(s) "
             f"for {space}, found an array of shape {array.shape}",
-            hint="check the space's `domain` and `channels`, or state the array's order with `axes`",
+            hint="check the space's `domain` and `channels`, or give the array's order as `axes`",
         )
     if sizes["sample"] == 0:
         raise BanachError(f"the array of shape {array.shape} has no samples")

@@ -69,14 +69,14 @@ def _generate(
 
     pairs = []
     with (
-        progress_bar(f"Generating {source.kind} {split} data", total=count) as advance,
+        progress_bar(f"Generating {source.kind} {split} data") as show,
         threadpool_limits(1),  # the samples already fill the cores
         ThreadPoolExecutor(os.cpu_count()) as pool,
     ):
         try:
             for pair in pool.map(generate, range(count)):
                 pairs.append(pair)
-                advance()
+                show(len(pairs) / count, f"{len(pairs)}/{count}")
         finally:
             pool.shutdown(cancel_futures=True)
     inputs, outputs = zip(*pairs, strict=True)

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from banach.errors import BanachError, suggest
 
 _UNREADABLE = (OSError, ValueError, EOFError, BadZipFile, zlib.error, tokenize.TokenError)
+#: NumPy's own messages advise unpickling, so they are not passed on.
+_CAUSES = {"Object arrays": "holds Python objects", "pickled": "is neither npy nor npz"}
 
 
 def read_array(path: Path, key: str | None = None) -> NDArray[Any]:
@@ -26,11 +28,9 @@ def read_array(path: Path, key: str | None = None) -> NDArray[Any]:
             if not isinstance(loaded, np.ndarray):
                 return np.asarray(loaded[_chosen_key(path, key, loaded.files)])
     except (*_UNREADABLE, MemoryError) as error:
-        cause = (
-            "it holds Python objects" if "Object arrays" in str(error) else "it is cut or damaged"
-        )
+        cause = next((c for sign, c in _CAUSES.items() if sign in str(error)), "is cut or damaged")
         raise BanachError(
-            f"cannot read {path}: {'it is neither npy nor npz' if 'pickled' in str(error) else cause}",
+            f"cannot read {path}: it {cause}",
             hint="save plain numeric arrays with numpy.save or numpy.savez; "
             "pickled content is never loaded, since it can run code",
             key=("file",),

@@ -1,4 +1,4 @@
-"""The start of an operator's life: build it from shapes alone, then fit it to the training split."""
+"""Builds an operator from shapes alone, then fits it to the training split."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace

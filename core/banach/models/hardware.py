@@ -44,4 +44,4 @@ def running_on(hardware: Hardware) -> Iterator[None]:
 
 
 def current_device() -> Any:
-    return jax.config.jax_default_device or jax.local_devices()[0]
+    return jax.default_device.value or jax.local_devices()[0]

@@ -59,7 +59,7 @@ class Manifest(_Versioned):
         try:
             if (version := _Versioned.model_validate_json(text).format_version) > FORMAT_VERSION:
                 raise BanachError(
-                    f"saved by a newer Banach, in format {version}; this reads up to {FORMAT_VERSION}",
+                    f"saved by a newer Banach, in format {version}; this reads {FORMAT_VERSION}",
                     hint="upgrade Banach",
                     place=str(folder),
                 )

@@ -23,7 +23,7 @@ from banach.spec.sections import Hardware
 
 Shape = int | tuple[int, ...]
 
-# On a CPU, activations larger than this are faster one sample at a time, since they stay in cache.
+# On a CPU, activations this large are faster one sample at a time, since they stay in cache.
 _CACHED_VALUES = 8192
 _POINTS_PER_CALL = 2**18
 
@@ -137,7 +137,7 @@ class Operator(eqx.Module):
         shape = (self.problem.input.channels, *grid.shape)
         encoded = eqx.filter_eval_shape(lambda: self.encoder(Sampled(jnp.zeros(shape), grid)))
         size = sum(leaf.size for leaf in jax.tree.leaves(encoded))
-        return bool(current_device().platform == "cpu" and size > _CACHED_VALUES)
+        return bool(current_device().platform == "cpu" and size >= _CACHED_VALUES)
 
     def _check_unambiguous(self, array: Any, grid: Grid) -> None:
         """Inputs for a model whose training file had another order may well have that order."""

@@ -93,7 +93,8 @@ def _with_recipe(training: dict[str, Any], approximator: Any, registry: Registry
 @cache
 def _section(name: str) -> TypeAdapter[Any]:
     field = Spec.model_fields[name]
-    return TypeAdapter(Annotated[field.annotation, *field.metadata, None])
+    annotation: Any = Annotated[field.annotation, *field.metadata, None]
+    return TypeAdapter(annotation)
 
 
 def _located(errors: list[BanachError], document: Document) -> list[BanachError]:

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from banach.components.registry import Registry, installed
+from banach.components.settings import Settings
 from banach.spec.model import Spec
 
 #: The roles for which a mapping may leave out `kind`, to adjust the default one.
@@ -13,7 +14,7 @@ _DEFAULTED = ("objective", "loss", "optimizer")
 
 def json_schema(registry: Registry | None = None) -> dict[str, Any]:
     registry = registry or installed()
-    models = [Spec, *(entry.component for entry in registry)]
+    models: list[type[Settings]] = [Spec, *(entry.component for entry in registry)]
     references, generated = models_json_schema([(model, "validation") for model in models])
     definitions = generated["$defs"]
     names = {model: references[model, "validation"]["$ref"].rpartition("/")[2] for model in models}

@@ -98,9 +98,12 @@ class Training(Settings):
     optimizer: Choice[Optimizer]
     """The update rule."""
     learning_rate: Positive
-    """The peak rate. It rises linearly over the first 5% of steps, then falls as a cosine."""
+    """The peak rate. It rises linearly over the first 5% of the run, then falls as a cosine."""
     epochs: Count | None = None
     """Passes over the training split. By default, small sets get more."""
+    minutes: Positive | None = None
+    """A time budget, compilation included, to which the schedule is fitted. With `epochs` too,
+    whichever ends first. The result then depends on the machine's speed as well as the seed."""
     batch_size: Count
     """Samples in each step."""
     validation: Fraction = 0.05

@@ -47,6 +47,7 @@ class Record(BaseModel):
     identity: dict[str, Any]
     phase: int = 0
     step: int = 0
+    progress: float = 0.0
     first_loss: float | None = None
     epoch_loss: float = 0.0
     best_error: float = math.inf

@@ -54,6 +54,8 @@ def compile_spec(spec: Spec | SpecLike) -> Compiled:
             if count_numbers((step := Step(operator, phase)).weights):
                 programs.append(step.lower(phase.batch(0)).compile())
                 steps += phase.steps
+        # Counted before optimisation, which hides products inside library calls.
+        costs = prediction.cost_analysis() or programs[0].cost_analysis() or {}
         weights, rest = split_weights(operator)
         return Compiled(
             platform=current_device().platform,
@@ -61,8 +63,7 @@ def compile_spec(spec: Spec | SpecLike) -> Compiled:
             precision=spec.hardware.precision,
             parameters=count_numbers(weights),
             fitted_numbers=count_numbers(rest),
-            # Counted before optimisation, which hides products inside library calls.
-            flops=int((prediction.cost_analysis() or programs[0].cost_analysis())["flops"]),
+            flops=int(costs.get("flops", 0)),
             peak_memory_bytes=max(_memory(program) for program in programs),
             training_steps=steps,
             compile_seconds=round(time.monotonic() - started, 2),

@@ -6,64 +6,80 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 import jax
+from threadpoolctl import threadpool_limits
 
 from banach.errors import BanachError
 from banach.progress import progress_bar
+from banach.spec.sections import Training
 from banach.training.checkpoints import Epoch, State
 from banach.training.phases import Phase
+from banach.training.schedule import Budget
 from banach.training.step import Step
 
 #: A loss this many times the first one means that the run has diverged.
 _BLOW_UP = 1e4
 
 
-def descend(state: State, phases: Sequence[Phase]) -> Iterator[State]:
+def descend(state: State, phases: Sequence[Phase], training: Training) -> Iterator[State]:
     """Yield the state before each step, once its loss is known to be sound, then the last."""
-    for phase in phases[state.record.phase :]:
-        state = yield from _run_phase(state, phase)
-        record = state.record.with_(phase=state.record.phase + 1, step=0, first_loss=None)
+    for index in range(state.record.phase, len(phases)):
+        budget = Budget(
+            steps=math.inf if training.minutes and not training.epochs else phases[index].steps,
+            seconds=60 * (training.minutes or math.inf) * (index + 1) / len(phases),
+        )
+        # Between calls, BLAS threads spin on the cores that XLA needs.
+        with threadpool_limits(1):
+            state = yield from _run_phase(state, phases[index], budget)
+        record = state.record.with_(phase=index + 1, step=0, progress=0.0, first_loss=None)
         state = replace(state, record=record, optimizer=None)
     yield state
 
 
-def _run_phase(state: State, phase: Phase) -> Generator[State, None, State]:
+def _run_phase(state: State, phase: Phase, budget: Budget) -> Generator[State, None, State]:
     step = Step(state.operator, phase)
     weights = step.weights
     if not jax.tree.leaves(weights):
         return state
+    started = time.monotonic() - state.record.seconds
     if state.optimizer is None:
         state = replace(state, optimizer=step.initial_state())
-    started = time.monotonic() - state.record.seconds
-    with progress_bar(phase.name, total=phase.steps, done=state.record.step) as advance:
-        for number in range(state.record.step, phase.steps):
-            weights, optimizer, value = step(weights, state.optimizer, phase.batch(number))
+    last_ended = None
+    with progress_bar(phase.name, done=state.record.progress) as show:
+        while (record := state.record).progress < 1:
+            batch = phase.batch(record.step)
+            weights, optimizer, value = step(weights, state.optimizer, batch, record.progress)
             loss = float(value)
-            first_loss = loss if state.record.first_loss is None else state.record.first_loss
-            _check_loss(loss, first_loss, number)
+            first_loss = loss if record.first_loss is None else record.first_loss
+            _check_loss(loss, first_loss, record.step)
             yield state
-            record = state.record.with_(
-                step=number + 1,
+            ended = time.monotonic() - started
+            # The first step's time is compilation, which must not use up the warm-up.
+            began, last_ended = last_ended or ended, ended
+            record = record.with_(
+                step=record.step + 1,
+                progress=budget.advanced(record.progress, record.step + 1, began, ended),
                 first_loss=first_loss,
-                epoch_loss=state.record.epoch_loss + loss,
-                seconds=time.monotonic() - started,
+                epoch_loss=record.epoch_loss + loss,
+                seconds=ended,
             )
             state = State(record, step.operator(weights), state.best, optimizer)
-            if record.step % phase.steps_per_epoch == 0:
+            if record.step % phase.steps_per_epoch == 0 or record.progress == 1:
                 state = _end_epoch(state, phase)
-            advance(_status(state, loss))
+            show(record.progress, _status(state, loss))
     # No later step vouches for the last update.
-    final = float(step(weights, state.optimizer, phase.batch(0))[2])
-    _check_loss(final, state.record.first_loss or 0, phase.steps)
+    final = float(step(weights, state.optimizer, phase.batch(0), 1.0)[2])
+    _check_loss(final, record.first_loss or 0, record.step)
     return state
 
 
 def _end_epoch(state: State, phase: Phase) -> State:
     record = state.record
     error = phase.validate(state.operator) if phase.validate else None
+    earlier, within = divmod(record.step - 1, phase.steps_per_epoch)
     epoch = Epoch(
         phase=phase.name,
-        epoch=record.step // phase.steps_per_epoch,
-        loss=record.epoch_loss / phase.steps_per_epoch,
+        epoch=earlier + 1,
+        loss=record.epoch_loss / (within + 1),
         validation_error=error,
         seconds=round(record.seconds, 3),
     )

@@ -13,8 +13,7 @@ from banach.data.pairs import Pairs
 from banach.models.evaluation import errors_on
 from banach.models.operator import Operator
 from banach.spec.model import Spec
-
-_WARM_UP = 0.05
+from banach.training.schedule import scale_by_progress
 
 
 @final
@@ -30,7 +29,8 @@ class Phase:
     batch: Callable[[int], Any]
     #: The loss of one sample.
     loss: Callable[[Operator, Any], Float[Array, ""]]
-    #: Its `update` is also given `value`, `grad` and `value_fn`, as line searches need.
+    #: Its `update` is also given `progress`, from 0 to 1, and the `value`, `grad` and `value_fn`
+    #: that line searches need.
     optimizer: optax.GradientTransformation
     #: The error on held-out samples, by which the best epoch is chosen.
     validate: Callable[[Operator], float] | None = None
@@ -56,11 +56,10 @@ class Lesson:
         default = max(recipe.epochs, math.ceil(recipe.steps / steps_per_epoch))
         return self.spec.training.epochs or default
 
-    def optimizer(self, steps: int) -> optax.GradientTransformation:
-        """The spec's optimiser, with warm-up and cosine decay over `steps`."""
-        peak, warm_up = self.spec.training.learning_rate, int(_WARM_UP * steps)
-        schedule = optax.warmup_cosine_decay_schedule(peak / (warm_up + 1), peak, warm_up, steps)
-        return self.spec.training.optimizer.build(schedule)
+    def optimizer(self) -> optax.GradientTransformation:
+        """The spec's optimiser, with warm-up and cosine decay over the phase."""
+        training = self.spec.training
+        return optax.chain(training.optimizer.build(training.learning_rate), scale_by_progress())
 
     def validation_error(self, operator: Operator) -> float:
         return float(errors_on(operator, self.validation).mean())

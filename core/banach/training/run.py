@@ -75,7 +75,7 @@ def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
     model = Model(spec, operator, lesson.training.outputs.mean(), seen)
     saved_at = time.monotonic()
     try:
-        for state in descend(state, phases):  # noqa: B020 (the last sound state outlives an error)
+        for state in descend(state, phases, spec.training):  # noqa: B020 (it outlives an error)
             if time.monotonic() - saved_at > spec.training.checkpoint_seconds:
                 save_checkpoint(state, folder)
                 saved_at = time.monotonic()

@@ -38,16 +38,20 @@ class Step:
         operator: Operator = eqx.combine(weights, self._fixed, self._static)
         return operator
 
-    def __call__(self, weights: PyTree, state: PyTree, batch: PyTree) -> tuple[Any, Any, Array]:
+    def __call__(
+        self, weights: PyTree, state: PyTree, batch: PyTree, progress: float
+    ) -> tuple[Any, Any, Array]:
         """The next weights and optimiser state, and the loss before the step."""
-        result: tuple[Any, Any, Array] = self._compiled(weights, self._fixed, state, batch)
+        result: tuple[Any, Any, Array] = self._compiled(
+            weights, self._fixed, state, batch, progress
+        )
         return result
 
     def lower(self, batch: PyTree) -> Any:
-        return self._compiled.lower(self.weights, self._fixed, self.initial_state(), batch)
+        return self._compiled.lower(self.weights, self._fixed, self.initial_state(), batch, 0.0)
 
     def _step(
-        self, weights: PyTree, fixed: PyTree, state: PyTree, batch: PyTree
+        self, weights: PyTree, fixed: PyTree, state: PyTree, batch: PyTree, progress: Array
     ) -> tuple[Any, Any, Array]:
         def mean_loss(trial: PyTree) -> Array:
             loss = partial(self._sample_loss, fixed, trial)
@@ -56,7 +60,13 @@ class Step:
 
         loss, gradient = self._shared(weights, fixed, batch)
         updates, state = self._optimizer.update(
-            gradient, state, weights, value=loss, grad=gradient, value_fn=mean_loss
+            gradient,
+            state,
+            weights,
+            progress=progress,
+            value=loss,
+            grad=gradient,
+            value_fn=mean_loss,
         )
         return optax.apply_updates(weights, updates), state, loss
 

@@ -21,7 +21,7 @@ def _check_solvable(junction: Junction) -> None:
         raise BanachError(f"a closed-form fit cannot follow the learned '{junction.encoder.kind}'")
     if junction.decoder.trainable or not junction.decoder.invertible:
         raise BanachError(
-            f"a closed-form fit needs targets, which the decoder '{junction.decoder.kind}' cannot give"
+            f"a closed-form fit needs targets, which '{junction.decoder.kind}' cannot give"
         )
 
 

@@ -27,7 +27,7 @@ class Affine(ApproximatorModule):
 
     @property
     def epsilon(self) -> float:
-        return float(jnp.finfo(self.weights.value.dtype).eps)
+        return float(np.finfo(self.weights.value.dtype).eps)
 
     def fit(self, latents: Latents) -> Self:
         inputs, targets = latents.inputs().astype(float), latents.outputs().astype(float)

@@ -46,7 +46,7 @@ class Basis(eqx.Module):
         _, singular, directions = np.linalg.svd(centred, full_matrices=False)
 
         components = np.zeros(self.components.value.shape)
-        rank = min(len(components), np.count_nonzero(singular > 1e-13 * len(values) ** 0.5))
+        rank = min(len(components), int(np.sum(singular > 1e-13 * len(values) ** 0.5)))
         components[:rank] = directions[:rank].reshape(rank, *mean.shape) / root_weights
         scale = singular[0] / len(values) ** 0.5 if rank else 1.0
         return Basis(normaliser, Fitted(mean), Fitted(components), Fitted(scale), grid)

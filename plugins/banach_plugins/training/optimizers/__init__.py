@@ -17,10 +17,10 @@ class AdamW(Optimizer):
     weight_decay: NonNegative = 1e-4
     """How much each step shrinks the weights, as a multiple of the learning rate."""
 
-    def build(self, schedule: optax.Schedule) -> optax.GradientTransformation:
+    def build(self, learning_rate: float) -> optax.GradientTransformation:
         import optax
 
-        return optax.adamw(schedule, weight_decay=self.weight_decay)
+        return optax.adamw(learning_rate, weight_decay=self.weight_decay)
 
 
 @final
@@ -39,7 +39,7 @@ class Soap(Optimizer):
     longest_axis: Count = 256
     """A weight's longer axes are not rotated."""
 
-    def build(self, schedule: optax.Schedule) -> optax.GradientTransformation:
+    def build(self, learning_rate: float) -> optax.GradientTransformation:
         import optax
 
         from banach_plugins.training.optimizers.soap import scale_by_soap
@@ -47,5 +47,5 @@ class Soap(Optimizer):
         return optax.chain(
             scale_by_soap(refresh=self.refresh, longest_axis=self.longest_axis),
             optax.add_decayed_weights(self.weight_decay),
-            optax.scale_by_learning_rate(schedule),
+            optax.scale_by_learning_rate(learning_rate),
         )

@@ -21,7 +21,7 @@ class _Moments(NamedTuple):
 
 
 class _State(NamedTuple):
-    count: Array
+    steps: Array
     moments: PyTree
 
 
@@ -38,11 +38,11 @@ def scale_by_soap(*, refresh: int, longest_axis: int) -> optax.GradientTransform
     def update(gradients: PyTree, state: _State, weights: PyTree = None) -> tuple[PyTree, _State]:
         moments = jax.tree.map(_with_covariances, gradients, state.moments)
         moments = jax.lax.cond(
-            state.count % refresh == 0,
+            state.steps % refresh == 0,
             lambda: jax.tree.map(lambda _, each: _with_new_bases(each), gradients, moments),
             lambda: moments,
         )
-        moments, count = jax.tree.map(_with_averages, gradients, moments), state.count + 1
+        moments, count = jax.tree.map(_with_averages, gradients, moments), state.steps + 1
         directions = jax.tree.map(lambda _, each: _direction(each, count), gradients, moments)
         return directions, _State(count, moments)
 

@@ -9,7 +9,6 @@ from banach import NEGLIGIBLE, Lesson, Loss, Operator, Pairs, Phase, Sampled, ty
 
 def supervised_phase(lesson: Lesson) -> Phase:
     steps_per_epoch = math.ceil(len(lesson.training) / lesson.spec.training.batch_size)
-    epochs = lesson.epochs(steps_per_epoch)
     unit = typical_norm(lesson.training.outputs)
 
     def batch(step: int) -> tuple[Sampled, Sampled]:
@@ -23,11 +22,11 @@ def supervised_phase(lesson: Lesson) -> Phase:
 
     return Phase(
         name="Training",
-        epochs=epochs,
+        epochs=lesson.epochs(steps_per_epoch),
         steps_per_epoch=steps_per_epoch,
         batch=batch,
         loss=loss,
-        optimizer=lesson.optimizer(epochs * steps_per_epoch),
+        optimizer=lesson.optimizer(),
         validate=lesson.validation_error if len(lesson.validation) else None,
     )
 
