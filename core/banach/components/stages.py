@@ -4,7 +4,8 @@ A stage is settings and type rules only. `build` imports the JAX code that does 
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, final
 
 from banach.components.base import Component
@@ -68,6 +69,8 @@ class Recipe:
     objective: str = "supervised"
     loss: str = "l2"
     optimizer: str = "adamw"
+    #: Settings of that optimiser, which do not carry over to another.
+    optimizer_settings: Mapping[str, Any] = field(default_factory=dict)
     learning_rate: float = 3e-3
     batch_size: int = 20
     epochs: int = 30

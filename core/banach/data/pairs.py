@@ -79,6 +79,7 @@ class Pairs:
         return self[~held], self[held]
 
     @cached_property
+    @np.errstate(over="ignore")
     def fingerprints(self) -> NDArray[np.uint64]:
         """A hash of each pair, the same whether it was stored in single or double precision."""
         digests = b"".join(

@@ -42,6 +42,10 @@ class Operator(eqx.Module):
     sampling: Sampling = eqx.field(static=True)
     hardware: Hardware = eqx.field(static=True)
 
+    def __hash__(self) -> int:
+        # `jax.jit` hashes the function that it is given, and arrays have no hash.
+        return id(self)
+
     def __call__(
         self, values: ArrayLike, *, resolution: Shape | None = None, points: ArrayLike | None = None
     ) -> Array:

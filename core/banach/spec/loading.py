@@ -86,7 +86,10 @@ def _with_recipe(training: dict[str, Any], approximator: Any, registry: Registry
     filled = {"learning_rate": recipe.learning_rate, "batch_size": recipe.batch_size} | training
     for role in ("objective", "loss", "optimizer"):
         given = training.get(role, {})
-        filled[role] = {"kind": getattr(recipe, role)} | given if isinstance(given, dict) else given
+        given = given if isinstance(given, dict) else {"kind": given}
+        filled[role] = {"kind": getattr(recipe, role)} | given
+    if filled["optimizer"]["kind"] == recipe.optimizer:
+        filled["optimizer"] = {**recipe.optimizer_settings, **filled["optimizer"]}
     return filled
 
 

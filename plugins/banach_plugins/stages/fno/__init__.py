@@ -18,7 +18,7 @@ class Fno(Approximator):
     """
 
     kind = "fno"
-    recipe = Recipe(learning_rate=5e-3)
+    recipe = Recipe(learning_rate=1e-2, optimizer_settings={"weight_decay": 0.3})
 
     modes: Size | None = None
     """Frequencies kept for each axis and sign. By default 16, 12 or 6 in one, two or three

@@ -1,0 +1,15 @@
+"""What a figure was measured on."""
+
+import os
+import platform
+from importlib import metadata
+from pathlib import Path
+
+
+def describe(*distributions: str) -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    cores = len(os.sched_getaffinity(0)) if names else os.cpu_count()
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in distributions)
+    return f"{cores} cores of {names[0] if names else platform.processor()}; {versions}"

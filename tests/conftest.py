@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import jax
+import pytest
+from typer.testing import CliRunner
+
+from banach.cli.app import app
+
+# The tests compile hundreds of tiny programs, and run each only briefly.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BANACH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _single_precision_again():
+    """Loading a float64 model turns on JAX's 64-bit mode."""
+    yield
+    jax.config.update("jax_enable_x64", False)
+
+
+@pytest.fixture
+def float64():
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs a command, checks its exit status and gives the result."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real data sets are not beside the checkout")
+    return folder

@@ -1,0 +1,47 @@
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from banach import Sampled
+from banach_plugins.stages.fno.network import FourierLayer, FourierNetwork
+from banach_plugins.stages.fno.transform import Band
+from support import grid, relative
+
+pytestmark = pytest.mark.usefixtures("float64")
+
+
+@pytest.mark.parametrize("shape", [(16,), (17,), (12, 12), (11, 13), (8, 7, 5)], ids=str)
+def test_the_layer_equals_its_definition_by_fft(shape):
+    mesh, axes = grid(*shape, periodic=True), range(1, len(shape) + 1)
+    band = Band.resolved_by(mesh.domain, shape, 2, padding=0)
+    layer = FourierLayer(band, 3, 2, key=jax.random.key(0))
+    values = np.random.default_rng(0).standard_normal((3, *shape))
+
+    kept = np.ix_(*[np.arange(-2, 3)] * (len(shape) - 1), np.arange(3))
+    weights = np.asarray(layer.spectral[..., :2] + 1j * layer.spectral[..., 2:])
+    coefficients = np.fft.rfftn(values, axes=axes)[:, *kept]
+    spectrum = np.zeros((2, *shape[:-1], shape[-1] // 2 + 1), complex)
+    mixed = np.einsum("ik,kio->ok", coefficients.reshape(3, -1), weights)
+    spectrum[:, *kept] = mixed.reshape(2, *coefficients.shape[1:])
+    expected = np.fft.irfftn(spectrum, shape, axes) + layer.local(values)
+
+    assert relative(eqx.filter_jit(layer)(values, mesh), expected) < 1e-12
+
+
+def test_padding_is_the_transform_of_the_function_extended_by_zeros():
+    mesh = grid(16, placement="left")
+    values = np.random.default_rng(0).standard_normal((1, 16))
+    real, imaginary = Band.resolved_by(mesh.domain, (16,), 4, padding=0.25).analyse(values, mesh)[0]
+    assert relative(real + 1j * imaginary, np.fft.rfft(values[0], 20, norm="forward")[:5]) < 1e-12
+
+
+def test_a_grid_with_fewer_frequencies_than_modes_gives_the_fine_grids_result():
+    fine, coarse = grid(72, periodic=True), grid(12, periodic=True)
+    band = Band.resolved_by(fine.domain, fine.shape, 16, padding=0)
+    network = FourierNetwork(band, (1, 4, 1), key=jax.random.key(0))
+    low, high = (
+        network(Sampled(jnp.sin(2 * jnp.pi * mesh.coordinates), mesh)) for mesh in (coarse, fine)
+    )
+    assert relative(low.values[:, ::11], high.values[:, ::12]) < 1e-4

@@ -1,0 +1,123 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import banach
+from banach.training.schedule import Budget
+from banach_plugins.training.losses import H1
+from support import TINY_FNO, circle, grid, heat_pairs, relative, write_problem
+
+TRAINING = {"epochs": 150, "batch_size": 8, "learning_rate": 0.02, "checkpoint_seconds": 0.05}
+
+
+def weights(folder):
+    return safetensors.numpy.load_file(folder / "weights.safetensors")
+
+
+def history(folder):
+    return list(csv.DictReader((folder / "history.csv").read_text().splitlines()))
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    spec = write_problem(folder, data={"symmetries": ["shift"]}, training=TRAINING, **TINY_FNO)
+    banach.train(spec, folder / "model")
+    return spec, folder / "model"
+
+
+def test_an_fno_learns_heat_flow_at_resolutions_that_it_never_saw(unbroken):
+    operator = banach.load(unbroken[1])
+    for points in (32, 77):
+        inputs, outputs = heat_pairs(10, circle(points), seed=1)
+        assert relative(operator.predict(inputs), outputs) < 0.02
+
+
+def test_the_epoch_with_the_least_validation_error_is_saved(unbroken):
+    spec = banach.load_spec(unbroken[0])
+    held_out = spec.data.training_pairs(spec.problem).split(0.05, seed=0)[1]
+    predicted = banach.load(unbroken[1]).apply_to_all(held_out.inputs, held_out.outputs.grid)
+    least = min(float(row["validation_error"]) for row in history(unbroken[1]))
+    assert banach.relative_errors(predicted, held_out.outputs).mean() == pytest.approx(least, 1e-4)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+def test_a_run_that_is_interrupted_and_then_killed_resumes_to_the_same_weights(
+    cli, unbroken, tmp_path
+):
+    spec, expected = unbroken
+    # A shell's background jobs inherit an ignored SIGINT.
+    script = "import signal as s; s.signal(s.SIGINT, s.default_int_handler); import banach.__main__"
+    command = [sys.executable, "-c", script, "train", spec, "--out", tmp_path, "--resume"]
+    for stop, epochs, status in ((signal.SIGINT, 10, 130), (signal.SIGKILL, 50, -9)):
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
+            while not (tmp_path / "history.csv").exists() or len(history(tmp_path)) < epochs:
+                assert run.poll() is None
+                time.sleep(0.005)
+            run.send_signal(stop)
+        assert run.returncode == status
+
+    other = cli("train", spec, "--out", tmp_path, "--resume", "--set=training.seed=1", status=2)
+    assert "training.seed was 0, and is now 1" in other.stderr
+    cli("train", spec, "--out", tmp_path, "--resume")
+    np.testing.assert_equal(weights(tmp_path), weights(expected))
+    assert [row["loss"] for row in history(tmp_path)] == [row["loss"] for row in history(expected)]
+
+
+def test_divergence_stops_the_run_and_keeps_finite_weights(cli, unbroken, tmp_path):
+    result = cli(
+        "train", unbroken[0], "--out", tmp_path, "--set=training.learning_rate=1e6", status=2
+    )
+    assert "diverged" in result.stderr
+    assert (tmp_path / "checkpoint.safetensors").exists()
+    assert np.isfinite(banach.load(tmp_path).predict(np.sin(circle(32)))).all()
+
+
+@pytest.mark.parametrize("zeroed", [slice(None), slice(None, None, 2)], ids=["all", "some"])
+def test_targets_that_are_zero_give_no_nan(cli, tmp_path, zeroed):
+    inputs, outputs = heat_pairs(20, circle(16))
+    outputs[zeroed] = 0
+    spec = write_problem(
+        tmp_path, inputs, outputs, training={"epochs": 2, "loss": "h1"}, **TINY_FNO
+    )
+    score = json.loads(cli("train", spec, "--out", tmp_path / "model", "--json").stdout)
+    assert np.isfinite([score["relative_l2"], float(history(tmp_path / "model")[-1]["loss"])]).all()
+
+
+def test_soap_trains_pca_net_and_weight_decay_leaves_the_basis_alone(tmp_path):
+    optimizer = {"kind": "soap", "weight_decay": 0.01}
+    network = {"kind": "mlp", "width": 16, "layers": 1}
+    training = {"optimizer": optimizer, "epochs": 400, "learning_rate": 0.02}
+    operator = banach.train(
+        write_problem(tmp_path, approximator=network, training=training), tmp_path / "m"
+    )
+    assert banach.evaluate(tmp_path / "m").relative_l2 < 0.1
+    components = operator.decoder.basis.components.value[:6, 0]
+    np.testing.assert_allclose(components @ components.T / 32, np.eye(6), atol=1e-5)
+
+
+def test_a_time_budget_ends_the_run_and_completes_the_schedule(tmp_path):
+    spec = write_problem(tmp_path, approximator="mlp", training={"minutes": 1e-4})
+    banach.train(spec, tmp_path / "model")
+    assert len(history(tmp_path / "model")) == 1
+    progress = [0.0]
+    for second in range(10, 20):  # compiling took the first 10 s of 20
+        progress.append(Budget(seconds=20).advanced(progress[-1], second, second, second + 1))
+    np.testing.assert_allclose(progress, np.linspace(0, 1, 11))
+
+
+@pytest.mark.parametrize("periodic", [True, False])
+def test_the_h1_norm_of_a_wave(periodic):
+    mesh = grid(200, 150, periodic=periodic)
+    x, y = 2 * np.pi * mesh.coordinates
+    norm = H1().squared_norm(banach.Sampled(jnp.asarray(np.sin(x) * np.cos(2 * y))[None], mesh))
+    assert norm == pytest.approx((1 + 5 * 4 * np.pi**2) / 4, rel=1e-3)
