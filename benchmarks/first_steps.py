@@ -28,7 +28,9 @@ def banach(*arguments: object) -> tuple[Any, float]:
 def burgers(work: Path) -> None:
     print(f"validate: {banach('validate', 'burgers')[1]:.2f} s")
     print(f"train burgers: {banach('train', 'burgers', '--out', work / 'burgers')[1]:.0f} s")
-    scores, _ = banach("evaluate", work / "burgers", *(f"--resolution={n}" for n in (256, 333, 2048)))
+    scores, _ = banach(
+        "evaluate", work / "burgers", *(f"--resolution={n}" for n in (256, 333, 2048))
+    )
     for score in scores["by_resolution"]:
         print(f"  at {score['resolution'][0]} points: {score['relative_l2']:.3g}")
 

@@ -70,9 +70,10 @@ def section(title: str, settings: type[Settings], *, mark_required: bool = True)
         options = "".join(f" (`{k}: {v}`)" for k, v in recipe.optimizer_settings.items())
         table += [
             "",
-            f"Training defaults: the `{recipe.objective}` objective with `{recipe.optimizer}`{options} at "
-            f"rate {recipe.learning_rate:g}, in batches of {recipe.batch_size}, for "
-            f"{recipe.epochs} epochs or {recipe.steps} steps, whichever is more.",
+            f"Training defaults: the `{recipe.objective}` objective with "
+            f"`{recipe.optimizer}`{options} at rate {recipe.learning_rate:g}, in batches of "
+            f"{recipe.batch_size}, for {recipe.epochs} epochs or {recipe.steps} steps, "
+            "whichever is more.",
         ]
     return "\n".join([title, "", inspect.getdoc(settings) or "", *table, ""])
 

@@ -61,6 +61,7 @@ from .numerics.meshes import (
     axis_fractions as axis_fractions,
     axis_weights as axis_weights,
 )
+from .numerics.products import rows_times as rows_times
 from .spaces.domains import Axis as Axis, Domain as Domain
 from .spaces.layouts import check_order as check_order
 from .spaces.types import Field as Field, Particles as Particles, Type as Type, Vector as Vector

@@ -108,9 +108,9 @@ def test_soap_trains_pca_net_and_weight_decay_leaves_the_basis_alone(tmp_path):
 def test_a_time_budget_ends_the_run_and_completes_the_schedule(tmp_path):
     spec = write_problem(tmp_path, approximator="mlp", training={"minutes": 1e-4})
     banach.train(spec, tmp_path / "model")
-    assert len(history(tmp_path / "model")) == 1
+    assert len(history(tmp_path / "model")) < 100  # of 5000 without the budget
     progress = [0.0]
-    for second in range(10, 20):  # compiling took the first 10 s of 20
+    for second in range(10, 20):  # an earlier phase took the first 10 s
         progress.append(Budget(seconds=20).advanced(progress[-1], second, second, second + 1))
     np.testing.assert_allclose(progress, np.linspace(0, 1, 11))
 

@@ -19,6 +19,7 @@ from banach.data.generated import GeneratedSource
 from banach.data.pairs import Functions, Pairs
 from banach.data.storage import pack, write_atomically
 from banach.errors import BanachError
+from banach.numerics.batching import available_cores
 from banach.numerics.meshes import Floats, Grid
 from banach.progress import progress_bar
 
@@ -71,7 +72,7 @@ def _generate(
     with (
         progress_bar(f"Generating {source.kind} {split} data") as show,
         threadpool_limits(1),  # the samples already fill the cores
-        ThreadPoolExecutor(os.cpu_count()) as pool,
+        ThreadPoolExecutor(available_cores()) as pool,
     ):
         try:
             for pair in pool.map(generate, range(count)):

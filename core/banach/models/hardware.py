@@ -1,13 +1,18 @@
 """Runs JAX on a spec's hardware target."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
 import jax
 
 from banach.errors import BanachError
+from banach.numerics.batching import available_cores, current_device
 from banach.spec.sections import Hardware
+
+_T = TypeVar("_T")
 
 
 def find_devices(hardware: Hardware) -> list[Any]:
@@ -43,5 +48,25 @@ def running_on(hardware: Hardware) -> Iterator[None]:
         yield
 
 
-def current_device() -> Any:
-    return jax.default_device.value or jax.local_devices()[0]
+def cpu_workers() -> int:
+    """How many compiled programs are worth running at once."""
+    return available_cores() if current_device().platform == "cpu" else 1
+
+
+def in_parallel(
+    function: Callable[[_T], Any], parts: Sequence[_T], hardware: Hardware
+) -> list[Any]:
+    """Run a compiled function on each part. XLA's own threads gain little on one sample."""
+
+    def run(part: _T) -> Any:
+        with running_on(hardware):  # JAX's settings belong to a thread
+            return jax.block_until_ready(function(part))
+
+    if len(parts) == 1 or cpu_workers() == 1:
+        return list(map(function, parts))
+    return list(_pool().map(run, parts))
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cpu_workers())

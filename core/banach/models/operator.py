@@ -14,7 +14,7 @@ from banach.components.sources import Problem
 from banach.data.arrays import as_coordinates, as_functions, check_range
 from banach.data.pairs import Functions
 from banach.errors import BanachError
-from banach.models.hardware import current_device, running_on
+from banach.models.hardware import cpu_workers, in_parallel, running_on
 from banach.models.modules import ApproximatorModule, DecoderModule, EncoderModule
 from banach.numerics.batching import map_batch
 from banach.numerics.meshes import Floats, Grid, Mesh, Points, Sampled, Sampling
@@ -23,8 +23,6 @@ from banach.spec.sections import Hardware
 
 Shape = int | tuple[int, ...]
 
-# On a CPU, activations this large are faster one sample at a time, since they stay in cache.
-_CACHED_VALUES = 8192
 _POINTS_PER_CALL = 2**18
 
 
@@ -128,20 +126,16 @@ class Operator(eqx.Module):
 
     def apply_to_all(self, inputs: Functions, query: Mesh) -> Floats:
         """Outputs of shape (sample, channel, *query.shape), in chunks that bound the memory."""
-        calls = math.ceil(
-            len(inputs) / max(1, _POINTS_PER_CALL // max(inputs.grid.size, query.size))
-        )
+        points, workers = len(inputs) * max(inputs.grid.size, query.size), cpu_workers()
+        calls = min(len(inputs), workers * math.ceil(points / (workers * _POINTS_PER_CALL)))
         # Equal chunks compile once. The last wraps round to the first samples.
         chunks = np.resize(np.arange(len(inputs)), (calls, math.ceil(len(inputs) / calls)))
-        outputs = [np.asarray(_apply_batch(self, inputs[chunk].batch(), query)) for chunk in chunks]
+        outputs = in_parallel(
+            lambda chunk: np.asarray(_apply_batch(self, inputs[chunk].batch(), query)),
+            list(chunks),
+            self.hardware,
+        )
         return np.concatenate(outputs)[: len(inputs)]
-
-    def runs_one_by_one(self, grid: Grid) -> bool:
-        """Whether a batch on `grid` is faster as a loop over samples than as one array."""
-        shape = (self.problem.input.channels, *grid.shape)
-        encoded = eqx.filter_eval_shape(lambda: self.encoder(Sampled(jnp.zeros(shape), grid)))
-        size = sum(leaf.size for leaf in jax.tree.leaves(encoded))
-        return bool(current_device().platform == "cpu" and size >= _CACHED_VALUES)
 
     def _check_unambiguous(self, array: Any, grid: Grid) -> None:
         """Inputs for a model whose training file had another order may well have that order."""
@@ -160,8 +154,5 @@ class Operator(eqx.Module):
 
 @eqx.filter_jit
 def _apply_batch(operator: Operator, batch: Sampled, query: Mesh) -> Array:
-    one_by_one = operator.runs_one_by_one(batch.grid)
-    outputs: Array = map_batch(
-        lambda function: operator.apply(function, query).values, batch, one_by_one=one_by_one
-    )
+    outputs: Array = map_batch(lambda function: operator.apply(function, query).values, batch)
     return outputs

@@ -1,22 +1,49 @@
 """Runs a function of one sample over a batch, in the way that is fastest for its size."""
 
+import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import PyTree
 
+# On a CPU, activations this large are faster one sample at a time, since they stay in cache.
+_CACHED_VALUES = 8192
+#: A batch size that no other axis is likely to be a multiple of.
+_MARKER = 10_007
 
-def map_batch(function: Callable[[Any], Any], batch: PyTree, *, one_by_one: bool) -> Any:
-    return jax.lax.map(function, batch) if one_by_one else jax.vmap(function)(batch)
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def current_device() -> Any:
+    return jax.default_device.value or jax.local_devices()[0]
+
+
+def runs_one_by_one(function: Callable[[Any], Any], batch: PyTree) -> bool:
+    """Whether a loop over samples beats one array, judged by the largest value made for each."""
+    if current_device().platform != "cpu":
+        return False
+    marked = jax.tree.map(lambda x: jax.ShapeDtypeStruct((_MARKER, *x.shape[1:]), x.dtype), batch)
+    equations = jax.make_jaxpr(jax.vmap(function))(marked).eqns
+    sizes = (getattr(made.aval, "size", 0) for equation in equations for made in equation.outvars)
+    return any(size % _MARKER == 0 and size >= _MARKER * _CACHED_VALUES for size in sizes)
+
+
+def map_batch(function: Callable[[Any], Any], batch: PyTree) -> Any:
+    if runs_one_by_one(function, batch):
+        return jax.lax.map(function, batch)
+    return jax.vmap(function)(batch)
 
 
 def mean_and_gradient(
-    loss: Callable[[Any, Any], jax.Array], weights: PyTree, batch: PyTree, *, one_by_one: bool
+    loss: Callable[[Any, Any], jax.Array], weights: PyTree, batch: PyTree
 ) -> tuple[jax.Array, PyTree]:
     """The mean of `loss(weights, sample)` over a batch, and its gradient in the weights."""
-    if not one_by_one:
+    if not runs_one_by_one(partial(loss, weights), batch):
         return jax.value_and_grad(lambda w: jax.vmap(loss, (None, 0))(w, batch).mean())(weights)
 
     def add_sample(total: PyTree, sample: PyTree) -> tuple[PyTree, jax.Array]:

@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
+from banach.numerics.products import weight_times
+
 if TYPE_CHECKING:
     from banach.data.pairs import Functions
 
@@ -64,5 +66,5 @@ class Pointwise(eqx.Module):
         self.weight, self.bias = drawn[:, :-1], drawn[:, -1]
 
     def __call__(self, values: Float[Array, "inputs *shape"]) -> Float[Array, "outputs *shape"]:
-        mixed = self.weight @ values.reshape(len(values), -1) + self.bias[:, None]
+        mixed = weight_times(self.weight, values.reshape(len(values), -1)) + self.bias[:, None]
         return mixed.reshape(-1, *values.shape[1:])

@@ -83,7 +83,7 @@ def _with_recipe(training: dict[str, Any], approximator: Any, registry: Registry
     kind = approximator.get("kind") if isinstance(approximator, dict) else approximator
     entry = registry.entry("approximator", kind)
     recipe: Recipe = getattr(entry and entry.component, "recipe", Recipe())
-    filled = {"learning_rate": recipe.learning_rate, "batch_size": recipe.batch_size} | training
+    filled = {"learning_rate": recipe.learning_rate, "batch_size": recipe.batch_size, **training}
     for role in ("objective", "loss", "optimizer"):
         given = training.get(role, {})
         given = given if isinstance(given, dict) else {"kind": given}

@@ -102,8 +102,8 @@ class Training(Settings):
     epochs: Count | None = None
     """Passes over the training split. By default, small sets get more."""
     minutes: Positive | None = None
-    """A time budget, compilation included, to which the schedule is fitted. With `epochs` too,
-    whichever ends first. The result then depends on the machine's speed as well as the seed."""
+    """A time budget, not counting compilation, to which the schedule is fitted. With `epochs`
+    too, whichever ends first. The result then depends on the machine's speed as well as the seed."""
     batch_size: Count
     """Samples in each step."""
     validation: Fraction = 0.05

@@ -8,12 +8,13 @@ import equinox as eqx
 import jax
 
 from banach.models.building import count_numbers, split_weights
-from banach.models.hardware import current_device, running_on
+from banach.models.hardware import running_on
+from banach.numerics.batching import current_device
 from banach.numerics.meshes import Sampled
 from banach.spec.loading import SpecLike, load_spec
 from banach.spec.model import Spec
 from banach.training.preparation import prepare
-from banach.training.step import Step
+from banach.training.step import Step, memory_of
 
 
 @final
@@ -49,13 +50,14 @@ def compile_spec(spec: Spec | SpecLike) -> Compiled:
 
         sample = jax.tree.map(lambda values: values[0], lesson.training.inputs[:1].batch())
         prediction = jax.jit(predict).lower(arrays, sample)
-        programs, steps = [prediction.compile()], 0
+        program = prediction.compile()
+        memory, steps = memory_of(program), 0
         for phase in spec.training.objective.phases(lesson):
             if count_numbers((step := Step(operator, phase)).weights):
-                programs.append(step.lower(phase.batch(0)).compile())
+                memory = max(memory, step.peak_memory(phase.batch(0)))
                 steps += phase.steps
         # Counted before optimisation, which hides products inside library calls.
-        costs = prediction.cost_analysis() or programs[0].cost_analysis() or {}
+        costs = prediction.cost_analysis() or program.cost_analysis() or {}
         weights, rest = split_weights(operator)
         return Compiled(
             platform=current_device().platform,
@@ -64,12 +66,7 @@ def compile_spec(spec: Spec | SpecLike) -> Compiled:
             parameters=count_numbers(weights),
             fitted_numbers=count_numbers(rest),
             flops=int(costs.get("flops", 0)),
-            peak_memory_bytes=max(_memory(program) for program in programs),
+            peak_memory_bytes=memory,
             training_steps=steps,
             compile_seconds=round(time.monotonic() - started, 2),
         )
-
-
-def _memory(program: Any) -> int:
-    usage = program.memory_analysis()
-    return int(usage.argument_size_in_bytes + usage.output_size_in_bytes + usage.temp_size_in_bytes)

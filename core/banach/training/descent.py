@@ -40,7 +40,6 @@ def _run_phase(state: State, phase: Phase, budget: Budget) -> Generator[State, N
     weights = step.weights
     if not jax.tree.leaves(weights):
         return state
-    started = time.monotonic() - state.record.seconds
     if state.optimizer is None:
         state = replace(state, optimizer=step.initial_state())
     last_ended = None
@@ -52,15 +51,15 @@ def _run_phase(state: State, phase: Phase, budget: Budget) -> Generator[State, N
             first_loss = loss if record.first_loss is None else record.first_loss
             _check_loss(loss, first_loss, record.step)
             yield state
-            ended = time.monotonic() - started
-            # The first step's time is compilation, which must not use up the warm-up.
-            began, last_ended = last_ended or ended, ended
+            # The first step's time is compilation, which the budget does not count.
+            now = time.monotonic()
+            seconds, last_ended = record.seconds + now - (last_ended or now), now
             record = record.with_(
                 step=record.step + 1,
-                progress=budget.advanced(record.progress, record.step + 1, began, ended),
+                progress=budget.advanced(record.progress, record.step + 1, record.seconds, seconds),
                 first_loss=first_loss,
                 epoch_loss=record.epoch_loss + loss,
-                seconds=ended,
+                seconds=seconds,
             )
             state = State(record, step.operator(weights), state.best, optimizer)
             if record.step % phase.steps_per_epoch == 0 or record.progress == 1:

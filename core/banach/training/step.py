@@ -12,24 +12,29 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, PyTree
 
 from banach.models.building import split_weights
-from banach.models.hardware import find_devices
+from banach.models.hardware import cpu_workers, find_devices, in_parallel
 from banach.models.operator import Operator
-from banach.numerics.batching import map_batch, mean_and_gradient
+from banach.numerics.batching import map_batch, mean_and_gradient, runs_one_by_one
 from banach.training.phases import Phase
 
 
 @final
 class Step:
-    """Updates the weights that a phase trains. The operator's other arrays stay as they are."""
+    """Updates the weights that a phase trains. The operator's other arrays stay as they are.
+
+    A batch is divided among the devices or, on one CPU, among its cores.
+    """
 
     def __init__(self, operator: Operator, phase: Phase) -> None:
         self.weights, rest = split_weights(operator, phase.stages)
         self._fixed, self._static = eqx.partition(rest, eqx.is_array)
         self._loss = phase.loss
         self._optimizer = optax.with_extra_args_support(phase.optimizer)
+        self._hardware = operator.hardware
         self._devices = find_devices(operator.hardware)
-        self._one_by_one = operator.runs_one_by_one(operator.sampling.input)
-        self._compiled = jax.jit(self._step)
+        self._threads: int | None = None
+        self._gradient = jax.jit(self._part_gradient, static_argnames="parts")
+        self._update = jax.jit(self._updated)
 
     def initial_state(self) -> PyTree:
         return jax.jit(self._optimizer.init)(self.weights)
@@ -42,42 +47,36 @@ class Step:
         self, weights: PyTree, state: PyTree, batch: PyTree, progress: float
     ) -> tuple[Any, Any, Array]:
         """The next weights and optimiser state, and the loss before the step."""
-        result: tuple[Any, Any, Array] = self._compiled(
-            weights, self._fixed, state, batch, progress
-        )
+        parts = self._parts(batch)
+        gradient = partial(self._gradient, weights, self._fixed, batch, parts=parts)
+        found = in_parallel(gradient, range(parts), self._hardware)
+        result: tuple[Any, Any, Array]
+        result = self._update(weights, self._fixed, state, batch, found, progress)
         return result
 
-    def lower(self, batch: PyTree) -> Any:
-        return self._compiled.lower(self.weights, self._fixed, self.initial_state(), batch, 0.0)
+    def peak_memory(self, batch: PyTree) -> int:
+        """Compile the step, and give the bytes that it needs on a device."""
+        parts, arrays = self._parts(batch), (self.weights, self._fixed)
+        gradient = self._gradient.lower(*arrays, batch, 0, parts=parts)
+        found = [gradient.out_info] * parts
+        update = self._update.lower(*arrays, self.initial_state(), batch, found, 0.0)
+        return parts * memory_of(gradient.compile()) + memory_of(update.compile())
 
-    def _step(
-        self, weights: PyTree, fixed: PyTree, state: PyTree, batch: PyTree, progress: Array
-    ) -> tuple[Any, Any, Array]:
-        def mean_loss(trial: PyTree) -> Array:
-            loss = partial(self._sample_loss, fixed, trial)
-            losses: Array = map_batch(loss, batch, one_by_one=self._one_by_one)
-            return losses.mean()
+    def _parts(self, batch: PyTree) -> int:
+        if self._threads is None:
+            loss = partial(self._sample_loss, self._fixed, self.weights)
+            worthwhile = len(self._devices) == 1 and runs_one_by_one(loss, batch)
+            self._threads = cpu_workers() if worthwhile else 1
+        return max(parts for parts in range(1, self._threads + 1) if _size(batch) % parts == 0)
 
-        loss, gradient = self._shared(weights, fixed, batch)
-        updates, state = self._optimizer.update(
-            gradient,
-            state,
-            weights,
-            progress=progress,
-            value=loss,
-            grad=gradient,
-            value_fn=mean_loss,
-        )
-        return optax.apply_updates(weights, updates), state, loss
-
-    def _shared(self, weights: PyTree, fixed: PyTree, batch: PyTree) -> tuple[Array, PyTree]:
-        """The loss and gradient, with the batch divided evenly among the devices."""
-
+    def _part_gradient(
+        self, weights: PyTree, fixed: PyTree, batch: PyTree, part: Array, *, parts: int
+    ) -> tuple[Array, PyTree]:
         def local(weights: PyTree, fixed: PyTree, batch: PyTree) -> tuple[Array, PyTree]:
-            loss = partial(self._sample_loss, fixed)
-            return mean_and_gradient(loss, weights, batch, one_by_one=self._one_by_one)
+            return mean_and_gradient(partial(self._sample_loss, fixed), weights, batch)
 
-        count = math.gcd(len(jax.tree.leaves(batch)[0]), len(self._devices))
+        batch = jax.tree.map(lambda each: each.reshape(parts, -1, *each.shape[1:])[part], batch)
+        count = math.gcd(_size(batch), len(self._devices))
         if count == 1:
             return local(weights, fixed, batch)
         whole, divided = PartitionSpec(), PartitionSpec("batch")
@@ -90,5 +89,39 @@ class Step:
         )(weights, fixed, batch)
         return result
 
+    def _updated(
+        self,
+        weights: PyTree,
+        fixed: PyTree,
+        state: PyTree,
+        batch: PyTree,
+        found: Any,
+        progress: Array,
+    ) -> tuple[Any, Any, Array]:
+        def mean_loss(trial: PyTree) -> Array:
+            losses: Array = map_batch(partial(self._sample_loss, fixed, trial), batch)
+            return losses.mean()
+
+        loss, gradient = jax.tree.map(lambda *parts: sum(parts[1:], parts[0]) / len(parts), *found)
+        updates, state = self._optimizer.update(
+            gradient,
+            state,
+            weights,
+            progress=progress,
+            value=loss,
+            grad=gradient,
+            value_fn=mean_loss,
+        )
+        return optax.apply_updates(weights, updates), state, loss
+
     def _sample_loss(self, fixed: PyTree, weights: PyTree, sample: PyTree) -> Array:
         return self._loss(eqx.combine(weights, fixed, self._static), sample)
+
+
+def memory_of(program: Any) -> int:
+    usage = program.memory_analysis()
+    return int(usage.argument_size_in_bytes + usage.output_size_in_bytes + usage.temp_size_in_bytes)
+
+
+def _size(batch: PyTree) -> int:
+    return len(jax.tree.leaves(batch)[0])

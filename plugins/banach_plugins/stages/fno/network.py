@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Grid, Pointwise, Sampled, resample
+from banach import ApproximatorModule, Grid, Pointwise, Sampled, resample, rows_times
 from banach_plugins.stages.fno.transform import Band
 
 
@@ -27,7 +27,7 @@ class FourierLayer(eqx.Module):
 
     def __call__(self, values: Float[Array, "inputs *n"], grid: Grid) -> Float[Array, "outputs *n"]:
         spectrum = self.band.analyse(values, grid).transpose(2, 1, 0)
-        by_real, by_imaginary = jnp.split(spectrum @ self.spectral, 2, axis=-1)
+        by_real, by_imaginary = jnp.split(rows_times(spectrum, self.spectral), 2, axis=-1)
         mixed = [by_real[:, 0] - by_imaginary[:, 1], by_imaginary[:, 0] + by_real[:, 1]]
         return self.local(values) + self.band.synthesise(
             jnp.stack(mixed, 1).transpose(2, 1, 0), grid

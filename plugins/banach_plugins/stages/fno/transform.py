@@ -62,11 +62,7 @@ class Band:
                 self._waves(grid, index) * weights[:, None, None, None], values.dtype
             )
             points, parts, _, frequencies = matrix.shape
-            spectrum = jnp.einsum(
-                "lnd,nk->lkd",
-                spectrum.reshape(-1, points * parts, done),
-                matrix.reshape(points * parts, -1),
-            )
+            spectrum = _along_middle(spectrum, matrix.reshape(points * parts, -1), done)
             done *= frequencies
         return spectrum.reshape(len(values), 2, self.size)
 
@@ -81,11 +77,8 @@ class Band:
             if parts == 1:
                 waves[..., 1:] *= 2  # each k > 0 also stands for -k
             left //= frequencies
-            values = jnp.einsum(
-                "lkd,nk->lnd",
-                values.reshape(-1, 2 * frequencies, left),
-                jnp.asarray(waves.reshape(points * parts, -1), spectrum.dtype),
-            )
+            matrix = jnp.asarray(waves.reshape(points * parts, -1).T, spectrum.dtype)
+            values = _along_middle(values, matrix, left)
         return values.reshape(len(spectrum), *grid.shape)
 
     def _waves(self, grid: Grid, index: int) -> Floats:
@@ -96,3 +89,10 @@ class Band:
         cos, sin = np.cos(angles), np.sin(angles)
         rotation = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1, 3)
         return rotation[:, :1] if is_last else rotation
+
+
+def _along_middle(array: Array, matrix: Array, trailing: int) -> Array:
+    """Contract `matrix` with the axis of `array` that has `trailing` values behind it."""
+    # A plain 2D product, since einsum would transpose the largest arrays.
+    rows = array.reshape(-1, len(matrix), trailing).mT.reshape(-1, len(matrix))
+    return (rows @ matrix).reshape(-1, trailing, matrix.shape[1]).mT

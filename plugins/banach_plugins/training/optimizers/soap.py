@@ -22,7 +22,7 @@ class _Moments(NamedTuple):
 
 class _State(NamedTuple):
     steps: Array
-    moments: PyTree
+    moments: dict[str, _Moments]
 
 
 def scale_by_soap(*, refresh: int, longest_axis: int) -> optax.GradientTransformation:
@@ -33,34 +33,47 @@ def scale_by_soap(*, refresh: int, longest_axis: int) -> optax.GradientTransform
         return _Moments(zeros, zeros, jax.tree.map(jnp.zeros_like, bases), bases)
 
     def init(weights: PyTree) -> _State:
-        return _State(jnp.zeros((), jnp.int32), jax.tree.map(start, weights))
+        return _State(jnp.zeros((), jnp.int32), jax.tree.map(jax.vmap(start), _stacked(weights)))
 
     def update(gradients: PyTree, state: _State, weights: PyTree = None) -> tuple[PyTree, _State]:
-        moments = jax.tree.map(_with_covariances, gradients, state.moments)
-        moments = jax.lax.cond(
+        stacks, steps = _stacked(gradients), state.steps + 1
+        moments = jax.tree.map(jax.vmap(_with_covariances), stacks, state.moments)
+        bases = jax.lax.cond(
             state.steps % refresh == 0,
-            lambda: jax.tree.map(lambda _, each: _with_new_bases(each), gradients, moments),
-            lambda: moments,
+            lambda: {shape: _eigenbases(each) for shape, each in moments.items()},
+            lambda: {shape: each.bases for shape, each in moments.items()},
         )
-        moments, count = jax.tree.map(_with_averages, gradients, moments), state.steps + 1
-        directions = jax.tree.map(lambda _, each: _direction(each, count), gradients, moments)
-        return directions, _State(count, moments)
+        moments = {shape: each._replace(bases=bases[shape]) for shape, each in moments.items()}
+        moments = jax.tree.map(jax.vmap(_with_averages), stacks, moments)
+        directions = {
+            shape: iter(jax.vmap(_direction, (0, None))(each, steps))
+            for shape, each in moments.items()
+        }
+        updates = jax.tree.map(lambda leaf: next(directions[str(leaf.shape)]), gradients)
+        return updates, _State(steps, moments)
 
     return optax.GradientTransformation(init, update)
+
+
+def _stacked(tree: PyTree) -> dict[str, Array]:
+    """Weights of one shape, stacked, so that a deep network compiles as fast as a shallow one."""
+    groups: dict[str, list[Array]] = {}
+    for leaf in jax.tree.leaves(tree):
+        groups.setdefault(str(leaf.shape), []).append(leaf)
+    return {shape: jnp.stack(leaves) for shape, leaves in groups.items()}
 
 
 def _with_covariances(gradient: Array, moments: _Moments) -> _Moments:
     def updated(axis: int) -> Array:
         rows = jnp.moveaxis(gradient, axis, 0).reshape(gradient.shape[axis], -1)
-        return _MEMORY * moments.covariances[axis] + (1 - _MEMORY) * rows @ rows.T
+        return _MEMORY * moments.covariances[axis] + (1 - _MEMORY) * (rows @ rows.T)
 
     return moments._replace(covariances={axis: updated(axis) for axis in moments.bases})
 
 
-def _with_new_bases(moments: _Moments) -> _Moments:
+def _eigenbases(moments: _Moments) -> dict[int, Array]:
     # Eigenvectors come sorted, so each entry of `square` still describes much the same direction.
-    bases = {axis: jnp.linalg.eigh(matrix)[1] for axis, matrix in moments.covariances.items()}
-    return moments._replace(bases=bases)
+    return {axis: jnp.linalg.eigh(matrix)[1] for axis, matrix in moments.covariances.items()}
 
 
 def _with_averages(gradient: Array, moments: _Moments) -> _Moments:
@@ -70,14 +83,17 @@ def _with_averages(gradient: Array, moments: _Moments) -> _Moments:
     )
 
 
-def _direction(moments: _Moments, count: Array) -> Array:
-    mean = optax.tree.bias_correction(_rotated(moments.mean, moments.bases), _MOMENTUM, count)
-    square = optax.tree.bias_correction(moments.square, _MEMORY, count)
+def _direction(moments: _Moments, steps: Array) -> Array:
+    mean = optax.tree.bias_correction(_rotated(moments.mean, moments.bases), _MOMENTUM, steps)
+    square = optax.tree.bias_correction(moments.square, _MEMORY, steps)
     inverses = {axis: basis.T for axis, basis in moments.bases.items()}
     return _rotated(mean / (jnp.sqrt(square) + _EPSILON), inverses)
 
 
 def _rotated(array: Array, bases: dict[int, Array]) -> Array:
-    for axis, basis in bases.items():
-        array = jnp.moveaxis(jnp.tensordot(array, basis, (axis, 0)), -1, axis)
+    """Each pass contracts the last axis and moves it to the front, as a plain matrix product."""
+    for axis in reversed(range(array.ndim if bases else 0)):
+        rows = array.reshape(-1, array.shape[-1])
+        turned = rows @ bases[axis] if axis in bases else rows
+        array = turned.T.reshape(array.shape[-1], *array.shape[:-1])
     return array
