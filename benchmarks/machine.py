@@ -1,4 +1,4 @@
-"""What a figure was measured on."""
+"""What a figure was measured on, and the head of its table."""
 
 import os
 import platform
@@ -13,3 +13,7 @@ def describe(*distributions: str) -> str:
     cores = len(os.sched_getaffinity(0)) if names else os.cpu_count()
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in distributions)
     return f"{cores} cores of {names[0] if names else platform.processor()}; {versions}"
+
+
+def table_head(*columns: object) -> str:
+    return f"| {' | '.join(map(str, columns))} |\n{'|---' * len(columns)}|"

@@ -39,6 +39,7 @@ from .errors import (
     suggest as suggest,
     under_key as under_key,
 )
+from .experiments.comparison import compare as compare
 from .models.evaluation import Score as Score, evaluate as evaluate
 from .models.modules import (
     ApproximatorModule as ApproximatorModule,

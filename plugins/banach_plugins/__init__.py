@@ -3,26 +3,35 @@
 from banach import Component, hookimpl
 from banach_plugins.sources.burgers import Burgers
 from banach_plugins.sources.darcy import Darcy
+from banach_plugins.sources.ecg import Ecg
 from banach_plugins.sources.files import Files
+from banach_plugins.sources.helmholtz import Helmholtz
+from banach_plugins.stages import bases
 from banach_plugins.stages.closed_form import Kernel, Linear
-from banach_plugins.stages.fno import Fno
+from banach_plugins.stages.convolutional import Resnet, Unet
+from banach_plugins.stages.coordinate import Nomad, Trunk
+from banach_plugins.stages.fno import FactorisedFno, Fno
+from banach_plugins.stages.integral import Iae, IntegralDecoder, IntegralEncoder
 from banach_plugins.stages.mlp import Mlp
 from banach_plugins.stages.pca import PcaDecoder, PcaEncoder
 from banach_plugins.stages.pointwise import Lift, Project
 from banach_plugins.stages.sensors import Sensors
+from banach_plugins.stages.transformer import Transformer
 from banach_plugins.symmetries import Negate, Reflect, Shift, Transpose
 from banach_plugins.training.losses import H1, L2
 from banach_plugins.training.optimizers import AdamW, Soap
-from banach_plugins.training.supervised import Supervised
+from banach_plugins.training.supervised import Multiresolution, Supervised
 
 
 @hookimpl
 def banach_components() -> list[type[Component]]:
     return [
-        *(Lift, PcaEncoder, Sensors),
-        *(Fno, Mlp, Linear, Kernel),
-        *(Project, PcaDecoder),
-        *(Files, Burgers, Darcy),
+        *(Lift, PcaEncoder, Sensors, IntegralEncoder),
+        *(bases.FourierEncoder, bases.LegendreEncoder, bases.InterpolationEncoder),
+        *(Fno, FactorisedFno, Iae, Transformer, Unet, Resnet, Mlp, Linear, Kernel),
+        *(Project, PcaDecoder, Trunk, Nomad, IntegralDecoder),
+        *(bases.FourierDecoder, bases.LegendreDecoder, bases.InterpolationDecoder),
+        *(Files, Burgers, Darcy, Helmholtz, Ecg),
         *(Transpose, Reflect, Shift, Negate),
-        *(Supervised, L2, H1, AdamW, Soap),
+        *(Supervised, Multiresolution, L2, H1, AdamW, Soap),
     ]

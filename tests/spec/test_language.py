@@ -34,7 +34,7 @@ def settings(spec):
 
 
 def test_types_are_inferred_through_the_stages():
-    spec = load_spec("burgers-pca-net", ["encoder.components=7", "decoder.components=9"])
+    spec = load_spec("pca-net", ["encoder.components=7", "decoder.components=9"])
     assert spec.types[1:3] == (Vector(7), Vector(9))
     assert spec.types[3] == spec.types[0]
 

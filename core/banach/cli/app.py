@@ -1,5 +1,6 @@
 """Assembles the commands, and turns a user's mistake into a message and status 2."""
 
+import logging
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from banach.cli import model_commands, spec_commands
+from banach.cli import experiment_commands, model_commands, spec_commands
 from banach.errors import BanachError, SpecError
 
 app = typer.Typer(
@@ -58,6 +59,7 @@ for _command in (
     model_commands.train,
     model_commands.evaluate,
     model_commands.predict,
+    experiment_commands.compare,
     spec_commands.plugins,
     spec_commands.specs,
     spec_commands.schema,
@@ -66,4 +68,6 @@ for _command in (
 
 
 def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("banach").setLevel(logging.INFO)
     app(prog_name="banach")

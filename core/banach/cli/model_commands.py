@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from banach.cli.options import AsJson, ModelFolder, Overrides, SpecName, parse_resolution
+from banach.cli.options import (
+    AsJson,
+    ModelFolder,
+    Overrides,
+    Resolutions,
+    SpecName,
+    parse_resolution,
+)
 from banach.cli.output import print_json, print_table
 from banach.errors import BanachError
 from banach.spec.loading import load_spec
@@ -76,9 +83,7 @@ def train(
 
 def evaluate(
     folder: ModelFolder,
-    resolution: Annotated[
-        list[str] | None, typer.Option(metavar="N", help=f"{_RESOLUTION} May be repeated.")
-    ] = None,
+    resolution: Resolutions = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -145,10 +150,19 @@ def _print_scores(scores: "list[Score]") -> None:
                 s.median,
                 s.worst,
                 s.mean_baseline,
+                *s.by_channel.values(),
             )
             for s in scores
         ),
-        ("resolution", "test samples", "relative L2", "median", "worst", "training mean"),
+        (
+            "resolution",
+            "test samples",
+            "relative L2",
+            "median",
+            "worst",
+            "training mean",
+            *scores[0].by_channel,
+        ),
     )
     if left_out := max(score.seen_in_training for score in scores):
         print(f"Left out: {left_out} test pairs that are also in the training data.")

@@ -15,6 +15,10 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in training.epochs=50."),
 ]
+Resolutions = Annotated[
+    list[str] | None,
+    typer.Option(metavar="N", help="Points on each axis: 128, or 128x64. May be repeated."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 
@@ -14,7 +14,12 @@ def print_json(result: Any) -> None:
 
 
 def print_table(rows: Iterable[Sequence[object]], headers: Sequence[str] = ()) -> None:
-    table = Table(*headers, box=None, show_header=bool(headers), pad_edge=False)
+    table = Table(
+        *(Column(Text(header)) for header in headers),
+        box=None,
+        show_header=bool(headers),
+        pad_edge=False,
+    )
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
     console = Console()

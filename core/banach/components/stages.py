@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, final
 from banach.components.base import Component
 from banach.components.sources import Problem
 from banach.errors import BanachError
-from banach.spaces.types import Type
+from banach.spaces.types import Field, Type
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -53,6 +53,15 @@ class Junction:
         if isinstance(self.input, expected) and isinstance(self.output, expected):
             return self.input, self.output
         raise self.mismatch(f"a {expected.__name__} on both sides")
+
+    def require_same_mesh(self, *, scattered: bool = False) -> Field:
+        """The input, where both ends must be fields on one grid or, if allowed, one point set."""
+        source, target = self.require(Field)
+        if (source.domain, source.layout) != (target.domain, target.layout):
+            raise self.mismatch("fields on one domain")
+        if source.layout != "grid" and not scattered:
+            raise self.mismatch("fields on a grid")
+        return source
 
     def mismatch(self, expected: str) -> BanachError:
         return BanachError(

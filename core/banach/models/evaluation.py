@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from banach.components.registry import Registry
 from banach.data.metrics import relative_errors
-from banach.data.pairs import Pairs
+from banach.data.pairs import Functions, Pairs
 from banach.errors import BanachError, under_key
 from banach.models.hardware import running_on
 from banach.models.operator import Operator, Shape
@@ -32,6 +32,8 @@ class Score:
     samples: int
     #: Test pairs left out because they are also in the training data.
     seen_in_training: int
+    #: Each channel's own error, where there are several. A small one hides in the joint error.
+    by_channel: dict[str, float]
 
 
 def evaluate(
@@ -53,7 +55,8 @@ def score(model: Model, resolution: Shape | None = None) -> Score:
             pairs = spec.data.test_pairs(spec.problem, shape)
             seen = _seen(model, pairs)
         pairs = pairs[~seen]
-        errors = errors_on(model.operator, pairs)
+        predicted = model.operator.apply_to_all(pairs.inputs, pairs.outputs.grid)
+    errors = relative_errors(predicted, pairs.outputs)
     if not np.isfinite(errors).all():
         message = f"the prediction for test sample {np.isfinite(errors).argmin()} is not finite"
         raise BanachError(message, hint="check that the test data have the training data's units")
@@ -66,7 +69,17 @@ def score(model: Model, resolution: Shape | None = None) -> Score:
         resolution=pairs.outputs.grid.shape,
         samples=len(pairs),
         seen_in_training=int(seen.sum()),
+        by_channel=_by_channel(predicted, pairs.outputs, spec.output.channel_names),
     )
+
+
+def _by_channel(predicted: Floats, truth: Functions, names: tuple[str, ...]) -> dict[str, float]:
+    return {
+        name: float(
+            relative_errors(predicted[:, [i]], Functions(truth.values[:, [i]], truth.grid)).mean()
+        )
+        for i, name in enumerate(names if len(names) > 1 else ())
+    }
 
 
 def errors_on(operator: Operator, pairs: Pairs) -> Floats:

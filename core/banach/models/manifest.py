@@ -40,6 +40,8 @@ class Manifest(_Versioned):
     plugins: dict[str, Plugin]
     types: list[str]
     training_samples: int
+    #: Fitting and descent, without compilation.
+    training_seconds: float
     input_shape: tuple[int, ...]
     output_shape: tuple[int, ...]
     sha256: dict[str, str]

@@ -53,6 +53,7 @@ class Model:
     mean_output: Functions
     #: The fingerprints of the pairs that training and validation saw.
     seen: NDArray[np.uint64]
+    training_seconds: float = 0.0
     finished: bool = True
 
 
@@ -69,6 +70,7 @@ def save_model(model: Model, folder: Path) -> None:
         plugins=plugins_of(model.spec),
         types=[str(stage_type) for stage_type in model.spec.types],
         training_samples=sampling.count,
+        training_seconds=round(model.training_seconds, 3),
         input_shape=sampling.input.shape,
         output_shape=sampling.output.shape,
         sha256={name: digest(content) for name, content in files.items()},
@@ -108,7 +110,14 @@ def load_model(
     if not manifest.finished:
         _log.warning("%s holds the best weights of a run that did not finish.", folder)
     mean_output = Functions(training_set["mean_output"], sampling.output)
-    return Model(spec, operator, mean_output, training_set["seen"], manifest.finished)
+    return Model(
+        spec,
+        operator,
+        mean_output,
+        training_set["seen"],
+        manifest.training_seconds,
+        manifest.finished,
+    )
 
 
 def load(

@@ -83,6 +83,11 @@ class Grid:
     def weights(self) -> Floats:
         return reduce(np.multiply.outer, (axis_weights(*axis) for axis in self.axes))
 
+    def scaled(self, factor: float) -> "Grid":
+        """A grid with `factor` times the cells, so that a half or a double nests with this one."""
+        cells = [(axis.cells(points), points) for axis, points in self.axes]
+        return Grid(self.domain, tuple(n - c + max(round(factor * c), 2) for c, n in cells))
+
     def __str__(self) -> str:
         return "x".join(map(str, self.shape))
 

@@ -55,6 +55,9 @@ class Spec(Settings):
         """Where the spec's components came from."""
         return self._registry
 
+    def with_training(self, **changes: object) -> "Spec":
+        return self.model_copy(update={"training": self.training.model_copy(update=changes)})
+
     def locating(self) -> AbstractContextManager[None]:
         """Give this spec's file and line to errors that name a key."""
         return self._document.locating()

@@ -63,6 +63,18 @@ class Space(Settings):
                 raise ValueError(BanachError(f"no axis {name!r}", hint=hint, key=("periodic",)))
         return self
 
+    @model_validator(mode="after")
+    def _channels_differ(self) -> Self:
+        if len(set(self.channel_names)) < len(self.channel_names):
+            raise ValueError(BanachError("expected a different name for each", key=("channels",)))
+        return self
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        if isinstance(self.channels, int):
+            return tuple(f"channel {index}" for index in range(self.channels))
+        return self.channels
+
     @property
     def type(self) -> Field:
         axes = []
@@ -71,8 +83,7 @@ class Space(Settings):
             axes.append(
                 Axis(name, lower, upper, wraps, self.grid or ("left" if wraps else "nodes"))
             )
-        channels = self.channels if isinstance(self.channels, int) else len(self.channels)
-        return Field(Domain(tuple(axes)), channels)
+        return Field(Domain(tuple(axes)), len(self.channel_names))
 
 
 @final
@@ -103,7 +114,7 @@ class Training(Settings):
     """Passes over the training split. By default, small sets get more."""
     minutes: Positive | None = None
     """A time budget, not counting compilation, to which the schedule is fitted. With `epochs`
-    too, whichever ends first. The result then depends on the machine's speed as well as the seed."""
+    too, whichever ends first. The result then also depends on the machine's speed."""
     batch_size: Count
     """Samples in each step."""
     validation: Fraction = 0.05

@@ -29,12 +29,13 @@ class Phase:
     batch: Callable[[int], Any]
     #: The loss of one sample.
     loss: Callable[[Operator, Any], Float[Array, ""]]
-    #: Its `update` is also given `progress`, from 0 to 1, and the `value`, `grad` and `value_fn`
-    #: that line searches need.
+    #: Its `update` is also given `progress`, from 0 to 1.
     optimizer: optax.GradientTransformation
     #: The error on held-out samples, by which the best epoch is chosen.
     validate: Callable[[Operator], float] | None = None
     stages: tuple[str, ...] = STAGES
+    #: Whether the optimiser searches along a line, and so needs `value`, `grad` and `value_fn`.
+    line_search: bool = False
 
     @property
     def steps(self) -> int:

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -68,11 +67,17 @@ def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
         _check_same(checkpoint.record.identity, identity, folder)
         state = _restored(checkpoint, operator, phases)
     else:
+        started = time.monotonic()
         operator = fit(operator, lesson.training)
-        state = State(Record(identity=identity), operator, operator)
+        state = State(
+            Record(identity=identity, seconds=time.monotonic() - started), operator, operator
+        )
         save_checkpoint(state, folder)
 
-    model = Model(spec, operator, lesson.training.outputs.mean(), seen)
+    def save(state: State, *, finished: bool) -> None:
+        mean = lesson.training.outputs.mean()
+        save_model(Model(spec, state.best, mean, seen, state.record.seconds, finished), folder)
+
     saved_at = time.monotonic()
     try:
         for state in descend(state, phases, spec.training):  # noqa: B020 (it outlives an error)
@@ -81,10 +86,10 @@ def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
                 saved_at = time.monotonic()
     except (KeyboardInterrupt, BanachError):
         save_checkpoint(state, folder)
-        save_model(replace(model, operator=state.best, finished=False), folder)
+        save(state, finished=False)
         raise
     save_history(state.record, folder)
-    save_model(replace(model, operator=state.best), folder)
+    save(state, finished=True)
     (folder / manifest.CHECKPOINT).unlink()
 
 

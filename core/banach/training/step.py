@@ -28,7 +28,7 @@ class Step:
     def __init__(self, operator: Operator, phase: Phase) -> None:
         self.weights, rest = split_weights(operator, phase.stages)
         self._fixed, self._static = eqx.partition(rest, eqx.is_array)
-        self._loss = phase.loss
+        self._loss, self._line_search = phase.loss, phase.line_search
         self._optimizer = optax.with_extra_args_support(phase.optimizer)
         self._hardware = operator.hardware
         self._devices = find_devices(operator.hardware)
@@ -50,8 +50,10 @@ class Step:
         parts = self._parts(batch)
         gradient = partial(self._gradient, weights, self._fixed, batch, parts=parts)
         found = in_parallel(gradient, range(parts), self._hardware)
+        # Without the batch, the update compiles once for batches of every shape.
+        searched = batch if self._line_search else None
         result: tuple[Any, Any, Array]
-        result = self._update(weights, self._fixed, state, batch, found, progress)
+        result = self._update(weights, self._fixed, state, searched, found, progress)
         return result
 
     def peak_memory(self, batch: PyTree) -> int:

@@ -30,9 +30,7 @@ class Fno(Approximator):
     """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
 
     def check(self, junction: Junction) -> None:
-        source, target = junction.require(Field)
-        if source.domain != target.domain or {source.layout, target.layout} != {"grid"}:
-            raise junction.mismatch("fields on one gridded domain")
+        junction.require_same_mesh()
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.network import FourierNetwork
@@ -43,3 +41,35 @@ class Fno(Approximator):
         )
         widths = (*[site.input.channels] * self.layers, site.output.channels)
         return FourierNetwork(band, widths, key=key)
+
+
+@final
+class FactorisedFno(Approximator):
+    """The factorised FNO: layers of h + MLP(Σ F⁻¹ R F h), summed over axes (Tran et al., 2023).
+
+    Its weights grow with the sum of the axes' modes, not their product, and the layers share R.
+    """
+
+    kind = "ffno"
+    recipe = Recipe(optimizer="soap", learning_rate=5e-3)
+
+    modes: Size = 16
+    """Frequencies kept for each axis and sign, as far as the training grid resolves them."""
+    layers: Depth = 6
+    """The number of residual layers."""
+    padding: Fraction = 0.25
+    """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
+
+    def check(self, junction: Junction) -> None:
+        junction.require_same_mesh()
+
+    def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
+        from banach_plugins.stages.fno.factorised import FactorisedNetwork
+        from banach_plugins.stages.fno.transform import Band
+
+        band = Band.resolved_by(
+            site.input.domain, site.sampling.input.shape, self.modes, self.padding
+        )
+        return FactorisedNetwork(
+            band, site.input.channels, site.output.channels, self.layers, key=key
+        )

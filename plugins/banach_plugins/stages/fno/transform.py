@@ -46,8 +46,16 @@ class Band:
         )
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return (*(2 * modes + 1 for modes in self.modes[:-1]), self.modes[-1] + 1)
+
+    @property
     def size(self) -> int:
-        return math.prod(2 * modes + 1 for modes in self.modes[:-1]) * (self.modes[-1] + 1)
+        return math.prod(self.shape)
+
+    def along(self, index: int) -> "Band":
+        """The band of one axis alone."""
+        return Band((self.modes[index],), (self.periods[index],), (self.coarsest[index],))
 
     def working_grid(self, grid: Grid) -> Grid:
         return Grid(grid.domain, tuple(map(max, grid.shape, self.coarsest)))

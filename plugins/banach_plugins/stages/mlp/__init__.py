@@ -30,7 +30,8 @@ class Mlp(Approximator):
         junction.require(Vector)
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
-        from banach_plugins.stages.mlp.modules import Perceptron
+        from banach_plugins.stages.layers import Perceptron
+        from banach_plugins.stages.mlp.modules import Dense
 
         sizes = (site.input.size, *[self.width] * self.layers, site.output.size)
-        return Perceptron(sizes, self.activation, key=key)
+        return Dense(Perceptron(sizes, self.activation, key=key))

@@ -4,7 +4,7 @@ from typing import Self, final
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
 from banach import (
     DecoderModule,
@@ -18,18 +18,7 @@ from banach import (
     Sampled,
     resample,
 )
-
-
-def position_features(mesh: Mesh, axes: tuple[int, ...]) -> list[Float[Array, "*shape"]]:
-    """Position along `axes`, scaled to [-1, 1], and continuous across a periodic seam."""
-    features = []
-    for index in axes:
-        fraction = jnp.asarray(mesh.fractions[index], float)
-        if mesh.domain.axes[index].periodic:
-            features += [jnp.cos(2 * jnp.pi * fraction), jnp.sin(2 * jnp.pi * fraction)]
-        else:
-            features.append(2 * fraction - 1)
-    return features
+from banach_plugins.stages.layers import count_features, position_features
 
 
 @final
@@ -42,7 +31,7 @@ class Lifting(EncoderModule):
     def __init__(
         self, channels: int, output: Field, positions: tuple[int, ...], *, key: PRNGKeyArray
     ) -> None:
-        features = sum(1 + output.domain.axes[index].periodic for index in positions)
+        features = count_features(output.domain, axes=positions)
         self.normaliser = Normaliser.identity(channels)
         self.widen = Pointwise(channels + features, output.channels, key=key)
         self.domain = output.domain
@@ -54,8 +43,8 @@ class Lifting(EncoderModule):
     def __call__(self, function: Sampled) -> Sampled:
         mesh = replace(function.mesh, domain=self.domain)
         values = self.normaliser.normalise(function.values)
-        features = [feature[None] for feature in position_features(mesh, self.positions)]
-        return Sampled(self.widen(jnp.concatenate([values, *features], dtype=values.dtype)), mesh)
+        features = position_features(mesh, axes=self.positions)
+        return Sampled(self.widen(jnp.concatenate([values, features], dtype=values.dtype)), mesh)
 
 
 @final

@@ -7,14 +7,15 @@ from jaxtyping import Array, PyTree
 
 _MOMENTUM = 0.95
 _MEMORY = 0.99
+#: From one refresh to the next. The steps between them would add cost, and little else.
+_COVARIANCE_MEMORY = 0.9
 _EPSILON = 1e-8
 
 
 class _Moments(NamedTuple):
-    """One weight's running averages. The dictionaries are keyed by the axes that are rotated."""
+    """One weight's running averages in its eigenbases, which are keyed by their axes."""
 
     mean: Array
-    #: In the rotated basis.
     square: Array
     covariances: dict[int, Array]
     bases: dict[int, Array]
@@ -37,13 +38,11 @@ def scale_by_soap(*, refresh: int, longest_axis: int) -> optax.GradientTransform
 
     def update(gradients: PyTree, state: _State, weights: PyTree = None) -> tuple[PyTree, _State]:
         stacks, steps = _stacked(gradients), state.steps + 1
-        moments = jax.tree.map(jax.vmap(_with_covariances), stacks, state.moments)
-        bases = jax.lax.cond(
+        moments = jax.lax.cond(
             state.steps % refresh == 0,
-            lambda: {shape: _eigenbases(each) for shape, each in moments.items()},
-            lambda: {shape: each.bases for shape, each in moments.items()},
+            lambda: jax.tree.map(jax.vmap(_refreshed), stacks, state.moments),
+            lambda: state.moments,
         )
-        moments = {shape: each._replace(bases=bases[shape]) for shape, each in moments.items()}
         moments = jax.tree.map(jax.vmap(_with_averages), stacks, moments)
         directions = {
             shape: iter(jax.vmap(_direction, (0, None))(each, steps))
@@ -63,28 +62,30 @@ def _stacked(tree: PyTree) -> dict[str, Array]:
     return {shape: jnp.stack(leaves) for shape, leaves in groups.items()}
 
 
-def _with_covariances(gradient: Array, moments: _Moments) -> _Moments:
+def _refreshed(gradient: Array, moments: _Moments) -> _Moments:
+    """Add this gradient to the covariances, and move to their eigenbases."""
+
     def updated(axis: int) -> Array:
         rows = jnp.moveaxis(gradient, axis, 0).reshape(gradient.shape[axis], -1)
-        return _MEMORY * moments.covariances[axis] + (1 - _MEMORY) * (rows @ rows.T)
+        return _COVARIANCE_MEMORY * moments.covariances[axis] + rows @ rows.T
 
-    return moments._replace(covariances={axis: updated(axis) for axis in moments.bases})
-
-
-def _eigenbases(moments: _Moments) -> dict[int, Array]:
+    covariances = {axis: updated(axis) for axis in moments.bases}
     # Eigenvectors come sorted, so each entry of `square` still describes much the same direction.
-    return {axis: jnp.linalg.eigh(matrix)[1] for axis, matrix in moments.covariances.items()}
+    bases = {axis: jnp.linalg.eigh(matrix)[1] for axis, matrix in covariances.items()}
+    change = {axis: moments.bases[axis].T @ basis for axis, basis in bases.items()}
+    return _Moments(_rotated(moments.mean, change), moments.square, covariances, bases)
 
 
 def _with_averages(gradient: Array, moments: _Moments) -> _Moments:
+    gradient = _rotated(gradient, moments.bases)
     return moments._replace(
         mean=_MOMENTUM * moments.mean + (1 - _MOMENTUM) * gradient,
-        square=_MEMORY * moments.square + (1 - _MEMORY) * _rotated(gradient, moments.bases) ** 2,
+        square=_MEMORY * moments.square + (1 - _MEMORY) * gradient**2,
     )
 
 
 def _direction(moments: _Moments, steps: Array) -> Array:
-    mean = optax.tree.bias_correction(_rotated(moments.mean, moments.bases), _MOMENTUM, steps)
+    mean = optax.tree.bias_correction(moments.mean, _MOMENTUM, steps)
     square = optax.tree.bias_correction(moments.square, _MEMORY, steps)
     inverses = {axis: basis.T for axis, basis in moments.bases.items()}
     return _rotated(mean / (jnp.sqrt(square) + _EPSILON), inverses)

@@ -1,0 +1,146 @@
+"""Trains several specs on the same data for the same time, and scores them side by side."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import final
+
+import jax
+import numpy as np
+from pydantic import TypeAdapter
+
+from banach.data.generated import GeneratedSource
+from banach.data.storage import write_atomically
+from banach.errors import BanachError, under_key
+from banach.experiments.plots import plot_lines
+from banach.models.building import count_numbers
+from banach.models.evaluation import Score, score
+from banach.models.hardware import running_on
+from banach.models.operator import Shape
+from banach.models.saving import Folder, Model, load_model
+from banach.numerics.meshes import Floats, Grid
+from banach.spec.model import Spec
+from banach.training.checkpoints import differences
+from banach.training.run import train
+
+RESULTS = "comparison.json"
+PLOT = "error-by-resolution.png"
+
+_SCALES = (0.5, 0.75, 1, 1.5, 2)
+
+_log = logging.getLogger(__name__)
+
+
+@final
+@dataclass(frozen=True)
+class Run:
+    """One method with one seed."""
+
+    seed: int
+    #: Learned or fitted.
+    parameters: int
+    training_seconds: float
+    #: For each sample of a set, at the test data's own resolution, once compiled.
+    inference_seconds: float
+    scores: list[Score]
+
+
+@final
+@dataclass(frozen=True)
+class Method:
+    name: str
+    runs: list[Run] = field(default_factory=list)
+    #: Why a run failed, by its seed.
+    failures: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def errors(self) -> Floats:
+        """Relative L² errors, by run and resolution."""
+        return np.array([[each.relative_l2 for each in run.scores] for run in self.runs])
+
+
+def compare(
+    specs: Mapping[str, Spec],
+    out: Folder,
+    *,
+    minutes: float = 1.0,
+    seeds: int = 3,
+    resolutions: Sequence[Shape] = (),
+) -> list[Method]:
+    """Train each named spec for `minutes` with each seed, and write the results and a plot.
+
+    Runs that `out` already holds are continued or reused. One that fails is recorded as such.
+    """
+    folder, first = Path(out), next(iter(specs.values()))
+    _check_same_problem(specs)
+    shapes = _test_shapes(first, resolutions)
+    methods = [Method(name) for name in specs]
+    # Seed by seed, so that an unfinished comparison is still a fair one.
+    for seed in range(seeds):
+        for method in methods:
+            _log.info("%s, seed %d", method.name, seed)
+            spec = specs[method.name].with_training(minutes=minutes, epochs=None, seed=seed)
+            try:
+                method.runs.append(_run(spec, folder / method.name / f"seed-{seed}", shapes))
+            except Exception as error:  # a plugin's fault must not lose the other runs
+                known = isinstance(error, BanachError)
+                method.failures[seed] = str(error) if known else f"{type(error).__name__}: {error}"
+            write_atomically(
+                folder / RESULTS, TypeAdapter(list[Method]).dump_json(methods, indent=2)
+            )
+            jax.clear_caches()  # each run's programs would otherwise stay in memory
+    sizes = [shape[0] for shape in shapes]
+    lines = {method.name: (sizes, method.errors) for method in methods if method.runs}
+    plot_lines(lines, folder / PLOT, "points on the first axis", "relative L² error")
+    return methods
+
+
+def _run(spec: Spec, folder: Path, shapes: list[tuple[int, ...]]) -> Run:
+    train(spec, folder, resume=True)
+    model = load_model(
+        folder, [f"hardware.platform={spec.hardware.platform}"], registry=spec.registry
+    )
+    return Run(
+        seed=spec.training.seed,
+        parameters=count_numbers(model.operator),
+        training_seconds=model.training_seconds,
+        scores=[score(model, shape) for shape in shapes],
+        inference_seconds=_inference_seconds(model),
+    )
+
+
+def _inference_seconds(model: Model) -> float:
+    pairs, times = model.spec.data.test_pairs(model.spec.problem, None), []
+    with running_on(model.spec.hardware):
+        for _ in range(3):
+            started = time.perf_counter()
+            model.operator.apply_to_all(pairs.inputs, pairs.outputs.grid)
+            times.append(time.perf_counter() - started)
+    return min(times) / len(pairs)
+
+
+def _check_same_problem(specs: Mapping[str, Spec]) -> None:
+    (first, expected), *others = (
+        (name, spec.model_dump(mode="json", include={"input", "output", "data"}))
+        for name, spec in specs.items()
+    )
+    for name, found in others:
+        if changes := list(differences(expected, found)):
+            raise BanachError(
+                f"expected the same data, but from {first} to {name}, {'; '.join(changes[:3])}",
+                hint="--problem SPEC gives every method that spec's spaces and data",
+            )
+
+
+def _test_shapes(spec: Spec, resolutions: Sequence[Shape]) -> list[tuple[int, ...]]:
+    """The grids to score on. Reading their data now shows a fault before any training."""
+    with spec.locating(), running_on(spec.hardware), under_key("data"):
+        own = spec.data.test_pairs(spec.problem, None).outputs.grid
+        scales = _SCALES if isinstance(spec.data, GeneratedSource) else (1,)
+        grids = [Grid.of(own.domain, n) for n in resolutions] or [own.scaled(s) for s in scales]
+        shapes = sorted({grid.shape for grid in grids})
+        for shape in shapes:
+            spec.data.test_pairs(spec.problem, shape)
+    return shapes

@@ -1,0 +1,117 @@
+"""Learned integral transforms: IAE-Net, and its encoder and decoder as stages of their own."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal, final
+
+from annotated_types import Ge
+
+from banach import (
+    Approximator,
+    Decoder,
+    Depth,
+    Encoder,
+    Field,
+    Fraction,
+    Junction,
+    Problem,
+    Recipe,
+    Site,
+    Size,
+    Type,
+    Vector,
+)
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import ApproximatorModule, DecoderModule, EncoderModule
+
+Skips = Literal["dense", "residual", "none"]
+#: Normalised, fewer than three numbers would keep nothing but a sign.
+Width = Annotated[Size, Ge(3)]
+
+_DEFAULT_NODES = {1: 32, 2: 8, 3: 4}
+
+
+@final
+class Iae(Approximator):
+    """IAE-Net: blocks of integral autoencoders in space and frequency (Ong, Shen and Yang, 2022).
+
+    Each block merges a pointwise, a spatial and a Fourier path, and two Fourier layers follow the
+    last. Unlike the authors' network, it integrates with quadrature weights and true coordinates
+    on a fixed band of frequencies, so it converges as the grid is refined. It also has GELU for
+    ReLU, and no dropout. The width is the encoder's.
+    """
+
+    kind = "iae"
+    recipe = Recipe(optimizer="soap", learning_rate=5e-3, batch_size=10, epochs=20)
+
+    nodes: Width | None = None
+    """Latent nodes on each axis. By default 32, 8 or 4 in one, two or three dimensions."""
+    blocks: Depth = 4
+    """The number of blocks."""
+    skips: Skips = "dense"
+    """What a block reads: all earlier outputs, or the last with or without a bypass."""
+    modes: Size | None = None
+    """The band of the Fourier path and layers, as for `fno`."""
+    padding: Fraction = 0.25
+    """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
+
+    def check(self, junction: Junction) -> None:
+        if junction.require_same_mesh().channels < 3:
+            raise junction.mismatch("a width of 3 or more")
+
+    def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
+        from banach_plugins.stages.fno.transform import Band
+        from banach_plugins.stages.integral.network import IaeNetwork
+
+        domain = site.input.domain
+        band = Band.resolved_by(domain, site.sampling.input.shape, self.modes, self.padding)
+        nodes = self.nodes or _DEFAULT_NODES[domain.dimension]
+        return IaeNetwork(
+            site.input, site.output.channels, band, nodes, self.blocks, self.skips, key=key
+        )
+
+
+@final
+class IntegralEncoder(Encoder):
+    """The integrals z_j = ∫ κ_j(a(x), x) a(x) dx of the lifted input a, with a learned kernel κ.
+
+    The input may be on any grid or at irregular points.
+    """
+
+    kind = "integral"
+
+    width: Width = 8
+    """The channels of the lifted input."""
+    nodes: Width = 32
+    """The number of integrals of each channel."""
+
+    def output_type(self, problem: Problem) -> Vector:
+        return Vector(self.width * self.nodes)
+
+    def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
+        from banach_plugins.stages.integral.modules import Integrals
+
+        return Integrals(site.input, self.width, self.nodes, key=key)
+
+
+@final
+class IntegralDecoder(Decoder):
+    """The sum Σ κ_j(g, y) z_j at any point y, with a learned kernel κ and a summary g of z."""
+
+    kind = "integral"
+
+    width: Width = 8
+    """The channels of the sum, which a small network then narrows."""
+    nodes: Width = 32
+    """The number of terms."""
+
+    def input_type(self, problem: Problem, encoded: Type) -> Vector:
+        return Vector(self.width * self.nodes)
+
+    def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
+        from banach_plugins.stages.integral.modules import Superposition
+
+        return Superposition(site.output, self.width, self.nodes, key=key)

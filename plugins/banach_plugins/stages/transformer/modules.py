@@ -1,0 +1,81 @@
+from typing import final
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from banach import ApproximatorModule, Field, Pointwise, Sampled, Site, resample
+from banach_plugins.stages.fno.network import FourierNetwork
+from banach_plugins.stages.fno.transform import Band
+from banach_plugins.stages.layers import Perceptron, count_features, position_features, standardised
+from banach_plugins.stages.transformer import Transformer
+
+
+@final
+class AttentionLayer(eqx.Module):
+    projections: Pointwise
+    output: Pointwise
+    feed_forward: Perceptron
+    heads: int = eqx.field(static=True)
+    galerkin: bool = eqx.field(static=True)
+
+    def __init__(self, settings: Transformer, space: Field, *, key: PRNGKeyArray) -> None:
+        keys, width = jax.random.split(key, 3), space.channels
+        self.heads, self.galerkin = settings.heads, settings.attention == "galerkin"
+        self.projections = Pointwise(width, 3 * width, key=keys[0])
+        self.output = Pointwise(
+            width + self.heads * count_features(space.domain), width, key=keys[1]
+        )
+        self.feed_forward = Perceptron((width, 2 * width, width), key=keys[2])
+
+    def __call__(
+        self,
+        values: Float[Array, "c n"],
+        positions: Float[Array, "f n"],
+        weights: Float[Array, " n"],
+    ) -> Float[Array, "c n"]:
+        query, key, value = self.projections(values).reshape(3, self.heads, -1, len(weights))
+        if self.galerkin:
+            key, value = standardised(key, 1), standardised(value, 1)
+        else:
+            query, key = standardised(query, 1), standardised(key, 1)
+        positions = jnp.broadcast_to(positions, (self.heads, *positions.shape))
+        query, key, value = (jnp.concatenate([positions, each], 1) for each in (query, key, value))
+        # Normalised factors would otherwise make the first steps' updates far larger than h.
+        attended = ((value * weights) @ key.mT / key.shape[1]) @ query
+        values = values + self.output(attended.reshape(-1, len(weights)))
+        return values + self.feed_forward(values)
+
+
+@final
+class AttentionNetwork(ApproximatorModule):
+    layers: tuple[AttentionLayer, ...]
+    readout: FourierNetwork | Pointwise
+
+    def __init__(
+        self, settings: Transformer, site: Site[Field, Field], *, key: PRNGKeyArray
+    ) -> None:
+        last, *keys = jax.random.split(key, settings.layers + 1)
+        space, outputs = site.input, site.output.channels
+        self.layers = tuple(AttentionLayer(settings, space, key=key) for key in keys)
+        if space.layout == "grid":
+            band = Band.resolved_by(
+                space.domain, site.sampling.input.shape, settings.modes, settings.padding
+            )
+            self.readout = FourierNetwork(band, (space.channels, space.channels, outputs), key=last)
+        else:
+            self.readout = Pointwise(space.channels, outputs, key=last)
+
+    def __call__(self, encoded: Sampled) -> Sampled:
+        if isinstance(self.readout, Pointwise):
+            return encoded.with_values(self.readout(self._attended(encoded).values))
+        grid = self.readout.layers[0].band.working_grid(encoded.grid)
+        return self.readout(self._attended(resample(encoded, grid)))
+
+    def _attended(self, function: Sampled) -> Sampled:
+        mesh, values = function.mesh, function.values.reshape(len(function.values), -1)
+        positions = position_features(mesh).reshape(-1, mesh.size)
+        for layer in self.layers:
+            values = layer(values, positions, function.weights.ravel())
+        return function.with_values(values.reshape(function.values.shape))

@@ -1,0 +1,8 @@
+# Fetal ECG: one abdominal lead, separated into the two hearts' signals by a U-Net.
+input: {domain: {t: [0, 4]}, grid: left}
+output: {channels: [mother, fetus]}
+encoder: {kind: lift, width: 16, coordinates: false}
+approximator: unet
+decoder: {kind: project, hidden: 16}
+data: {kind: ecg, samples: 10000}
+training: {epochs: 5}

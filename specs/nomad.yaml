@@ -1,0 +1,6 @@
+# NOMAD, on Burgers' equation.
+input: {domain: {x: [0, 2*pi]}, periodic: true}
+encoder: sensors
+approximator: mlp
+decoder: nomad
+data: burgers

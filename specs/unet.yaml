@@ -1,0 +1,6 @@
+# A U-Net, on Burgers' equation.
+input: {domain: {x: [0, 2*pi]}, periodic: true}
+encoder: lift
+approximator: unet
+decoder: project
+data: burgers
