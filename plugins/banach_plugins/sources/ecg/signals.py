@@ -30,7 +30,7 @@ def draw_subject(settings: Ecg, rng: np.random.Generator, grid: Grid) -> tuple[F
     times = duration * axis_fractions(*grid.axes[0])
     mother = _beats(_MOTHER, rng, times, duration)
     fetus = _beats(_FETUS, rng, times, duration) * 10 ** (rng.normal(settings.fetal_power, 2) / 20)
-    signal_to_noise = rng.uniform(*sorted(settings.signal_to_noise))
+    signal_to_noise = rng.uniform(min(settings.signal_to_noise), max(settings.signal_to_noise))
     noise = _noise(rng, grid) * 10 ** (-signal_to_noise / 20)
     return (mother + fetus + noise)[None], np.stack([mother, fetus])
 

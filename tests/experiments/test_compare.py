@@ -1,0 +1,46 @@
+import json
+
+from matplotlib.image import imread
+
+SMALL = ["--set=data.samples=30", "--set=data.test_samples=5", "--set=data.resolution=16"]
+
+
+def variant(folder, name, **sections):
+    spec = {"input": {"domain": {"x": [0, 1]}, "periodic": True}, "data": "burgers"}
+    stages = {"encoder": "pca", "approximator": "linear", "decoder": "pca"}
+    (folder / f"{name}.json").write_text(json.dumps(spec | stages | sections))
+    return folder / f"{name}.json"
+
+
+def test_a_failing_method_loses_nothing_and_a_repeat_reuses_the_runs(cli, tmp_path):
+    wild = {"optimizer": "adamw", "learning_rate": 1e9}
+    specs = [
+        variant(tmp_path, "wild", approximator="mlp", training=wild),
+        variant(tmp_path, "_$r^"),
+        "kernel",
+    ]
+    command = ["compare", *specs, "--problem=burgers", "--out", tmp_path, "--seeds=2", *SMALL]
+    command += ["--resolution=16", "--resolution=24"]
+
+    result = cli(*command, "--json", status=1)
+    wild, ridge, kernel = json.loads(result.stdout)["methods"]
+    assert "diverged" in wild["failures"]["0"]
+    for method in (ridge, kernel):
+        first, second = (
+            [score["relative_l2"] for score in run["scores"]] for run in method["runs"]
+        )
+        assert first != second
+        assert max(first + second) < 0.8
+    assert imread(tmp_path / "error-by-resolution.png").std() > 0
+
+    weights = tmp_path / "kernel" / "seed-1" / "weights.safetensors"
+    written = weights.stat().st_mtime_ns
+    table = cli(*[part for part in command if part != specs[0]]).stdout
+    assert weights.stat().st_mtime_ns == written
+    assert all(text in table for text in ("_$r^", "error at 24", "inference", "training mean"))
+
+
+def test_specs_on_different_data_are_refused(cli, tmp_path):
+    result = cli("compare", "kernel", variant(tmp_path, "ridge"), "--out", tmp_path / "o", status=2)
+    assert "input.domain.x was" in result.stderr
+    assert not (tmp_path / "o").exists()
