@@ -35,6 +35,7 @@ from .data.pairs import Functions as Functions, Pairs as Pairs
 from .data.readers import read_array as read_array
 from .errors import (
     BanachError as BanachError,
+    RefusalError as RefusalError,
     SpecError as SpecError,
     suggest as suggest,
     under_key as under_key,
@@ -63,6 +64,8 @@ from .numerics.meshes import (
     axis_weights as axis_weights,
 )
 from .numerics.products import rows_times as rows_times
+from .numerics.refusals import raising_refusals as raising_refusals, refuse_if as refuse_if
+from .progress import progress_bar as progress_bar
 from .spaces.domains import Axis as Axis, Domain as Domain
 from .spaces.layouts import check_order as check_order
 from .spaces.types import Field as Field, Particles as Particles, Type as Type, Vector as Vector

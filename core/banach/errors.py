@@ -33,6 +33,11 @@ class SpecError(BanachError):
         self.errors = tuple(errors)
 
 
+@final
+class RefusalError(BanachError):
+    """An input for which an operator cannot give a sound answer."""
+
+
 @contextmanager
 def under_key(*key: str | int) -> Iterator[None]:
     """Attribute the errors raised inside to settings below `key`."""

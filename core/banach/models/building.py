@@ -16,6 +16,7 @@ from banach.models.modules import Latents
 from banach.models.operator import Operator
 from banach.numerics.layers import Fitted
 from banach.numerics.meshes import Sampled, Sampling
+from banach.numerics.refusals import raising_refusals
 from banach.spec.model import Spec
 
 MAX_NUMBERS = 2**30
@@ -61,8 +62,9 @@ def fit(operator: Operator, pairs: Pairs) -> Operator:
 
 
 def _mapped(function: Callable[[Sampled], Any], functions: Functions) -> Any:
-    mapped = eqx.filter_jit(eqx.filter_vmap(function))(functions.batch())
-    return jax.tree.map(np.asarray, mapped)
+    with raising_refusals():
+        mapped = eqx.filter_jit(eqx.filter_vmap(function))(functions.batch())
+        return jax.tree.map(np.asarray, mapped)
 
 
 def split_weights(operator: Operator, stages: Collection[str] = STAGES) -> tuple[PyTree, PyTree]:

@@ -9,15 +9,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike
+from numpy.typing import NDArray
 
 from banach.components.sources import Problem
 from banach.data.arrays import as_coordinates, as_functions, check_range
 from banach.data.pairs import Functions
-from banach.errors import BanachError
+from banach.errors import BanachError, RefusalError
 from banach.models.hardware import cpu_workers, in_parallel, running_on
 from banach.models.modules import ApproximatorModule, DecoderModule, EncoderModule
 from banach.numerics.batching import map_batch
 from banach.numerics.meshes import Floats, Grid, Mesh, Points, Sampled, Sampling
+from banach.numerics.refusals import raising_refusals
 from banach.spaces.layouts import standard_order
 from banach.spec.sections import Hardware
 
@@ -75,7 +77,7 @@ class Operator(eqx.Module):
         return jnp.moveaxis(output, 0, -1) if len(output) > 1 or channels == (1,) else output[0]
 
     def apply(self, function: Sampled, query: Mesh) -> Sampled:
-        with jax.default_matmul_precision("highest"):
+        with jax.default_matmul_precision("highest"), raising_refusals():
             return self.decoder(self.approximator(self.encoder(function)), query)
 
     def query(self, grid: Grid, resolution: Shape | None = None, coordinates: Any = None) -> Mesh:
@@ -131,11 +133,33 @@ class Operator(eqx.Module):
         # Equal chunks compile once. The last wraps round to the first samples.
         chunks = np.resize(np.arange(len(inputs)), (calls, math.ceil(len(inputs) / calls)))
         outputs = in_parallel(
-            lambda chunk: np.asarray(_apply_batch(self, inputs[chunk].batch(), query)),
+            lambda chunk: self._apply_to_chunk(inputs, chunk, query),
             list(chunks),
             self.hardware,
         )
         return np.concatenate(outputs)[: len(inputs)]
+
+    def _apply_to_chunk(self, inputs: Functions, chunk: NDArray[Any], query: Mesh) -> Floats:
+        """The outputs for the samples numbered in `chunk`. A refusal names the first at fault."""
+
+        def attempt(samples: NDArray[Any]) -> Floats | RefusalError:
+            # Repeated up to the chunk's size, fewer samples need no new compilation.
+            batch = inputs[np.resize(samples, len(chunk))].batch()
+            try:
+                with raising_refusals():
+                    return np.asarray(_apply_batch(self, batch, query))
+            except RefusalError as refusal:
+                return refusal
+
+        if not isinstance(outcome := attempt(chunk), RefusalError):
+            return outcome
+        suspects = chunk
+        while len(suspects) > 1:
+            first, second = np.array_split(suspects, 2)
+            suspects = first if isinstance(attempt(first), RefusalError) else second
+        if len(chunk) > 1 and isinstance(alone := attempt(suspects), RefusalError):
+            outcome = alone
+        raise RefusalError(f"sample {suspects[0]}: {outcome.message}", hint=outcome.hint)
 
     def _check_unambiguous(self, array: Any, grid: Grid) -> None:
         """Inputs for a model whose training file had another order may well have that order."""

@@ -15,6 +15,7 @@ from banach.models.building import split_weights
 from banach.models.hardware import cpu_workers, find_devices, in_parallel
 from banach.models.operator import Operator
 from banach.numerics.batching import map_batch, mean_and_gradient, runs_one_by_one
+from banach.numerics.refusals import raising_refusals
 from banach.training.phases import Phase
 
 
@@ -49,12 +50,14 @@ class Step:
         """The next weights and optimiser state, and the loss before the step."""
         parts = self._parts(batch)
         gradient = partial(self._gradient, weights, self._fixed, batch, parts=parts)
-        found = in_parallel(gradient, range(parts), self._hardware)
         # Without the batch, the update compiles once for batches of every shape.
         searched = batch if self._line_search else None
-        result: tuple[Any, Any, Array]
-        result = self._update(weights, self._fixed, state, searched, found, progress)
-        return result
+        with raising_refusals():
+            found = in_parallel(gradient, range(parts), self._hardware)
+            weights, state, loss = self._update(
+                weights, self._fixed, state, searched, found, progress
+            )
+            return weights, state, loss.block_until_ready()
 
     def peak_memory(self, batch: PyTree) -> int:
         """Compile the step, and give the bytes that it needs on a device."""
