@@ -45,6 +45,7 @@ def compile_(spec: SpecName, overrides: Overrides = None, as_json: AsJson = Fals
             ("peak memory", f"{report.peak_memory_bytes / 2**20:,.1f} MiB"),
             ("training steps", report.training_steps),
             ("compile time", f"{report.compile_seconds} s"),
+            *report.findings.items(),
         ]
     )
 

@@ -63,6 +63,10 @@ class Source(Component):
         """The order of axes in the user's input arrays, if the spec states one."""
         return None
 
+    def probe(self, problem: Problem, pairs: "Pairs") -> dict[str, float | str]:
+        """Named findings about the problem and its training `pairs`, for `compile` to report."""
+        return {}
+
     @abstractmethod
     def training_pairs(self, problem: Problem) -> "Pairs":
         """The pairs for training and validation."""

@@ -35,6 +35,8 @@ class Compiled:
     peak_memory_bytes: int
     training_steps: int
     compile_seconds: float
+    #: What the source found on probing the problem.
+    findings: dict[str, float | str]
 
 
 def compile_spec(spec: Spec | SpecLike) -> Compiled:
@@ -69,4 +71,5 @@ def compile_spec(spec: Spec | SpecLike) -> Compiled:
             peak_memory_bytes=memory,
             training_steps=steps,
             compile_seconds=round(time.monotonic() - started, 2),
+            findings=spec.data.probe(spec.problem, lesson.training),
         )
