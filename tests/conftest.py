@@ -8,7 +8,9 @@ from typer.testing import CliRunner
 from banach.cli.app import app
 
 # The tests compile hundreds of tiny programs, and run each only briefly.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
+)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
