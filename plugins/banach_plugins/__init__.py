@@ -1,6 +1,7 @@
 """Banach's built-in components. They register as any third party's would."""
 
 from banach import Component, hookimpl
+from banach_plugins import hamilton_jacobi
 from banach_plugins.sources.burgers import Burgers
 from banach_plugins.sources.darcy import Darcy
 from banach_plugins.sources.ecg import Ecg
@@ -34,4 +35,5 @@ def banach_components() -> list[type[Component]]:
         *(Files, Burgers, Darcy, Helmholtz, Ecg),
         *(Transpose, Reflect, Shift, Negate),
         *(Supervised, Multiresolution, L2, H1, AdamW, Soap),
+        *hamilton_jacobi.COMPONENTS,
     ]
