@@ -1,5 +1,20 @@
+from .checking.examples import Smooth as Smooth, mesh_of as mesh_of, scattered as scattered
+from .checking.rehearsal import rehearse as rehearse
+from .checking.runner import (
+    Search as Search,
+    Verdict as Verdict,
+    check as check,
+    check_model as check_model,
+)
+from .checking.subjects import (
+    Subject as Subject,
+    assert_close as assert_close,
+    values_of as values_of,
+    with_values as with_values,
+)
 from .components.base import Choice as Choice, Component as Component
 from .components.expressions import Expression as Expression
+from .components.laws import Case as Case, Claim as Claim, Law as Law
 from .components.learning import Loss as Loss, Objective as Objective, Optimizer as Optimizer
 from .components.registry import Registry as Registry, hookimpl as hookimpl, installed as installed
 from .components.settings import (
@@ -49,7 +64,7 @@ from .models.modules import (
     Latents as Latents,
 )
 from .models.operator import Operator as Operator
-from .models.saving import load as load
+from .models.saving import load as load, reloaded as reloaded
 from .numerics.interpolation import resample as resample
 from .numerics.layers import Fitted as Fitted, Normaliser as Normaliser, Pointwise as Pointwise
 from .numerics.meshes import (

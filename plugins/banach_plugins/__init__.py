@@ -2,6 +2,7 @@
 
 from banach import Component, hookimpl
 from banach_plugins import hamilton_jacobi
+from banach_plugins.laws import LAWS
 from banach_plugins.sources.burgers import Burgers
 from banach_plugins.sources.darcy import Darcy
 from banach_plugins.sources.ecg import Ecg
@@ -36,4 +37,5 @@ def banach_components() -> list[type[Component]]:
         *(Transpose, Reflect, Shift, Negate),
         *(Supervised, Multiresolution, L2, H1, AdamW, Soap),
         *hamilton_jacobi.COMPONENTS,
+        *LAWS,
     ]

@@ -20,7 +20,9 @@ def test_the_loss_adds_a_resampled_pair_from_a_bounded_set_of_grids(tmp_path):
     truth = sample[0][1].values
     error = ((jax.jit(operator)(sample[0][0].values[0]) - truth) ** 2).sum() / (truth**2).sum()
     # The operator is the same function on both grids, so the two losses are equal.
-    assert jax.jit(phase.loss)(operator, sample) == pytest.approx((1 + 3) * float(error) ** 0.5, rel=1e-3)
+    assert jax.jit(phase.loss)(operator, sample) == pytest.approx(
+        (1 + 3) * float(error) ** 0.5, rel=1e-3
+    )
 
 
 def test_a_closed_form_fit_refuses_it(tmp_path):

@@ -9,7 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
-from banach.cli import experiment_commands, model_commands, spec_commands
+from banach.cli import (
+    check_command,
+    experiment_commands,
+    model_commands,
+    plugin_commands,
+    spec_commands,
+)
 from banach.errors import BanachError, SpecError
 
 app = typer.Typer(
@@ -60,11 +66,16 @@ for _command in (
     model_commands.evaluate,
     model_commands.predict,
     experiment_commands.compare,
-    spec_commands.plugins,
+    check_command.check,
     spec_commands.specs,
     spec_commands.schema,
 ):
     app.command(_command.__name__.rstrip("_"))(_reporting(_command))
+
+_plugins = typer.Typer(invoke_without_command=True)
+_plugins.callback()(_reporting(plugin_commands.plugins))
+_plugins.command()(_reporting(plugin_commands.new))
+app.add_typer(_plugins, name="plugins")
 
 
 def main() -> None:

@@ -1,14 +1,11 @@
 """Commands that need no data, and so import neither JAX nor NumPy."""
 
-import inspect
-import sys
 from typing import Annotated, Any
 
 import typer
 
 from banach.cli.options import AsJson, Overrides
 from banach.cli.output import print_json, print_table
-from banach.components.registry import installed
 from banach.components.stages import STAGES
 from banach.errors import BanachError, SpecError, suggest
 from banach.spec.bundled import bundled_specs
@@ -42,26 +39,6 @@ def validate(
         print_json({"valid": not errors, "specs": results})
     if errors:
         raise SpecError(errors)
-
-
-def plugins(as_json: AsJson = False) -> None:
-    """List the installed components."""
-    registry = installed()
-    components = [
-        {
-            "role": entry.component.role,
-            "kind": entry.component.kind,
-            "distribution": f"{entry.distribution} {entry.version}",
-            "summary": (inspect.getdoc(entry.component) or "").partition("\n")[0],
-        }
-        for entry in sorted(registry, key=lambda entry: entry.component.role)
-    ]
-    if as_json:
-        print_json({"components": components, "faults": registry.faults})
-    else:
-        print_table((list(row.values()) for row in components), ("role", "kind", "from", "summary"))
-    for fault in registry.faults:
-        print(f"warning: {fault}", file=sys.stderr)
 
 
 def specs(

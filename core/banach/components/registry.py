@@ -1,5 +1,6 @@
 """Finds the installed components through the `banach` entry-point group."""
 
+import inspect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,9 @@ from banach.errors import BanachError, suggest
 
 if TYPE_CHECKING:
     from banach.components.base import Component
+
+#: Raised when a change would break existing plugins. A plugin states its own as `BANACH_API`.
+API_VERSION = 1
 
 hookimpl = pluggy.HookimplMarker("banach")
 
@@ -82,16 +86,33 @@ def discover(entry_points: Iterable[metadata.EntryPoint]) -> Registry:
     # Banach's own come first, so that no plugin can change the meaning of a built-in kind.
     for point in sorted(entry_points, key=lambda p: (_origin(p)[0] != "banach", _origin(p))):
         distribution, version = _origin(point)
-        manager = pluggy.PluginManager("banach")
-        manager.add_hookspecs(_Hooks)
         try:
-            manager.register(point.load())
-            (components,) = manager.hook.banach_components()
+            components = _components(point.load(), thorough=distribution != "banach")
             registry = registry.including(*components, distribution=distribution, version=version)
-        except Exception as error:
-            fault = f"{distribution}: failed to load ({type(error).__name__}: {error})"
+        except (Exception, SystemExit) as error:
+            cause = error if isinstance(error, BanachError) else f"{type(error).__name__}: {error}"
+            fault = f"{distribution}: not loaded ({cause})"
             registry = Registry(registry.entries, (*registry.faults, fault))
     return registry
+
+
+def _components(plugin: object, *, thorough: bool) -> list[type["Component"]]:
+    if (targeted := getattr(plugin, "BANACH_API", API_VERSION)) != API_VERSION:
+        raise BanachError(f"it is for plugin API {targeted}, and this Banach has API {API_VERSION}")
+    manager = pluggy.PluginManager("banach")
+    manager.add_hookspecs(_Hooks)
+    manager.register(plugin)
+    components = [each for found in manager.hook.banach_components() for each in found]
+    if not components:
+        raise BanachError("it has no `banach_components` hook, marked @hookimpl, that returns any")
+    # Settings are compiled on first use. A fault in them must show now, not in `banach schema`.
+    for component in components if thorough else ():
+        if not (inspect.isclass(component) and hasattr(component, "kind")):
+            raise BanachError(f"{component!r} is not a component class with a `kind`")
+        if missing := getattr(component, "__abstractmethods__", None):
+            raise BanachError(f"{component.__name__} lacks {', '.join(sorted(missing))}")
+        component.model_json_schema()
+    return components
 
 
 @cache

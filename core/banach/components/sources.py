@@ -10,7 +10,7 @@ from banach.spaces.types import Field
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach.data.pairs import Pairs
+    from banach.data.pairs import Functions, Pairs
 
 
 @final
@@ -58,6 +58,10 @@ class Source(Component):
 
     def check(self, problem: Problem) -> None:
         """Raise a `BanachError` if the source cannot supply these spaces."""
+
+    def solve(self, problem: Problem, inputs: "Functions") -> "Functions":
+        """The outputs for given inputs. If a source has this, `check` tests its symmetries."""
+        raise NotImplementedError
 
     def input_order(self) -> tuple[str, ...] | None:
         """The order of axes in the user's input arrays, if the spec states one."""

@@ -4,11 +4,12 @@ A stage is settings and type rules only. `build` imports the JAX code that does 
 """
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, final
 
 from banach.components.base import Component
+from banach.components.laws import Claim
 from banach.components.sources import Problem
 from banach.errors import BanachError
 from banach.spaces.types import Field, Type
@@ -90,6 +91,10 @@ class Recipe:
 class Stage(Component):
     #: Whether gradient descent changes the stage. If not, `fit` alone determines it.
     trainable: ClassVar[bool] = True
+
+    def claims(self, site: Site[Any, Any]) -> Iterable[Claim]:
+        """The laws that the stage obeys with these settings, beyond those that all must."""
+        return ()
 
 
 class Encoder(Stage):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import equinox as eqx
@@ -40,13 +41,17 @@ def build(spec: Spec, sampling: Sampling) -> Operator:
     return _assemble(spec, sampling)
 
 
+def sites(spec: Spec, sampling: Sampling) -> dict[str, Site[Any, Any]]:
+    joins = zip(STAGES, pairwise(spec.types), strict=True)
+    return {role: Site(*ends, spec.problem, sampling) for role, ends in joins}
+
+
 def _assemble(spec: Spec, sampling: Sampling) -> Operator:
     keys = jax.random.split(jax.random.key(spec.training.seed), len(STAGES))
-    types, modules = spec.types, {}
-    for index, role in enumerate(STAGES):
-        site = Site(types[index], types[index + 1], spec.problem, sampling)
+    modules = {}
+    for (role, site), key in zip(sites(spec, sampling).items(), keys, strict=True):
         with under_key(role):
-            modules[role] = getattr(spec, role).build(site, keys[index])
+            modules[role] = getattr(spec, role).build(site, key)
     return Operator(**modules, problem=spec.problem, sampling=sampling, hardware=spec.hardware)
 
 

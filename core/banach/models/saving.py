@@ -3,11 +3,12 @@
 import json
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import final
+from typing import TypeVar, final
 
+import equinox as eqx
 import jax
 import numpy as np
 import safetensors.numpy
@@ -32,13 +33,14 @@ from banach.models.manifest import (
 )
 from banach.models.operator import Operator
 from banach.models.trees import arrays_by_path, filled
-from banach.numerics.meshes import Grid, Sampling
+from banach.numerics.meshes import Floats, Grid, Sampling
 from banach.spec.document import Document
 from banach.spec.loading import checked
 from banach.spec.model import Spec
 
 Folder = str | os.PathLike[str]
 
+_T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
 
@@ -51,6 +53,8 @@ class Model:
     operator: Operator
     #: The mean training output, the baseline that any model has to beat.
     mean_output: Functions
+    #: Each input channel's mean and deviation, as two rows.
+    input_moments: Floats
     #: The fingerprints of the pairs that training and validation saw.
     seen: NDArray[np.uint64]
     training_seconds: float = 0.0
@@ -61,7 +65,13 @@ def save_model(model: Model, folder: Path) -> None:
     files = {
         SPEC: model.spec.model_dump_json(indent=2).encode(),
         WEIGHTS: pack(arrays_by_path(model.operator)),
-        TRAINING_SET: pack({"mean_output": model.mean_output.values, "seen": model.seen}),
+        TRAINING_SET: pack(
+            {
+                "mean_output": model.mean_output.values,
+                "input_moments": model.input_moments,
+                "seen": model.seen,
+            }
+        ),
     }
     sampling = model.operator.sampling
     manifest = Manifest(
@@ -114,6 +124,7 @@ def load_model(
         spec,
         operator,
         mean_output,
+        training_set["input_moments"],
         training_set["seen"],
         manifest.training_seconds,
         manifest.finished,
@@ -131,3 +142,10 @@ def load(
     if operator.hardware.precision == "float64":
         jax.config.update("jax_enable_x64", True)
     return operator
+
+
+def reloaded(module: _T, build: Callable[[], _T]) -> _T:
+    """`module` as saving and loading would leave it: its arrays, in a module from `build`."""
+    arrays = safetensors.numpy.load(pack(arrays_by_path(module)))
+    loaded: _T = filled(eqx.filter_eval_shape(build), arrays)
+    return loaded

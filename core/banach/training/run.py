@@ -76,7 +76,10 @@ def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
 
     def save(state: State, *, finished: bool) -> None:
         mean = lesson.training.outputs.mean()
-        save_model(Model(spec, state.best, mean, seen, state.record.seconds, finished), folder)
+        moments = np.array(lesson.training.inputs.channel_moments())
+        save_model(
+            Model(spec, state.best, mean, moments, seen, state.record.seconds, finished), folder
+        )
 
     saved_at = time.monotonic()
     try:

@@ -9,7 +9,7 @@ from banach_plugins.symmetries import Reflect, Shift
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Floats, Grid
+    from banach import Floats, Functions, Grid
 
 #: Of viscosity × time / length². Below it, the quadrature no longer resolves the shocks.
 _LEAST_DIFFUSION = 1e-5
@@ -65,3 +65,9 @@ class Burgers(GeneratedSource):
         # On the unit circle the same flow has less viscosity, and takes less time.
         final = solve(initial, self.viscosity / length, self.time / length, output_grid)
         return sample_series(initial, input_grid)[None], final[None]
+
+    def solve(self, problem: Problem, inputs: Functions) -> Functions:
+        from banach_plugins.sources.burgers.solver import solve_sampled
+
+        length = inputs.grid.domain.axes[0].length
+        return solve_sampled(inputs, self.viscosity / length, self.time / length)

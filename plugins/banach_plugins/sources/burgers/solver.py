@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from banach import Floats, Grid, axis_fractions
+from banach import Floats, Functions, Grid, axis_fractions
 
 Series = NDArray[np.complexfloating[Any, Any]]
 
@@ -40,6 +40,16 @@ def solve(initial: Series, viscosity: float, time: float, grid: Grid) -> Floats:
     if np.ptp(exponent) < _SPECTRAL_RANGE:
         return _by_fft(exponent, viscosity, time, grid)
     return _by_quadrature(exponent, viscosity, time, axis_fractions(*grid.axes[0]))
+
+
+def solve_sampled(inputs: Functions, viscosity: float, time: float) -> Functions:
+    """The solutions from sampled initial data, less their mean, on the same grid."""
+    ((axis, points),) = inputs.grid.axes
+    cells = axis.cells(points)
+    series = 2 * np.fft.rfft(inputs.values[:, 0, :cells], norm="forward")[:, : (cells + 1) // 2]
+    series *= np.exp(-2j * np.pi * np.arange(series.shape[1]) * axis.offset / cells)
+    solutions = [solve(each, viscosity, time, inputs.grid)[None] for each in series]
+    return Functions(np.stack(solutions), inputs.grid)
 
 
 def _on_cells(series: Series, cells: int) -> Floats:

@@ -10,7 +10,7 @@ from banach_plugins.symmetries import Reflect, Transpose
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Floats, Grid
+    from banach import Floats, Functions, Grid
 
 _MAX_NODES = 2049
 
@@ -61,3 +61,8 @@ class Darcy(GeneratedSource):
         if nodes > _MAX_NODES:
             raise BanachError(f"the solver takes at most {_MAX_NODES} points on each axis")
         return draw_pair(rng, self.permeabilities, nodes, input_grid, output_grid)
+
+    def solve(self, problem: Problem, inputs: Functions) -> Functions:
+        from banach_plugins.sources.darcy.fields import solve_sampled
+
+        return solve_sampled(inputs)

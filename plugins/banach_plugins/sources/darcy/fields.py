@@ -34,3 +34,9 @@ def draw_pair(
     fine = Grid.of(square, nodes)
     pressure = Functions(solve(permeability(fine), np.ones(fine.shape))[None, None], fine)
     return permeability(input_grid)[None], pressure.on(output_grid).values[0]
+
+
+def solve_sampled(inputs: Functions) -> Functions:
+    """The pressures on the permeabilities' own grid, whose samples are taken as nodes."""
+    pressures = [solve(each, np.ones_like(each))[None] for (each,) in inputs.values]
+    return Functions(np.stack(pressures), inputs.grid)

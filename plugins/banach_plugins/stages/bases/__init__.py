@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, final
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, final
 
 from annotated_types import Le
 
 from banach import (
     BanachError,
+    Claim,
     Component,
     Decoder,
     Encoder,
@@ -22,7 +23,7 @@ from banach import (
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
-    from banach import DecoderModule, EncoderModule
+    from banach import DecoderModule, EncoderModule, Grid
     from banach_plugins.stages.bases.modules import TensorBasis
 
 _DEFAULT_TERMS = {1: 33, 2: 13, 3: 7}
@@ -45,6 +46,13 @@ class _InBasis(Component):
             raise BanachError(message, hint="`terms` counts each axis", key=("terms",))
         return Vector(size)
 
+    def _is_resolved(self, grid: Grid) -> bool:
+        """Whether a fit on `grid` needs no interpolation, and so is exact on the basis."""
+        from banach_plugins.stages.bases.families import points_needed
+
+        terms = self._terms(Field(grid.domain))
+        return all(points >= points_needed(self.kind, axis, terms) for axis, points in grid.axes)
+
     def _basis(self, space: Field) -> TensorBasis:
         from banach import Normaliser
         from banach_plugins.stages.bases.modules import TensorBasis
@@ -55,6 +63,9 @@ class _InBasis(Component):
 class _BasisEncoder(_InBasis, Encoder):
     def output_type(self, problem: Problem) -> Vector:
         return self._coefficients(problem.input)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine", "refinement", *["projection"] * self._is_resolved(site.sampling.input)]
 
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.bases.modules import Coefficients
@@ -67,6 +78,9 @@ class _BasisDecoder(_InBasis, Decoder):
 
     def input_type(self, problem: Problem, encoded: Type) -> Vector:
         return self._coefficients(problem.output)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine", *["projection"] * self._is_resolved(site.sampling.output)]
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.bases.modules import Series

@@ -5,9 +5,9 @@ Each chooses its own regularisation by leave-one-out error on the training split
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Any, final
 
-from banach import Approximator, BanachError, Junction, Positive, Site, Size, Vector
+from banach import Approximator, BanachError, Claim, Junction, Positive, Site, Size, Vector
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -37,6 +37,9 @@ class Linear(Approximator):
 
     def check(self, junction: Junction) -> None:
         _check_solvable(junction)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine"]
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.closed_form.modules import Affine

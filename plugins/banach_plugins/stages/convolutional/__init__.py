@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Any, final
 
-from banach import Approximator, Depth, Field, Junction, Recipe, Resolution, Site
+from banach import Approximator, Claim, Depth, Field, Junction, Recipe, Resolution, Site
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -20,6 +20,9 @@ class _Convolutional(Approximator):
 
     def check(self, junction: Junction) -> None:
         junction.require_same_mesh()
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["refinement"]
 
     def _grid(self, site: Site[Field, Field]) -> Grid:
         from banach import Grid

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, final
+from typing import TYPE_CHECKING, Annotated, Any, final
 
 from annotated_types import Ge, Le
 from pydantic import StrictInt
 
-from banach import Decoder, Depth, Field, Problem, Site, Size, Type, Vector
+from banach import Claim, Decoder, Depth, Field, Problem, Site, Size, Type, Vector
 from banach_plugins.stages.mlp import Activation
 
 if TYPE_CHECKING:
@@ -41,6 +41,9 @@ class Trunk(_CoordinateNetwork):
 
     def input_type(self, problem: Problem, encoded: Type) -> Vector:
         return Vector(self.terms * problem.output.channels)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine"]
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.coordinate.modules import LearnedBasis

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Any, final
 
-from banach import Approximator, Depth, Field, Fraction, Junction, Recipe, Site, Size
+from banach import Approximator, Claim, Depth, Field, Fraction, Junction, Recipe, Site, Size
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -31,6 +31,9 @@ class Fno(Approximator):
 
     def check(self, junction: Junction) -> None:
         junction.require_same_mesh()
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["refinement", "shift-equivariance"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.network import FourierNetwork
@@ -62,6 +65,9 @@ class FactorisedFno(Approximator):
 
     def check(self, junction: Junction) -> None:
         junction.require_same_mesh()
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["refinement", "shift-equivariance"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.factorised import FactorisedNetwork

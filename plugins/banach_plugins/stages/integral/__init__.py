@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal, final
+from typing import TYPE_CHECKING, Annotated, Any, Literal, final
 
 from annotated_types import Ge
 
 from banach import (
     Approximator,
+    Claim,
     Decoder,
     Depth,
     Encoder,
@@ -62,6 +63,9 @@ class Iae(Approximator):
         if junction.require_same_mesh().channels < 3:
             raise junction.mismatch("a width of 3 or more")
 
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["refinement"]
+
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.transform import Band
         from banach_plugins.stages.integral.network import IaeNetwork
@@ -90,6 +94,9 @@ class IntegralEncoder(Encoder):
 
     def output_type(self, problem: Problem) -> Vector:
         return Vector(self.width * self.nodes)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["refinement", "point-order"]
 
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.integral.modules import Integrals

@@ -97,6 +97,7 @@ class Block(eqx.Module):
         self.merge = Pointwise(3 * width, width, key=keys[3])
         self.refine = Perceptron((3 * width, 2 * width, width), key=keys[4])
 
+    @eqx.filter_jit  # so that all the blocks are traced as one
     def __call__(
         self, values: Float[Array, "c *n"], grid: Grid, band: Band
     ) -> Float[Array, "c *n"]:

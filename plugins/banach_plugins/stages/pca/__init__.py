@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Any, final
 
-from banach import Decoder, Encoder, Field, Problem, Site, Size, Type, Vector
+from banach import Claim, Decoder, Encoder, Field, Problem, Site, Size, Type, Vector
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -28,6 +28,9 @@ class PcaEncoder(Encoder):
     def output_type(self, problem: Problem) -> Vector:
         return Vector(self.components)
 
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine", "projection", "refinement"]
+
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.pca.modules import Analysis, Basis
 
@@ -50,6 +53,9 @@ class PcaDecoder(Decoder):
 
     def input_type(self, problem: Problem, encoded: Type) -> Vector:
         return Vector(self.components)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine", "projection"]
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.pca.modules import Basis, Synthesis

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Any, final
 
-from banach import Decoder, Domain, Encoder, Field, Problem, Site, Size, Type
+from banach import Claim, Decoder, Domain, Encoder, Field, Problem, Site, Size, Type
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -37,17 +37,24 @@ class Lift(Encoder):
             domain = Domain(tuple(replace(a, periodic=a.periodic and b.periodic) for a, b in axes))
         return Field(domain, self.width, problem.input.layout)
 
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        placed = any(site.output.domain.axes[index].periodic for index in self._positions(site))
+        return ["affine", "refinement", "point-order", *["shift-equivariance"] * (not placed)]
+
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.pointwise.modules import Lifting
 
+        return Lifting(site.input.channels, site.output, self._positions(site), key=key)
+
+    def _positions(self, site: Site[Field, Field]) -> tuple[int, ...]:
+        """The axes whose coordinate is an input."""
         problem = site.problem
         homogeneous = {name for s in problem.symmetries for name in s.homogeneous_axes(problem)}
-        positions = tuple(
+        return tuple(
             index
             for index, name in enumerate(site.output.domain.names)
             if (name not in homogeneous if self.coordinates is None else self.coordinates)
         )
-        return Lifting(site.input.channels, site.output, positions, key=key)
 
 
 @final
@@ -66,6 +73,9 @@ class Project(Decoder):
         if isinstance(encoded, Field) and encoded.domain.same_box(problem.output.domain):
             return encoded
         return Field(problem.output.domain, _WIDTH)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["refinement", "shift-equivariance"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.pointwise.modules import Projection

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Any, final
 
-from banach import BanachError, Encoder, Field, Problem, Resolution, Site, Vector
+from banach import BanachError, Claim, Encoder, Field, Problem, Resolution, Site, Vector
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -31,6 +31,9 @@ class Sensors(Encoder):
             message = f"{size:,} sensor values are past the limit of {_MAX_VALUES:,}"
             raise BanachError(message, hint="`points` counts each axis", key=("points",))
         return Vector(size)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine", "refinement"]
 
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach import Grid, Normaliser

@@ -1,8 +1,19 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, final
+from typing import TYPE_CHECKING, Any, Literal, final
 
-from banach import Approximator, BanachError, Depth, Field, Fraction, Junction, Recipe, Site, Size
+from banach import (
+    Approximator,
+    BanachError,
+    Claim,
+    Depth,
+    Field,
+    Fraction,
+    Junction,
+    Recipe,
+    Site,
+    Size,
+)
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -41,6 +52,9 @@ class Transformer(Approximator):
                 hint="change the heads, or the encoder's width",
                 key=("heads",),
             )
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["refinement", *["point-order"] * (site.input.layout == "points")]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.transformer.modules import AttentionNetwork

@@ -1,0 +1,1 @@
+"""Tests laws on stages, operators and sources."""
