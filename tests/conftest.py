@@ -6,11 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from banach.cli.app import app
+from banach.quick_compilation import prefer_quick_compilation
 
-# The tests compile hundreds of tiny programs, and run each only briefly.
-os.environ.setdefault(
-    "XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
-)
+prefer_quick_compilation()
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

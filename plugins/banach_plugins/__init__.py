@@ -36,6 +36,6 @@ def banach_components() -> list[type[Component]]:
         *(Files, Burgers, Darcy, Helmholtz, Ecg),
         *(Transpose, Reflect, Shift, Negate),
         *(Supervised, Multiresolution, L2, H1, AdamW, Soap),
-        *hamilton_jacobi.COMPONENTS,
         *LAWS,
+        *hamilton_jacobi.COMPONENTS,
     ]

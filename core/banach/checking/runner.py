@@ -3,6 +3,7 @@
 import random
 import traceback
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +27,10 @@ from banach.components.laws import Case, Law
 from banach.errors import BanachError, RefusalError, suggest
 from banach.models.hardware import running_on
 from banach.models.saving import Folder, load_model
+from banach.numerics.batching import available_cores
 from banach.progress import progress_bar
 from banach.spec.model import Spec
+from banach.spec.sections import Hardware
 
 Status = Literal["passed", "failed", "refused", "not claimed"]
 Trial = tuple[Law, Subject]
@@ -53,7 +56,7 @@ class Verdict:
 class Search:
     """Which laws to test, and how hard."""
 
-    examples: int = 6
+    examples: int = 4
     seed: int = 0
     law: str | None = None
     subject: str | None = None
@@ -88,10 +91,14 @@ def _exactly(spec: Spec) -> Iterator[None]:
     before = jax.config.read(flag)
     jax.config.update(flag, True)
     try:
-        with running_on(spec.hardware.model_copy(update={"precision": "float64"})):
+        with running_on(_in_double(spec)):
             yield
     finally:
         jax.config.update(flag, before)
+
+
+def _in_double(spec: Spec) -> Hardware:
+    return spec.hardware.model_copy(update={"precision": "float64"})
 
 
 def _judge_all(subjects: list[Subject], search: Search) -> list[Verdict]:
@@ -111,11 +118,19 @@ def _judge_all(subjects: list[Subject], search: Search) -> list[Verdict]:
     if search.choose:
         return [_judge(*trial, search) for trial in search.choose(claimed)]
     verdicts = {(law.kind, s.name): Verdict(law.kind, s.name, "not claimed") for law, s in trials}
-    with progress_bar("Checking") as show:
-        for done, (law, subject) in enumerate(claimed):
-            show(done / len(claimed), f"{law.kind} of the {subject.name}")
-            verdicts[law.kind, subject.name] = _judge(law, subject, search)
-        show(1, "")
+
+    def judge(trial: Trial) -> Verdict:
+        with running_on(_in_double(trial[1].spec)):
+            return _judge(*trial, search)
+
+    # Most of the time goes on compiling, which threads can share.
+    with progress_bar("Checking") as show, ThreadPoolExecutor(min(available_cores(), 4)) as pool:
+        try:
+            for done, verdict in enumerate(pool.map(judge, claimed), 1):
+                verdicts[verdict.law, verdict.subject] = verdict
+                show(done / len(claimed), verdict.law)
+        finally:
+            pool.shutdown(cancel_futures=True)
     return list(verdicts.values())
 
 

@@ -1,6 +1,7 @@
 """Makes the subjects of a check from a spec alone, or from a trained model."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import equinox as eqx
@@ -76,7 +77,11 @@ def subjects_of(spec: Spec, operator: Operator, inputs: Smooth) -> list[Subject]
 
 
 def _output_of(stage: Subject) -> Any:
-    return lambda case: stage(stage.example(case))
+    @cache
+    def output(seed: int, waves: int) -> Any:
+        return stage(stage.example({"seed": seed, "waves": waves}))
+
+    return lambda case: output(case["seed"], case["waves"])
 
 
 def _claims(spec: Spec, role: str, site: Site[Any, Any]) -> dict[str, Law]:

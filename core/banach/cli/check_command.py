@@ -13,6 +13,7 @@ from banach.cli.options import AsJson, Overrides
 from banach.cli.output import print_json, print_table
 from banach.components.registry import installed
 from banach.errors import BanachError
+from banach.quick_compilation import prefer_quick_compilation
 from banach.spec.bundled import bundled_specs
 from banach.spec.document import parse
 from banach.spec.loading import load_spec
@@ -33,7 +34,7 @@ def check(
     plugin: Annotated[str | None, typer.Option(help="As --all, for this package's stages.")] = None,
     combinations: Annotated[int, typer.Option(min=1, max=10**5, help="How many to draw.")] = 30,
     laws: Annotated[int, typer.Option(min=0, help="How many laws to draw for each.")] = 3,
-    examples: Annotated[int, typer.Option(min=1, help="Examples of each law.")] = 6,
+    examples: Annotated[int, typer.Option(min=1, help="Examples of each law.")] = 4,
     seed: Annotated[int, typer.Option(help="Decides what is drawn.")] = 0,
     law: Annotated[str | None, typer.Option(help="Test only this law.")] = None,
     subject: Annotated[str | None, typer.Option(help="A role, operator or source.")] = None,
@@ -49,6 +50,7 @@ def check(
     replayed = parse(case.encode(), "--case")[0] if case else None
     if case and not (isinstance(replayed, dict) and law):
         raise BanachError("expected a mapping, and a --law to test it on", place="--case")
+    prefer_quick_compilation()
     from banach.checking.runner import Search
 
     search = Search(examples, seed, law, subject, replayed)

@@ -1,6 +1,5 @@
 """Finds the installed components through the `banach` entry-point group."""
 
-import inspect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -107,7 +106,7 @@ def _components(plugin: object, *, thorough: bool) -> list[type["Component"]]:
         raise BanachError("it has no `banach_components` hook, marked @hookimpl, that returns any")
     # Settings are compiled on first use. A fault in them must show now, not in `banach schema`.
     for component in components if thorough else ():
-        if not (inspect.isclass(component) and hasattr(component, "kind")):
+        if not hasattr(component, "kind"):
             raise BanachError(f"{component!r} is not a component class with a `kind`")
         if missing := getattr(component, "__abstractmethods__", None):
             raise BanachError(f"{component.__name__} lacks {', '.join(sorted(missing))}")

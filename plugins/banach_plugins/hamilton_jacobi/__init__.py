@@ -14,6 +14,7 @@ from banach_plugins.hamilton_jacobi.hamiltonians import (
     Hamiltonian,
     Pendulum,
 )
+from banach_plugins.hamilton_jacobi.laws import LAWS
 from banach_plugins.hamilton_jacobi.solvers import Adaptive, CharacteristicSolver, Rk4, Symplectic
 from banach_plugins.hamilton_jacobi.source import HamiltonJacobi
 
@@ -24,4 +25,5 @@ COMPONENTS = (
     *(HamiltonJacobi, FlowObjective),
     *(Free, Pendulum, Advection),
     *(Adaptive, Rk4, Symplectic),
+    *LAWS,
 )

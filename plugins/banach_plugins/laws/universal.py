@@ -29,6 +29,7 @@ _STEP = 1e-6
 def shapes(subject: Subject, case: Case) -> None:
     value, declared = subject.example(case), subject.site.output
     queries: list[Any] = [None]
+    expected: tuple[int, ...]
     if subject.name == "decoder":
         domain = declared.domain
         corners = jnp.array([[axis.lower, axis.upper] for axis in domain.axes]).reshape(-1, 2)

@@ -8,6 +8,7 @@ from annotated_types import Le
 
 from banach import (
     BanachError,
+    Claim,
     Count,
     Decoder,
     Field,
@@ -34,6 +35,13 @@ def _characteristics_for(output: Field) -> Particles:
     if output.channels != 1 or not all(axis.periodic for axis in output.domain.axes):
         raise BanachError(f"particles decode to one channel on a periodic box, found {output}")
     return characteristics_on(label_domain(output.domain))
+
+
+def _fit_claims(degree: int) -> list[Claim]:
+    return [
+        {"kind": kind, "degree": degree}
+        for kind in ("polynomial-reproduction", "approximation-order")
+    ]
 
 
 @final
@@ -64,15 +72,22 @@ class Mls(Decoder):
             return Field(encoded.domain, output.channels, encoded.layout)
         return Field(output.domain, output.channels)
 
+    def claims(self, site: Site[Particles | Field, Field]) -> list[Claim]:
+        of_fields = ["affine", "refinement", "point-order"] if isinstance(site.input, Field) else []
+        return [*_fit_claims(self._degree(site.input)), *of_fields]
+
     def build(self, site: Site[Particles | Field, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach import Normaliser
         from banach_plugins.hamilton_jacobi.decoders.field_mls import FieldFit
         from banach_plugins.hamilton_jacobi.decoders.label_mls import LabelFit
 
         if isinstance(site.input, Particles):
-            return LabelFit(self.degree or (5 if self.hermite else 4), self.hermite)
-        degree = self.degree or (4 if site.input.layout == "grid" else 2)
-        return FieldFit(Normaliser.identity(site.output.channels), degree)
+            return LabelFit(self._degree(site.input), self.hermite)
+        return FieldFit(Normaliser.identity(site.output.channels), self._degree(site.input))
+
+    def _degree(self, latent: Particles | Field) -> int:
+        scattered = isinstance(latent, Field) and latent.layout == "points"
+        return self.degree or (5 if self.hermite else 2 if scattered else 4)
 
 
 @final
@@ -93,6 +108,9 @@ class PrunedMls(Decoder):
 
     def input_type(self, problem: Problem, encoded: Type) -> Particles:
         return _characteristics_for(problem.output)
+
+    def claims(self, site: Site[Particles, Field]) -> list[Claim]:
+        return _fit_claims(self.degree)
 
     def build(self, site: Site[Particles, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.hamilton_jacobi.decoders.pruned_mls import PrunedFit

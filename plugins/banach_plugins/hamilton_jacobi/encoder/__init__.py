@@ -7,6 +7,7 @@ from annotated_types import Ge
 
 from banach import (
     BanachError,
+    Claim,
     Count,
     Domain,
     Encoder,
@@ -68,6 +69,9 @@ class Characteristics(Encoder):
             message = f"{count:,} particles are past the limit of {_MAX_PARTICLES:,}"
             raise BanachError(message, hint="`points` counts each axis", key=("points",))
         return characteristics_on(label_domain(space.domain))
+
+    def claims(self, site: Site[Field, Particles]) -> list[Claim]:
+        return ["refinement", *["affine"] * (not self.denoise)]
 
     def build(self, site: Site[Field, Particles], key: PRNGKeyArray) -> EncoderModule:
         from banach import Grid

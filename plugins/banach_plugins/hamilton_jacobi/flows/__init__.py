@@ -10,6 +10,7 @@ from banach import (
     Approximator,
     BanachError,
     Choice,
+    Claim,
     Count,
     Depth,
     Junction,
@@ -55,6 +56,9 @@ class ExactFlow(Approximator):
     def check(self, junction: Junction) -> None:
         _check_flow(junction)
 
+    def claims(self, site: Site[Particles, Particles]) -> list[Claim]:
+        return self.solver.claims()
+
     def build(self, site: Site[Particles, Particles], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.hamilton_jacobi.flows.modules import SolvedFlow
 
@@ -89,6 +93,9 @@ class LearnedFlow(Approximator):
 
     def check(self, junction: Junction) -> None:
         _check_flow(junction)
+
+    def claims(self, site: Site[Particles, Particles]) -> list[Claim]:
+        return self.solver.claims()
 
     def build(self, site: Site[Particles, Particles], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.hamilton_jacobi.flows.modules import NetworkFlow

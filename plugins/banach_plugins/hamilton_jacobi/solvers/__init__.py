@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, final
 
 from annotated_types import Le
 
-from banach import BanachError, Component, Count, Positive
+from banach import BanachError, Claim, Component, Count, Positive
 
 if TYPE_CHECKING:
     from banach_plugins.hamilton_jacobi.dynamics import State
@@ -26,6 +26,10 @@ class CharacteristicSolver(Component):
     order: ClassVar[int]
     #: Whether the map of (q, p) keeps the symplectic form to rounding, at any step length.
     symplectic: ClassVar[bool] = False
+
+    def claims(self) -> list[Claim]:
+        """The laws that a stage with this solver claims."""
+        return ["energy-conservation", "semigroup", *["symplecticity"] * self.symplectic]
 
     @abstractmethod
     def advance(self, equation: Equation, state: State) -> State:

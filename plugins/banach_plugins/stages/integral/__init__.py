@@ -46,7 +46,7 @@ class Iae(Approximator):
     """
 
     kind = "iae"
-    recipe = Recipe(optimizer="soap", learning_rate=5e-3, batch_size=10, epochs=20)
+    recipe = Recipe(optimizer="soap", learning_rate=1e-2, batch_size=10, epochs=20)
 
     nodes: Width | None = None
     """Latent nodes on each axis. By default 32, 8 or 4 in one, two or three dimensions."""
