@@ -12,6 +12,12 @@ from .checking.subjects import (
     values_of as values_of,
     with_values as with_values,
 )
+from .components.arrays import (
+    Reader as Reader,
+    StoredArray as StoredArray,
+    StoredArrays as StoredArrays,
+    parts_of as parts_of,
+)
 from .components.base import Choice as Choice, Component as Component
 from .components.expressions import Expression as Expression
 from .components.laws import Case as Case, Claim as Claim, Law as Law
@@ -39,15 +45,18 @@ from .components.stages import (
     Recipe as Recipe,
     Site as Site,
 )
-from .data.arrays import as_functions as as_functions
+from .data.arrays import as_functions as as_functions, read_functions as read_functions
+from .data.entries import Entry as Entry, read_array as read_array
+from .data.functions import Functions as Functions
 from .data.generated import GeneratedSource as GeneratedSource
 from .data.metrics import (
     NEGLIGIBLE as NEGLIGIBLE,
     relative_errors as relative_errors,
     typical_norm as typical_norm,
 )
-from .data.pairs import Functions as Functions, Pairs as Pairs
-from .data.readers import read_array as read_array
+from .data.pairs import Pairs as Pairs
+from .data.screening import roughness as roughness
+from .data.streams import prefetched as prefetched
 from .errors import (
     BanachError as BanachError,
     RefusalError as RefusalError,
@@ -68,6 +77,8 @@ from .models.saving import load as load, reloaded as reloaded
 from .numerics.interpolation import resample as resample
 from .numerics.layers import Fitted as Fitted, Normaliser as Normaliser, Pointwise as Pointwise
 from .numerics.meshes import (
+    Cloud as Cloud,
+    FixedMesh as FixedMesh,
     Floats as Floats,
     Grid as Grid,
     Mesh as Mesh,
@@ -83,7 +94,14 @@ from .numerics.refusals import raising_refusals as raising_refusals, refuse_if a
 from .progress import progress_bar as progress_bar
 from .spaces.domains import Axis as Axis, Domain as Domain
 from .spaces.layouts import check_order as check_order
-from .spaces.types import Field as Field, Particles as Particles, Type as Type, Vector as Vector
+from .spaces.types import (
+    Field as Field,
+    Form as Form,
+    Layout as Layout,
+    Particles as Particles,
+    Type as Type,
+    Vector as Vector,
+)
 from .spec.loading import load_spec as load_spec
 from .spec.model import Spec as Spec
 from .spec.schema import json_schema as json_schema

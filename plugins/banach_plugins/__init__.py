@@ -3,11 +3,13 @@
 from banach import Component, hookimpl
 from banach_plugins import hamilton_jacobi
 from banach_plugins.laws import LAWS
+from banach_plugins.readers import READERS
 from banach_plugins.sources.burgers import Burgers
 from banach_plugins.sources.darcy import Darcy
 from banach_plugins.sources.ecg import Ecg
 from banach_plugins.sources.files import Files
 from banach_plugins.sources.helmholtz import Helmholtz
+from banach_plugins.sources.trajectories import Trajectories
 from banach_plugins.stages import bases
 from banach_plugins.stages.closed_form import Kernel, Linear
 from banach_plugins.stages.convolutional import Resnet, Unet
@@ -33,9 +35,10 @@ def banach_components() -> list[type[Component]]:
         *(Fno, FactorisedFno, Iae, Transformer, Unet, Resnet, Mlp, Linear, Kernel),
         *(Project, PcaDecoder, Trunk, Nomad, IntegralDecoder),
         *(bases.FourierDecoder, bases.LegendreDecoder, bases.InterpolationDecoder),
-        *(Files, Burgers, Darcy, Helmholtz, Ecg),
+        *(Files, Trajectories, Burgers, Darcy, Helmholtz, Ecg),
         *(Transpose, Reflect, Shift, Negate),
         *(Supervised, Multiresolution, L2, H1, AdamW, Soap),
+        *READERS,
         *LAWS,
         *hamilton_jacobi.COMPONENTS,
     ]

@@ -29,7 +29,7 @@ def test_a_failing_method_loses_nothing_and_a_repeat_reuses_the_runs(cli, tmp_pa
         first, second = (
             [score["relative_l2"] for score in run["scores"]] for run in method["runs"]
         )
-        assert first != second
+        assert first == second  # a closed form has no use for a seed
         assert max(first + second) < 0.8
     assert imread(tmp_path / "error-by-resolution.png").std() > 0
 

@@ -77,7 +77,7 @@ def fitting_stages(
 ) -> list[Sections]:
     """Every choice of three stages that fits `problem`, given the `fixed` ones."""
     spaces = [Space.model_validate(problem[side]).type for side in ("input", "output")]
-    typed = Problem(spaces[0], spaces[1], _component(registry, "source", problem["data"]))
+    typed = Problem.of(spaces[0], spaces[1], _component(registry, "source", problem["data"]))
     options = [[fixed[role]] if role in fixed else _defaults(registry, role) for role in STAGES]
     found = []
     for stages in itertools.product(*options):
@@ -169,4 +169,11 @@ def _spaces(draw: strategies.DrawFn, like: Sections | None = None) -> Sections:
 def _problems(draw: strategies.DrawFn) -> Sections:
     space = draw(_spaces())
     output = draw(strategies.just(space) | _spaces(like=space) | _spaces())
-    return {"input": space, "output": output, "data": UNREAD_FILES}
+    problem = {"input": space, "output": output, "data": dict(UNREAD_FILES)}
+    for side in ("input", "output"):
+        form = draw(strategies.sampled_from(["grid"] * 5 + ["points", "points", "scalars"]))
+        if form == "scalars":
+            problem[side] = {"domain": {}, "channels": problem[side]["channels"]}
+        elif form == "points":
+            problem["data"][side] = problem["data"][side] | {"points": {"file": "xy.npy"}}
+    return problem

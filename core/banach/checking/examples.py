@@ -6,8 +6,8 @@ from typing import Any, final
 import jax.numpy as jnp
 import numpy as np
 
-from banach.data.pairs import Functions
-from banach.numerics.meshes import Floats, Grid, Mesh, Points
+from banach.data.functions import Functions
+from banach.numerics.meshes import Cloud, FixedMesh, Floats, Grid, Mesh, Points
 from banach.spaces.types import Field
 
 _TERMS = 3
@@ -36,8 +36,11 @@ class Smooth:
         scaled = np.reshape(self.mean, (-1, 1)) + np.reshape(self.deviation, (-1, 1)) * values
         return np.asarray(scaled).reshape(-1, *mesh.shape)
 
-    def set_of(self, count: int, grid: Grid) -> Functions:
-        return Functions(np.stack([self.values(grid, seed, 3) for seed in range(count)]), grid)
+    def set_of(self, count: int, mesh: FixedMesh) -> Functions:
+        """Functions on `mesh` or, if the space is scattered and it is not, at as many points."""
+        if self.space.layout == "points" and isinstance(mesh, Grid):
+            mesh = Cloud(mesh.domain, np.asarray(scattered(mesh).coordinates, float))
+        return Functions(np.stack([self.values(mesh, seed, 3) for seed in range(count)]), mesh)
 
 
 def mesh_of(space: Field, shape: tuple[int, ...]) -> Mesh:

@@ -16,7 +16,7 @@ def rehearse(spec: Spec) -> dict[str, Floats]:
     spec, results = spec.with_training(batch_size=1), {}
     with running_on(spec.hardware):
         operator = fitted(spec, pairs := stand_in_pairs(spec))
-        for phase in spec.training.objective.phases(Lesson(spec, pairs, pairs[:0])):
+        for phase in spec.training.objective.phases(Lesson(spec, pairs, pairs[:0], pairs[:0])):
             if jax.tree.leaves((step := Step(operator, phase)).weights):
                 weights, _, loss = step(step.weights, step.initial_state(), phase.batch(0), 0.5)
                 results[f"the loss of '{phase.name}'"] = np.asarray(loss)

@@ -79,7 +79,7 @@ def check_model(
     """Test a trained model, on inputs in its training data's units."""
     model = load_model(folder, [*overrides, "hardware.precision=float64"])
     with _exactly(model.spec):
-        mean, deviation = model.input_moments
+        mean, deviation = model.operator.trust.arrays["moments"]
         inputs = Smooth(model.spec.problem.input, mean, deviation / 2)
         return _judge_all(subjects_of(model.spec, model.operator, inputs), search or Search())
 

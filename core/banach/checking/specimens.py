@@ -22,7 +22,7 @@ from banach.spaces.types import Field, Particles
 from banach.spec.model import Spec
 
 _SAMPLES = 24
-_POINTS = {1: 48, 2: 12, 3: 8}
+_POINTS = {0: 1, 1: 48, 2: 12, 3: 8}
 
 
 def stand_in_inputs(spec: Spec) -> Smooth:
@@ -42,7 +42,7 @@ def stand_in_pairs(spec: Spec) -> Pairs:
 
 
 def fitted(spec: Spec, pairs: Pairs) -> Operator:
-    return fit(build(spec, Sampling(len(pairs), pairs.inputs.grid, pairs.outputs.grid)), pairs)
+    return fit(build(spec, Sampling(len(pairs), pairs.inputs.mesh, pairs.outputs.mesh)), pairs)
 
 
 def randomised(operator: Operator) -> Operator:

@@ -12,7 +12,7 @@ import numpy as np
 from banach.checking.examples import Smooth, mesh_of
 from banach.components.laws import Case, Law
 from banach.components.stages import STAGES, Site
-from banach.numerics.meshes import Floats, Mesh, Sampled, Value
+from banach.numerics.meshes import Floats, Grid, Mesh, Sampled, Value
 from banach.numerics.refusals import raising_refusals
 from banach.spaces.types import Vector
 from banach.spec.model import Spec
@@ -49,7 +49,8 @@ class Subject:
     @property
     def shapes(self) -> tuple[tuple[int, ...], ...]:
         """The training grid's shape, and one that is odd and unequal."""
-        trained = self.site.sampling.input.shape
+        mesh = self.site.sampling.input
+        trained = mesh.shape if isinstance(mesh, Grid) else _like_a_grid(mesh)
         return trained, tuple(size + 1 + size % 2 + 2 * index for index, size in enumerate(trained))
 
     def example(self, case: Case, mesh: Mesh | None = None, *, other: int = 0) -> Any:
@@ -77,6 +78,10 @@ class Subject:
         with raising_refusals():
             result = _call(module or self.module, *self.arguments(value, query))
             return jax.block_until_ready(result)
+
+
+def _like_a_grid(mesh: Mesh) -> tuple[int, ...]:
+    return (max(2, round(mesh.size ** (1 / mesh.domain.dimension))),) * mesh.domain.dimension
 
 
 @eqx.filter_jit

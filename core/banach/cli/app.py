@@ -11,6 +11,8 @@ import typer
 
 from banach.cli import (
     check_command,
+    data_commands,
+    deployment_commands,
     experiment_commands,
     model_commands,
     plugin_commands,
@@ -60,11 +62,15 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _command in (
+    data_commands.inspect,
+    data_commands.init,
     spec_commands.validate,
     model_commands.compile_,
     model_commands.train,
     model_commands.evaluate,
-    model_commands.predict,
+    deployment_commands.predict,
+    deployment_commands.report,
+    deployment_commands.export,
     experiment_commands.compare,
     check_command.check,
     spec_commands.specs,

@@ -1,9 +1,8 @@
 """Commands that make and use models. Each imports JAX only once its arguments are sound."""
 
-import io
 import sys
 import time
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,8 +22,6 @@ from banach.spec.loading import load_spec
 
 if TYPE_CHECKING:
     from banach.models.evaluation import Score
-
-_RESOLUTION = "Points on each axis: 128, or 128x64."
 
 
 def compile_(spec: SpecName, overrides: Overrides = None, as_json: AsJson = False) -> None:
@@ -101,51 +98,11 @@ def evaluate(
         _print_scores(scores)
 
 
-def predict(
-    folder: ModelFolder,
-    input_file: Annotated[Path, typer.Option("--input", help="The inputs: npy or npz.")],
-    out: Annotated[Path, typer.Option(help="The npy file to write.")],
-    key: Annotated[str | None, typer.Option(help="The inputs' key in an npz file.")] = None,
-    axes: Annotated[str | None, typer.Option(help="The inputs' order, as in x,sample.")] = None,
-    resolution: Annotated[str | None, typer.Option(metavar="N", help=_RESOLUTION)] = None,
-    points: Annotated[
-        Path | None, typer.Option(help="Where to answer: an array of shape (count, dimension).")
-    ] = None,
-    overrides: Overrides = None,
-    as_json: AsJson = False,
-) -> None:
-    """Apply a model. The output's axes are (sample, *domain axes, channel)."""
-    shape = parse_resolution(resolution) if resolution else None
-    if out.suffix != ".npy":
-        raise BanachError(f"expected a name that ends in .npy, found {out}", place="--out")
-    if out.exists() and any(p and p.exists() and p.samefile(out) for p in (input_file, points)):
-        raise BanachError(f"{out} is also an input", hint="choose another name", place="--out")
-    import numpy as np
-
-    from banach.data.readers import read_array
-    from banach.data.storage import write_atomically
-    from banach.models.saving import load
-
-    outputs = load(folder, overrides or ()).predict(
-        read_array(input_file, key),
-        resolution=shape,
-        points=read_array(points) if points else None,
-        axes=[name.strip() for name in axes.strip("[]").split(",")] if axes else None,
-    )
-    content = io.BytesIO()
-    np.save(content, outputs)
-    write_atomically(out, content.getvalue())
-    if as_json:
-        print_json({"out": str(out), "shape": outputs.shape})
-    else:
-        print(f"Wrote {out}, of shape {outputs.shape}.")
-
-
 def _print_scores(scores: "list[Score]") -> None:
     print_table(
         (
             (
-                "x".join(map(str, s.resolution)),
+                "x".join(map(str, s.resolution)) or "-",
                 s.samples,
                 s.relative_l2,
                 s.median,
@@ -167,3 +124,7 @@ def _print_scores(scores: "list[Score]") -> None:
     )
     if left_out := max(score.seen_in_training for score in scores):
         print(f"Left out: {left_out} test pairs that are also in the training data.")
+    if steps := scores[0].by_step:
+        print("\nRolled out from each test trajectory's first state:")
+        shown = [each for each in steps if each.step.bit_count() == 1 or each is steps[-1]]
+        print_table(map(astuple, shown), ("step", "relative L2", "first state kept"))

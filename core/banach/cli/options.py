@@ -28,3 +28,20 @@ def parse_resolution(text: str) -> tuple[int, ...]:
     except ValueError:
         message = f"expected a number of points, such as 128 or 128x64, found {text!r}"
         raise BanachError(message, place="--resolution") from None
+
+
+def parse_axes(text: str | None) -> list[str] | None:
+    return [name.strip() for name in text.strip("[]").split(",")] if text else None
+
+
+def parse_array(text: str) -> tuple[Path, str | None]:
+    """FILE, or FILE:KEY."""
+    file, colon, key = text.rpartition(":")
+    return (Path(file), key) if colon and Path(file).is_file() else (Path(text), None)
+
+
+def check_free(path: Path, *, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise BanachError(
+            "already exists", hint="choose another --out, or add --overwrite", place=str(path)
+        )

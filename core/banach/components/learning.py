@@ -20,6 +20,9 @@ class Loss(Component):
 
     role = "loss"
 
+    def check(self, problem: Problem) -> None:
+        """Raise a `BanachError` if the outputs have no such norm."""
+
     @abstractmethod
     def squared_norm(self, function: "Sampled") -> "Float[Array, '']": ...
 

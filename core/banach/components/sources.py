@@ -1,16 +1,19 @@
 """Where samples come from, and what is known of the operator behind them."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, final
 
+from banach.components.arrays import StoredArray
 from banach.components.base import Choice, Component
-from banach.spaces.types import Field
+from banach.spaces.types import Field, Layout
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach.data.pairs import Functions, Pairs
+    from banach.data.functions import Functions
+    from banach.data.pairs import Pairs
 
 
 @final
@@ -21,6 +24,14 @@ class Problem:
     input: Field
     output: Field
     source: "Source"
+
+    @classmethod
+    def of(cls, declared_input: Field, declared_output: Field, source: "Source") -> "Problem":
+        """The problem between two declared spaces, laid out as the source has them."""
+        inputs, outputs = source.layouts()
+        return cls(
+            replace(declared_input, layout=inputs), replace(declared_output, layout=outputs), source
+        )
 
     @property
     def symmetries(self) -> tuple["Symmetry", ...]:
@@ -63,9 +74,21 @@ class Source(Component):
         """The outputs for given inputs. If a source has this, `check` tests its symmetries."""
         raise NotImplementedError
 
-    def input_order(self) -> tuple[str, ...] | None:
-        """The order of axes in the user's input arrays, if the spec states one."""
+    def layouts(self) -> tuple[Layout, Layout]:
+        """Whether the inputs, and the outputs, are on grids or at scattered points."""
+        return "grid", "grid"
+
+    def stored_input(self) -> tuple[StoredArray, ...]:
+        """How the inputs were stored, so that `predict` can read a file of the same layout."""
+        return ()
+
+    def calibration_pairs(self, problem: Problem) -> "Pairs | None":
+        """Further pairs to calibrate intervals on. Without this, some are held out of training."""
         return None
+
+    def test_trajectories(self, problem: Problem) -> "Sequence[Functions]":
+        """If the operator is a time step: the test trajectories' states, step by step."""
+        return ()
 
     def probe(self, problem: Problem, pairs: "Pairs") -> dict[str, float | str]:
         """Named findings about the problem and its training `pairs`, for `compile` to report."""

@@ -12,7 +12,7 @@ from banach.components.base import Component
 from banach.components.laws import Claim
 from banach.components.sources import Problem
 from banach.errors import BanachError
-from banach.spaces.types import Field, Type
+from banach.spaces.types import Field, Form, Type
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -101,6 +101,8 @@ class Encoder(Stage):
     """Turns the input function into what the approximator reads."""
 
     role = "encoder"
+    #: The forms of input that it takes.
+    forms: ClassVar[tuple[Form, ...]] = ("grid",)
 
     @abstractmethod
     def output_type(self, problem: Problem) -> Type:
@@ -128,6 +130,8 @@ class Decoder(Stage):
     """Evaluates the output function at any points."""
 
     role = "decoder"
+    #: The forms of output that it can be trained on.
+    forms: ClassVar[tuple[Form, ...]] = ("grid", "points")
     #: Whether the module has `encode`, which gives a closed-form fit its targets.
     invertible: ClassVar[bool] = False
 

@@ -6,7 +6,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import platformdirs
@@ -15,8 +15,9 @@ from safetensors import SafetensorError
 from threadpoolctl import threadpool_limits
 
 from banach.components.sources import Problem
+from banach.data.functions import Functions
 from banach.data.generated import GeneratedSource
-from banach.data.pairs import Functions, Pairs
+from banach.data.pairs import Pairs
 from banach.data.storage import pack, write_atomically
 from banach.errors import BanachError
 from banach.numerics.batching import available_cores
@@ -25,7 +26,7 @@ from banach.progress import progress_bar
 
 MAX_BYTES = 2**33
 
-Split = Literal["training", "test"]
+Split = Literal["training", "test", "calibration"]
 
 _log = logging.getLogger(__name__)
 
@@ -63,7 +64,9 @@ def _generate(
     source: GeneratedSource, grids: tuple[Grid, Grid], split: Split, count: int
 ) -> dict[str, Floats]:
     def generate(index: int) -> tuple[Floats, Floats]:
-        pair = source.generate(np.random.default_rng([source.seed, split == "test", index]), *grids)
+        pair = source.generate(
+            np.random.default_rng([source.seed, get_args(Split).index(split), index]), *grids
+        )
         if not all(np.isfinite(side).all() for side in pair):
             raise BanachError(f"the solver gave NaN or infinity for {split} sample {index}")
         return pair

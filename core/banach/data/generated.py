@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from banach.data.pairs import Pairs
     from banach.numerics.meshes import Floats, Grid
 
+#: With this many, an interval's coverage has a standard error of about one in a hundred.
+_MOST_CALIBRATION_SAMPLES = 500
+
 
 class GeneratedSource(Source):
     """Generates pairs in parallel, and caches them by the hash of their recipe."""
@@ -47,3 +50,9 @@ class GeneratedSource(Source):
 
         shape = resolution or (self.resolution,)
         return generated_pairs(self, problem, "test", self.test_samples, shape)
+
+    def calibration_pairs(self, problem: Problem) -> "Pairs | None":
+        from banach.data.cache import generated_pairs
+
+        count = min(self.samples // 2 + 1, _MOST_CALIBRATION_SAMPLES)
+        return generated_pairs(self, problem, "calibration", count, (self.resolution,))

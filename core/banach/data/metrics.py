@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from banach.data.pairs import Functions
+from banach.data.functions import Functions
 from banach.numerics.meshes import Floats
 
 #: A target this much smaller than the rest is zero, up to rounding.
@@ -16,6 +16,15 @@ def typical_norm(functions: Functions) -> float:
 
 def relative_errors(predicted: Floats, truth: Functions) -> Floats:
     """Each sample's ‖predicted − truth‖ / ‖truth‖. A zero target is given the typical norm."""
-    typical = typical_norm(truth)
-    scales = np.where(truth.norms > NEGLIGIBLE * typical, truth.norms, typical)
-    return Functions(predicted - truth.values, truth.grid).norms / scales
+    return relative(residuals(predicted, truth).norms, truth.norms)
+
+
+def residuals(predicted: Floats, truth: Functions) -> Functions:
+    # In masked functions NaN would pass for a missing value.
+    predicted = np.nan_to_num(predicted, nan=np.inf, posinf=np.inf, neginf=-np.inf)
+    return truth.with_values(predicted - np.asarray(truth.values))
+
+
+def relative(errors: Floats, norms: Floats) -> Floats:
+    typical = np.where(norms.any(axis=0), norms.mean(axis=0), 1)
+    return np.asarray(errors / np.where(norms > NEGLIGIBLE * typical, norms, typical))

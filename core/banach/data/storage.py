@@ -1,25 +1,48 @@
 """Writes files so that a crash leaves either the old content or the new."""
 
+import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file beside `path`, which takes its place once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def write_npy(path: Path, chunks: Iterable[NDArray[Any]], count: int | None) -> tuple[int, ...]:
+    """Save `count` samples that come in chunks, or with no count one alone. Gives the shape."""
+    chunks = iter(chunks)
+    first = next(chunks)
+    shape = first.shape[1:] if count is None else (count, *first.shape[1:])
+    with replacing(path) as file:
+        header = {"descr": first.dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for chunk in itertools.chain([first], chunks):
+            file.write(chunk.tobytes())
+    return shape
 
 
 def pack(arrays: Mapping[str, Any]) -> bytes:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import final
@@ -83,7 +83,9 @@ def compare(
             _log.info("%s, seed %d", method.name, seed)
             spec = specs[method.name].with_training(minutes=minutes, epochs=None, seed=seed)
             try:
-                method.runs.append(_run(spec, folder / method.name / f"seed-{seed}", shapes))
+                method.runs.append(
+                    _run(spec, folder / method.name / f"seed-{seed}", shapes.values())
+                )
             except Exception as error:  # a plugin's fault must not lose the other runs
                 known = isinstance(error, BanachError)
                 method.failures[seed] = str(error) if known else f"{type(error).__name__}: {error}"
@@ -91,13 +93,12 @@ def compare(
                 folder / RESULTS, TypeAdapter(list[Method]).dump_json(methods, indent=2)
             )
             jax.clear_caches()  # each run's programs would otherwise stay in memory
-    sizes = [shape[0] for shape in shapes]
-    lines = {method.name: (sizes, method.errors) for method in methods if method.runs}
+    lines = {method.name: (list(shapes), method.errors) for method in methods if method.runs}
     plot_lines(lines, folder / PLOT, "points on the first axis", "relative L² error")
     return methods
 
 
-def _run(spec: Spec, folder: Path, shapes: list[tuple[int, ...]]) -> Run:
+def _run(spec: Spec, folder: Path, shapes: Iterable[Shape | None]) -> Run:
     train(spec, folder, resume=True)
     model = load_model(
         folder, [f"hardware.platform={spec.hardware.platform}"], registry=spec.registry
@@ -116,7 +117,7 @@ def _inference_seconds(model: Model) -> float:
     with running_on(model.spec.hardware):
         for _ in range(3):
             started = time.perf_counter()
-            model.operator.apply_to_all(pairs.inputs, pairs.outputs.grid)
+            model.operator.apply_to_all(pairs.inputs, pairs.outputs.where)
             times.append(time.perf_counter() - started)
     return min(times) / len(pairs)
 
@@ -134,13 +135,14 @@ def _check_same_problem(specs: Mapping[str, Spec]) -> None:
             )
 
 
-def _test_shapes(spec: Spec, resolutions: Sequence[Shape]) -> list[tuple[int, ...]]:
-    """The grids to score on. Reading their data now shows a fault before any training."""
+def _test_shapes(spec: Spec, resolutions: Sequence[Shape]) -> dict[int, tuple[int, ...] | None]:
+    """The grids to score on, by their first size. Reading them shows a fault before training."""
     with spec.locating(), running_on(spec.hardware), under_key("data"):
-        own = spec.data.test_pairs(spec.problem, None).outputs.grid
-        scales = _SCALES if isinstance(spec.data, GeneratedSource) else (1,)
-        grids = [Grid.of(own.domain, n) for n in resolutions] or [own.scaled(s) for s in scales]
-        shapes = sorted({grid.shape for grid in grids})
-        for shape in shapes:
-            spec.data.test_pairs(spec.problem, shape)
-    return shapes
+        own = spec.data.test_pairs(spec.problem, None).outputs
+        grids = [Grid.of(own.mesh.domain, resolution) for resolution in resolutions]
+        if not grids and isinstance(spec.data, GeneratedSource):
+            grids = [own.grid.scaled(scale) for scale in _SCALES]
+        for grid in grids:
+            spec.data.test_pairs(spec.problem, grid.shape)
+    shapes = sorted(grid.shape for grid in grids)
+    return {(shape or own.where.shape or (1,))[0]: shape for shape in shapes or [None]}

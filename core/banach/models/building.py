@@ -11,7 +11,8 @@ import numpy as np
 from jaxtyping import PyTree
 
 from banach.components.stages import STAGES, Site
-from banach.data.pairs import Functions, Pairs
+from banach.data.functions import Functions
+from banach.data.pairs import Pairs
 from banach.errors import BanachError, under_key
 from banach.models.modules import Latents
 from banach.models.operator import Operator
@@ -56,8 +57,8 @@ def _assemble(spec: Spec, sampling: Sampling) -> Operator:
 
 
 def fit(operator: Operator, pairs: Pairs) -> Operator:
-    encoder = operator.encoder.fit(pairs.inputs)
-    decoder = operator.decoder.fit(pairs.outputs)
+    encoder = operator.encoder.fit(pairs.inputs.complete())
+    decoder = operator.decoder.fit(pairs.outputs.complete())
     latents = Latents(
         inputs=lambda: _mapped(encoder, pairs.inputs),
         outputs=lambda: _mapped(decoder.encode, pairs.outputs),
@@ -67,9 +68,10 @@ def fit(operator: Operator, pairs: Pairs) -> Operator:
 
 
 def _mapped(function: Callable[[Sampled], Any], functions: Functions) -> Any:
+    compiled = eqx.filter_jit(eqx.filter_vmap(function))
     with raising_refusals():
-        mapped = eqx.filter_jit(eqx.filter_vmap(function))(functions.batch())
-        return jax.tree.map(np.asarray, mapped)
+        chunks = [jax.tree.map(np.asarray, compiled(chunk.batch())) for chunk in functions.chunks()]
+    return jax.tree.map(lambda *each: np.concatenate(each), *chunks)
 
 
 def split_weights(operator: Operator, stages: Collection[str] = STAGES) -> tuple[PyTree, PyTree]:

@@ -11,7 +11,7 @@ from typing import Any, Self, final
 
 import equinox as eqx
 
-from banach.data.pairs import Functions
+from banach.data.functions import Functions
 from banach.numerics.meshes import Mesh, Sampled, Value
 
 

@@ -4,9 +4,9 @@ import json
 import logging
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar, final
+from typing import Any, TypeVar, final
 
 import equinox as eqx
 import jax
@@ -15,7 +15,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from banach.components.registry import Registry, installed
-from banach.data.pairs import Functions
+from banach.data.functions import Functions
 from banach.data.storage import pack, write_atomically
 from banach.errors import BanachError
 from banach.models.building import outline
@@ -33,13 +33,15 @@ from banach.models.manifest import (
 )
 from banach.models.operator import Operator
 from banach.models.trees import arrays_by_path, filled
-from banach.numerics.meshes import Floats, Grid, Sampling
+from banach.models.trust import Trust
+from banach.numerics.meshes import Cloud, FixedMesh, Grid, Sampling
 from banach.spec.document import Document
 from banach.spec.loading import checked
 from banach.spec.model import Spec
 
 Folder = str | os.PathLike[str]
 
+_TRUST = "trust."
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
@@ -53,8 +55,6 @@ class Model:
     operator: Operator
     #: The mean training output, the baseline that any model has to beat.
     mean_output: Functions
-    #: Each input channel's mean and deviation, as two rows.
-    input_moments: Floats
     #: The fingerprints of the pairs that training and validation saw.
     seen: NDArray[np.uint64]
     training_seconds: float = 0.0
@@ -65,13 +65,7 @@ def save_model(model: Model, folder: Path) -> None:
     files = {
         SPEC: model.spec.model_dump_json(indent=2).encode(),
         WEIGHTS: pack(arrays_by_path(model.operator)),
-        TRAINING_SET: pack(
-            {
-                "mean_output": model.mean_output.values,
-                "input_moments": model.input_moments,
-                "seen": model.seen,
-            }
-        ),
+        TRAINING_SET: pack(_training_set(model)),
     }
     sampling = model.operator.sampling
     manifest = Manifest(
@@ -88,6 +82,14 @@ def save_model(model: Model, folder: Path) -> None:
     # The manifest goes last, and the checkpoint outlives it, so a crash here loses nothing.
     for name, content in {**files, MANIFEST: manifest.model_dump_json(indent=2).encode()}.items():
         write_atomically(folder / name, content)
+
+
+def _training_set(model: Model) -> dict[str, Any]:
+    arrays = {"mean_output": model.mean_output.values, "seen": model.seen}
+    for side in ("input", "output"):
+        if isinstance(mesh := getattr(model.operator.sampling, side), Cloud):
+            arrays[f"{side}_points"] = mesh.coordinates
+    return arrays | {_TRUST + name: array for name, array in model.operator.trust.arrays.items()}
 
 
 def load_model(
@@ -107,11 +109,16 @@ def load_model(
     spec = checked(document, [*portable, *overrides], registry)
     weights = safetensors.numpy.load(manifest.verified(folder, WEIGHTS))
     training_set = safetensors.numpy.load(manifest.verified(folder, TRAINING_SET))
-    sampling = Sampling(
-        manifest.training_samples,
-        Grid(spec.problem.input.domain, manifest.input_shape),
-        Grid(spec.problem.output.domain, manifest.output_shape),
-    )
+
+    def mesh(side: str) -> FixedMesh:
+        domain, points = getattr(spec.problem, side).domain, training_set.get(f"{side}_points")
+        return (
+            Grid(domain, getattr(manifest, f"{side}_shape"))
+            if points is None
+            else Cloud(domain, points)
+        )
+
+    sampling = Sampling(manifest.training_samples, mesh("input"), mesh("output"))
     with spec.locating(), running_on(spec.hardware):
         try:
             operator = filled(outline(spec, sampling), weights)
@@ -120,15 +127,10 @@ def load_model(
     if not manifest.finished:
         _log.warning("%s holds the best weights of a run that did not finish.", folder)
     mean_output = Functions(training_set["mean_output"], sampling.output)
-    return Model(
-        spec,
-        operator,
-        mean_output,
-        training_set["input_moments"],
-        training_set["seen"],
-        manifest.training_seconds,
-        manifest.finished,
-    )
+    trust = {n.removeprefix(_TRUST): a for n, a in training_set.items() if n.startswith(_TRUST)}
+    operator = replace(operator, trust=Trust(trust, sampling.input))
+    seen, seconds = training_set["seen"], manifest.training_seconds
+    return Model(spec, operator, mean_output, seen, seconds, manifest.finished)
 
 
 def load(

@@ -1,4 +1,4 @@
-"""Moves a function from a grid to any other mesh, by local Lagrange interpolation."""
+"""Moves a function to any other mesh: from a grid, by local Lagrange interpolation."""
 
 import math
 from types import ModuleType
@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from banach.numerics.meshes import Grid, Mesh, Points, Sampled, axis_fractions
+from banach.numerics.scattered import from_scattered
 from banach.spaces.domains import Axis
 
 # One-sided stencils of high degree amplify noise at a boundary. A periodic axis has none.
@@ -16,14 +17,20 @@ _BOUNDED_NODES = 4
 
 
 def resample(function: Sampled, mesh: Mesh) -> Sampled:
-    """The function on `mesh`. Values at shared points are kept, and the cost is linear."""
-    if isinstance(mesh, Points):
-        return Sampled(_at_points(function, mesh), mesh)
-    return Sampled(regrid(function.values, function.grid, mesh, jnp), mesh)
+    """The function on `mesh`. Values at shared points are kept."""
+    return Sampled(interpolate(function.values, function.mesh, mesh, jnp), mesh)
 
 
-def regrid(values: Any, source: Grid, target: Grid, library: ModuleType = np) -> Any:
+def interpolate(values: Any, source: Mesh, target: Mesh, library: ModuleType = np) -> Any:
     """Resample the last axes of an array, which belongs to `library`."""
+    if not isinstance(source, Grid):
+        return from_scattered(values, source, target)
+    if isinstance(target, Grid):
+        return _regrid(values, source, target, library)
+    return _at_points(values, source, target.fractions, jnp if isinstance(target, Points) else np)
+
+
+def _regrid(values: Any, source: Grid, target: Grid, library: ModuleType) -> Any:
     for position, (old, new) in enumerate(zip(source.axes, target.axes, strict=True)):
         fractions = axis_fractions(*new)
         if np.array_equal(fractions, axis_fractions(*old)):
@@ -38,15 +45,16 @@ def regrid(values: Any, source: Grid, target: Grid, library: ModuleType = np) ->
     return values
 
 
-def _at_points(function: Sampled, points: Points) -> Any:
-    dimension = points.domain.dimension
-    indices, weights = [], jnp.ones((), function.values.dtype)
-    for position, (axis, count) in enumerate(function.grid.axes):
-        nodes, axis_weights = _stencil(axis, count, points.fractions[position], jnp)
-        others = [other for other in range(dimension) if other != position]
-        indices.append(jnp.expand_dims(nodes, others))
-        weights = weights * jnp.expand_dims(axis_weights, others)
-    return jnp.sum(function.values[:, *indices] * weights, axis=range(1, dimension + 1))
+def _at_points(values: Any, grid: Grid, fractions: Any, library: ModuleType) -> Any:
+    dimension = grid.domain.dimension
+    indices, weights = [], library.ones(())
+    for position, (axis, count) in enumerate(grid.axes):
+        nodes, axis_weights = _stencil(axis, count, fractions[position], library)
+        others = tuple(other for other in range(dimension) if other != position)
+        indices.append(library.expand_dims(nodes, others))
+        weights = weights * library.expand_dims(axis_weights, others)
+    terms = values[..., *indices] * weights.astype(values.dtype)
+    return terms.sum(axis=tuple(range(-1 - dimension, -1)))
 
 
 def _stencil(axis: Axis, count: int, fractions: Any, library: ModuleType) -> tuple[Any, Any]:

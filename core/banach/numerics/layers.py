@@ -10,7 +10,7 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 from banach.numerics.products import weight_times
 
 if TYPE_CHECKING:
-    from banach.data.pairs import Functions
+    from banach.data.functions import Functions
 
 
 @final

@@ -3,16 +3,17 @@
 Quadrature weights sum to one, so an integral is a mean and does not depend on units of length.
 """
 
+import hashlib
 import math
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, TypeAlias, final
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 from numpy.typing import NDArray
 
 from banach.errors import BanachError
@@ -46,7 +47,7 @@ class Grid:
     shape: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        if len(self.shape) != self.domain.dimension or min(self.shape) < 2:
+        if len(self.shape) != self.domain.dimension or min(self.shape, default=2) < 2:
             raise BanachError(
                 f"expected 2 or more points on each of the axes {', '.join(self.domain.names)}, "
                 f"found a grid of {self}"
@@ -71,17 +72,17 @@ class Grid:
     @property
     def fractions(self) -> Floats:
         """Positions within the box, from 0 to 1, with shape (dimension, *shape)."""
-        return np.stack(np.meshgrid(*(axis_fractions(*a) for a in self.axes), indexing="ij"))
+        return np.array(np.meshgrid(*(axis_fractions(*a) for a in self.axes), indexing="ij"))
 
     @property
     def coordinates(self) -> Floats:
         """Physical positions, with shape (dimension, *shape)."""
         axes = zip(self.domain.axes, self.fractions, strict=True)
-        return np.stack([axis.lower + axis.length * fraction for axis, fraction in axes])
+        return np.array([axis.lower + axis.length * fraction for axis, fraction in axes])
 
     @property
     def weights(self) -> Floats:
-        return reduce(np.multiply.outer, (axis_weights(*axis) for axis in self.axes))
+        return reduce(np.multiply.outer, (axis_weights(*axis) for axis in self.axes), np.ones(()))
 
     def scaled(self, factor: float) -> "Grid":
         """A grid with `factor` times the cells, so that a half or a double nests with this one."""
@@ -89,7 +90,52 @@ class Grid:
         return Grid(self.domain, tuple(n - c + max(round(factor * c), 2) for c, n in cells))
 
     def __str__(self) -> str:
-        return "x".join(map(str, self.shape))
+        return "x".join(map(str, self.shape)) or "scalars"
+
+
+@final
+@jax.tree_util.register_static
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Scattered points that all samples share, with equal weights. Like a grid, it is static."""
+
+    domain: Domain
+    #: Of shape (dimension, point).
+    coordinates: Floats
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.coordinates.shape[1:]
+
+    @property
+    def size(self) -> int:
+        return int(self.coordinates.shape[1])
+
+    @property
+    def fractions(self) -> Floats:
+        axes = zip(self.domain.axes, self.coordinates, strict=True)
+        return np.array([(position - axis.lower) / axis.length for axis, position in axes])
+
+    @property
+    def weights(self) -> Floats:
+        return np.full(self.size, 1 / self.size)
+
+    @cached_property
+    def digest(self) -> bytes:
+        """The same for the same points, whether stored in single or double precision."""
+        return hashlib.sha256(self.coordinates.astype("<f4").tobytes()).digest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Cloud) and (self.domain, self.digest) == (
+            other.domain,
+            other.digest,
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __str__(self) -> str:
+        return f"{self.size} points"
 
 
 @final
@@ -119,7 +165,8 @@ class Points(eqx.Module):
         return jnp.stack([(position - axis.lower) / axis.length for axis, position in axes])
 
 
-Mesh: TypeAlias = Grid | Points
+FixedMesh: TypeAlias = Grid | Cloud
+Mesh: TypeAlias = Grid | Cloud | Points
 
 
 @final
@@ -128,6 +175,8 @@ class Sampled(eqx.Module):
 
     values: Float[Array, "channels *shape"]
     mesh: Mesh
+    #: Only a training target has one. It is false where the true value is missing.
+    mask: Bool[Array, "channels *shape"] | None = None
 
     @property
     def grid(self) -> Grid:
@@ -137,10 +186,11 @@ class Sampled(eqx.Module):
 
     @property
     def weights(self) -> Float[Array, "*shape"]:
-        return jnp.asarray(self.mesh.weights, self.values.dtype)
+        weights = jnp.asarray(self.mesh.weights, self.values.dtype)
+        return weights if self.mask is None else weights * self.mask
 
     def with_values(self, values: Float[Array, "other_channels *shape"]) -> "Sampled":
-        return Sampled(values, self.mesh)
+        return Sampled(values, self.mesh, self.mask)
 
 
 Value: TypeAlias = Array | Sampled
@@ -152,5 +202,6 @@ class Sampling:
     """The shape of the training split: all of the data that building may depend on."""
 
     count: int
-    input: Grid
-    output: Grid
+    #: Where each sample has its own points, a grid of about as many.
+    input: FixedMesh
+    output: FixedMesh

@@ -6,17 +6,24 @@ from banach.errors import BanachError
 from banach.spaces.types import Field
 
 
+def spatial_axes(space: Field) -> tuple[str, ...]:
+    return ("point",) if space.layout == "points" else space.domain.names
+
+
 def standard_order(space: Field, *, channel_axis: bool = False) -> tuple[str, ...]:
     """(sample, *domain axes, channel), where one channel needs no axis."""
     channel = ("channel",) if channel_axis or space.channels > 1 else ()
-    return ("sample", *space.domain.names, *channel)
+    return ("sample", *spatial_axes(space), *channel)
 
 
 def check_order(order: Sequence[str], space: Field) -> None:
-    expected = standard_order(space, channel_axis="channel" in order)
-    if sorted(order) != sorted(expected):
+    """An array names all of the space's axes or, if it holds scalar parameters, none."""
+    named = set(order) & set(spatial_axes(space))
+    parameters = not named and set(order) <= {"sample", "time", "channel"}
+    if len(set(order)) < len(order) or not (parameters or len(named) == len(spatial_axes(space))):
         raise BanachError(
-            f"expected an ordering of [{', '.join(expected)}], found [{', '.join(order)}]",
+            f"expected an ordering of [{', '.join(standard_order(space))}], "
+            f"found [{', '.join(order)}]",
             hint="name each axis of the array once, in the order in which it is stored",
             key=("axes",),
         )

@@ -5,6 +5,9 @@ from typing import Literal, TypeAlias, final
 
 from banach.spaces.domains import Domain
 
+Layout = Literal["grid", "points"]
+Form = Literal["grid", "points", "scalars"]
+
 
 @final
 @dataclass(frozen=True)
@@ -20,17 +23,26 @@ class Vector:
 @final
 @dataclass(frozen=True)
 class Field:
-    """A function on a domain, at any resolution. Its value is a `Sampled`."""
+    """A function on a domain, at any resolution. Its value is a `Sampled`.
+
+    On a domain with no axes it is a list of scalars, one for each channel.
+    """
 
     domain: Domain
     channels: int = 1
-    layout: Literal["grid", "points"] = "grid"
+    layout: Layout = "grid"
+    #: Whether some of its values may be missing.
+    masked: bool = False
+
+    @property
+    def form(self) -> Form:
+        return self.layout if self.domain.axes else "scalars"
 
     def __str__(self) -> str:
-        scattered = "; scattered" if self.layout == "points" else ""
-        return (
-            f"Field({self.domain}; {self.channels} channel{'s' * (self.channels > 1)}{scattered})"
-        )
+        if self.form == "scalars":
+            return f"Scalars({self.channels})"
+        notes = "; scattered" * (self.layout == "points") + "; masked" * self.masked
+        return f"Field({self.domain}; {self.channels} channel{'s' * (self.channels > 1)}{notes})"
 
 
 @final

@@ -10,6 +10,9 @@ from banach.components.registry import Registry
 from banach.components.sources import Problem, Source
 from banach.components.stages import STAGES, Approximator, Decoder, Encoder, Junction
 from banach.errors import BanachError, under_key
+from banach.spaces.types import Field
+
+_FORMS = {"grid": "a field on a grid", "points": "a scattered field", "scalars": "scalars"}
 
 
 @final
@@ -40,7 +43,7 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
     if not {"input", "output"} <= sections.keys():
         return errors
     source = sections.get("data") or _UnknownSource()
-    problem = Problem(sections["input"].type, sections["output"].type, source)
+    problem = Problem.of(sections["input"].type, sections["output"].type, source)
     with collecting("data"):
         problem.source.check(problem)
     for index, symmetry in enumerate(problem.source.symmetries):
@@ -50,6 +53,9 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
     if "encoder" in stages:
         with collecting():
             _check_stages(problem, stages, registry)
+    if "training" in sections:
+        with collecting("training", "loss"):
+            sections["training"].loss.check(problem)
     if "training" in sections and "approximator" in stages:
         with collecting("training", "objective"):
             sections["training"].objective.check(problem, stages["approximator"])
@@ -72,14 +78,22 @@ def join(
 ) -> None:
     """Raise a `BanachError` at the first of the given stages whose types do not fit."""
     with under_key("encoder"):
+        _check_form(encoder, problem.input)
         encoded = encoder.output_type(problem)
     if decoder is None:
         return
     with under_key("decoder"):
+        _check_form(decoder, problem.output)
         needed = decoder.input_type(problem, encoded)
     if approximator is not None:
         with under_key("approximator"):
             approximator.check(Junction(encoded, needed, problem, encoder, decoder))
+
+
+def _check_form(stage: Encoder | Decoder, space: Field) -> None:
+    if space.form not in stage.forms:
+        expected = " or ".join(_FORMS[form] for form in stage.forms)
+        raise BanachError(f"'{stage.kind}' works with {expected}, not with {space}")
 
 
 def _replacements(problem: Problem, stages: Mapping[str, Any], registry: Registry) -> str:

@@ -41,7 +41,7 @@ class Spec(Settings):
 
     @property
     def problem(self) -> Problem:
-        return Problem(self.input.type, self.output.type, self.data)
+        return Problem.of(self.input.type, self.output.type, self.data)
 
     @property
     def types(self) -> tuple[Type, Type, Type, Type]:

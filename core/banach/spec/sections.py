@@ -13,7 +13,7 @@ from banach.errors import BanachError, suggest
 from banach.spaces.domains import Axis, Domain, Placement
 from banach.spaces.types import Field
 
-_RESERVED = ("sample", "channel", "point", "pi", "e")
+_RESERVED = ("sample", "channel", "point", "coordinate", "pi", "e")
 
 
 def _axis_name(name: str) -> str:
@@ -34,7 +34,6 @@ _Box = Annotated[
         Annotated[str, AfterValidator(_axis_name)],
         Annotated[tuple[Real, Real], AfterValidator(_interval)],
     ],
-    MinLen(1),
     MaxLen(3),
 ]
 _Names = Annotated[tuple[str, ...], Tag("<list>")]
@@ -46,7 +45,8 @@ class Space(Settings):
     """A space of functions on a box."""
 
     domain: _Box
-    """One to three named axes with their ends, in the arrays' order: `{x: [0, 2*pi]}`."""
+    """Up to three named axes with their ends, in the arrays' order: `{x: [0, 2*pi]}`.
+    With none, `{}`, each channel is a scalar."""
     periodic: Annotated[Annotated[bool, Tag("<one>")] | _Names, _BY_SHAPE] = False
     """Whether the functions wrap round: `true`, `false` or a list of axis names."""
     grid: Placement | None = None
@@ -54,6 +54,8 @@ class Space(Settings):
     By default `left` on periodic axes and `nodes` on others."""
     channels: Annotated[Annotated[Size, Tag("<one>")] | Annotated[_Names, MinLen(1)], _BY_SHAPE] = 1
     """The number of values at each point, or a list of their names."""
+    masked: bool = False
+    """Whether values may be missing, as over land. Errors then count only where they are not."""
 
     @model_validator(mode="after")
     def _periodic_axes_exist(self) -> Self:
@@ -83,7 +85,7 @@ class Space(Settings):
             axes.append(
                 Axis(name, lower, upper, wraps, self.grid or ("left" if wraps else "nodes"))
             )
-        return Field(Domain(tuple(axes)), len(self.channel_names))
+        return Field(Domain(tuple(axes)), len(self.channel_names), masked=self.masked)
 
 
 @final
@@ -119,6 +121,9 @@ class Training(Settings):
     """Samples in each step."""
     validation: Fraction = 0.05
     """The share of training samples held back to choose the best epoch. With 0, the last."""
+    calibration: Fraction = 0.05
+    """The share held back to calibrate prediction intervals: at least 9 samples, and none from a
+    set of under 60. A generated source makes new ones instead. With 0, there are no intervals."""
     augment: bool = True
     """Whether to transform each batch by the problem's symmetries."""
     seed: Seed = 0

@@ -50,6 +50,8 @@ class Lesson:
     spec: Spec
     training: Pairs
     validation: Pairs
+    #: For prediction intervals alone. An objective must leave them unseen.
+    calibration: Pairs
 
     def epochs(self, steps_per_epoch: int) -> int:
         """The spec's number of epochs, or else the approximator's."""

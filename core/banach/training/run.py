@@ -17,13 +17,13 @@ from banach.models.operator import Operator
 from banach.models.saving import Folder, Model, load, load_model, save_model
 from banach.spec.loading import SpecLike, load_spec
 from banach.spec.model import Spec
+from banach.training.calibration import with_trust
 from banach.training.checkpoints import (
     Checkpoint,
     Record,
     State,
     differences,
     save_checkpoint,
-    save_history,
 )
 from banach.training.descent import descend
 from banach.training.phases import Phase
@@ -75,11 +75,11 @@ def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
         save_checkpoint(state, folder)
 
     def save(state: State, *, finished: bool) -> None:
-        mean = lesson.training.outputs.mean()
-        moments = np.array(lesson.training.inputs.channel_moments())
-        save_model(
-            Model(spec, state.best, mean, moments, seen, state.record.seconds, finished), folder
+        trusted, mean = (
+            with_trust(state.best, lesson, intervals=finished),
+            lesson.training.outputs.mean(),
         )
+        save_model(Model(spec, trusted, mean, seen, state.record.seconds, finished), folder)
 
     saved_at = time.monotonic()
     try:
@@ -91,7 +91,7 @@ def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
         save_checkpoint(state, folder)
         save(state, finished=False)
         raise
-    save_history(state.record, folder)
+    save_checkpoint(state, folder)  # calibration takes a while, and may be interrupted
     save(state, finished=True)
     (folder / manifest.CHECKPOINT).unlink()
 

@@ -137,12 +137,15 @@ class Projection(_Algebraic):
 class Refinement(_Geometric):
     """The output converges as the input's grid is refined through odd, even and prime sizes.
 
-    The order must be two, or one where an axis has a `left` grid and is not periodic.
+    The order must be two, or one where an axis has a `left` grid and is not periodic, or the
+    points are scattered.
     """
 
     kind = "refinement"
 
     def is_claimed(self, subject: Subject) -> bool:
+        if getattr(subject.site.input, "form", None) == "scalars":
+            return False
         if not subject.stages:
             return super().is_claimed(subject)
         on_fields = [stage for stage in subject.stages if isinstance(stage.site.input, Field)]
@@ -158,7 +161,7 @@ class ShiftEquivariance(_OnSeveralGrids, _Geometric):
 
     def is_claimed(self, subject: Subject) -> bool:
         ends = subject.site.input, subject.site.output
-        if not all(isinstance(end, Field) and end.layout == "grid" for end in ends):
+        if not all(isinstance(end, Field) and end.form == "grid" for end in ends):
             return False
         wraps = [[axis.periodic for axis in end.domain.axes] for end in ends]
         return wraps[0] == wraps[1] and any(wraps[0]) and super().is_claimed(subject)

@@ -8,6 +8,7 @@ import numpy as np
 
 from banach import (
     Case,
+    Cloud,
     Domain,
     Field,
     Floats,
@@ -58,7 +59,8 @@ def refinement(subject: Subject, case: Case) -> None:
 def _is_first_order(subject: Subject) -> bool:
     sites = [each.site for each in subject.stages or [subject]]
     fields = [end for site in sites for end in (site.input, site.output) if isinstance(end, Field)]
-    return any(a.placement == "left" and not a.periodic for end in fields for a in end.domain.axes)
+    one_sided = (a.placement == "left" and not a.periodic for f in fields for a in f.domain.axes)
+    return any(one_sided) or any(field.layout == "points" for field in fields)
 
 
 def _comparable(output: Any) -> Floats:
@@ -68,6 +70,8 @@ def _comparable(output: Any) -> Floats:
     if isinstance(mesh := output.mesh, Points):
         tests = np.cos(np.outer(np.arange(8), np.sum(np.asarray(mesh.fractions), axis=0)))
         return np.asarray(values_of(output) * np.asarray(mesh.weights) @ tests.T)
+    if isinstance(mesh, Cloud):
+        return values_of(output)
     inside = Domain(tuple(replace(axis, placement="cells") for axis in mesh.domain.axes))
     return Functions(values_of(output)[None], mesh).on(Grid.of(inside, 7)).values
 

@@ -33,7 +33,8 @@ def shapes(subject: Subject, case: Case) -> None:
     if subject.name == "decoder":
         domain = declared.domain
         corners = jnp.array([[axis.lower, axis.upper] for axis in domain.axes]).reshape(-1, 2)
-        queries = [Grid.of(domain, case["shape"][:1]), Points.equally_weighted(domain, corners)]
+        queries = [Grid.of(domain, max(case["shape"], default=9))]
+        queries += [Points.equally_weighted(domain, corners)] if domain.axes else []
     for query in queries:
         output = eqx.filter_eval_shape(subject.module, *subject.arguments(value, query))
         if isinstance(declared, Vector):

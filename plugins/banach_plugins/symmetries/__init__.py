@@ -21,6 +21,8 @@ Negated = Literal["none", "input", "output", "both"]
 def _shared_axes(problem: Problem, names: tuple[str, ...]) -> list[Axis]:
     """The named axes in the input's domain and then the output's, which must cover one box."""
     inner, outer = problem.input.domain, problem.output.domain
+    if (problem.input.form, problem.output.form) != ("grid", "grid"):
+        raise BanachError("expected input and output on grids", hint="leave this symmetry out")
     if not inner.same_box(outer):
         message = f"expected input and output on one domain, found {inner} and {outer}"
         raise BanachError(message, hint="leave this symmetry out")

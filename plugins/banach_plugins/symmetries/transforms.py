@@ -53,7 +53,7 @@ def shifted(pairs: Pairs, name: str, rng: np.random.Generator) -> Pairs:
             sample.take((nodes + step * (cells // stops)) % cells, axis=1 + index)
             for sample, step in zip(functions.values, steps, strict=True)
         ]
-        return Functions(np.stack(rolled), functions.grid)
+        return functions.with_values(np.stack(rolled))
 
     return Pairs(*map(roll, sides, cells))
 
@@ -66,6 +66,6 @@ def _for_half(
     def apply(functions: Functions, side: str) -> Functions:
         values = functions.values.copy()
         values[chosen] = change(functions[chosen], side)
-        return Functions(values, functions.grid)
+        return functions.with_values(values)
 
     return Pairs(apply(pairs.inputs, "input"), apply(pairs.outputs, "output"))

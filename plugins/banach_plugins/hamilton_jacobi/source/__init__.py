@@ -17,6 +17,7 @@ from banach import (
     Settings,
     Size,
     SpecPath,
+    StoredArray,
     check_order,
     installed,
     under_key,
@@ -107,7 +108,9 @@ class HamiltonJacobi(GeneratedSource):
         domain = problem.input.domain
         for space in (problem.input, problem.output):
             periodic = all(axis.periodic for axis in space.domain.axes)
-            if not (periodic and space.channels == 1 and space.domain.same_box(domain)):
+            if not (
+                periodic and domain.axes and space.channels == 1 and space.domain.same_box(domain)
+            ):
                 raise BanachError(
                     f"expected one channel on one periodic box, in and out, found {space}",
                     hint="use input: {domain: {x: [0, 2*pi]}, periodic: true}, and no output",
@@ -122,8 +125,10 @@ class HamiltonJacobi(GeneratedSource):
             message = f"expected at most {most} on {domain.dimension} axes"
             raise BanachError(message, key=("initial", "modes"))
 
-    def input_order(self) -> tuple[str, ...] | None:
-        return self.initial.axes if isinstance(self.initial, StoredFields) else None
+    def stored_input(self) -> tuple[StoredArray, ...]:
+        if isinstance(self.initial, RandomFields):
+            return ()
+        return (StoredArray(file=self.initial.file, key=self.initial.key, axes=self.initial.axes),)
 
     def generate(
         self, rng: np.random.Generator, input_grid: Grid, output_grid: Grid
@@ -147,6 +152,12 @@ class HamiltonJacobi(GeneratedSource):
         from banach_plugins.hamilton_jacobi.source.pairs import stored_pairs
 
         return stored_pairs(problem, self.initial, self.seed, test=True, shape=resolution)
+
+    def calibration_pairs(self, problem: Problem) -> Pairs | None:
+        random = isinstance(self.initial, RandomFields)
+        return (
+            GeneratedSource.calibration_pairs(self._resolved(problem), problem) if random else None
+        )
 
     def probe(self, problem: Problem, pairs: Pairs) -> dict[str, float | str]:
         from banach_plugins.hamilton_jacobi.source.probes import findings

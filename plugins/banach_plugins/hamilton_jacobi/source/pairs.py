@@ -101,7 +101,7 @@ def stored_pairs(
     equation = equation_of(problem)
     grid, outputs = Grid.of(problem.output.domain, shape or stored.grid.shape), []
     with double_precision(), progress_bar("Solving from stored data") as show:
-        for (values,) in inputs.values:
+        for (values,) in np.asarray(inputs.values):
             series = series_through(jnp.asarray(values, float), stored.grid)
             outputs.append(solve(equation, series, grid)[None])
             show(len(outputs) / len(inputs), "")

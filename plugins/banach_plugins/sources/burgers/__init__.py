@@ -36,7 +36,6 @@ class Burgers(GeneratedSource):
         return Shift(), Reflect(negate="both")
 
     def check(self, problem: Problem) -> None:
-        axis = problem.input.domain.axes[0]
         for space in (problem.input, problem.output):
             on_circle = space.domain.dimension == 1 and space.domain.axes[0].periodic
             if not (
@@ -46,6 +45,7 @@ class Burgers(GeneratedSource):
                     f"expected one channel on one periodic axis, in and out, found {space}",
                     hint="use input: {domain: {x: [0, 2*pi]}, periodic: true}, and no output",
                 )
+        axis = problem.input.domain.axes[0]
         if self.length and not math.isclose(self.length, axis.length, rel_tol=1e-4):
             raise BanachError(
                 f"expected the domain's length, {axis.length:g}, found {self.length:g}",

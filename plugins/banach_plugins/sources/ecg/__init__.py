@@ -37,8 +37,10 @@ class Ecg(GeneratedSource):
     def check(self, problem: Problem) -> None:
         lead, hearts = problem.input, problem.output
         fits = lead.domain == hearts.domain and (lead.channels, hearts.channels) == (1, 2)
-        axis, *others = lead.domain.axes
-        if not fits or others or axis.periodic or not _SECONDS[0] <= axis.length <= _SECONDS[1]:
+        spans = [
+            not a.periodic and _SECONDS[0] <= a.length <= _SECONDS[1] for a in lead.domain.axes
+        ]
+        if not fits or spans != [True]:
             raise BanachError(
                 f"expected one channel in and two out, over {_SECONDS[0]} to {_SECONDS[1]} seconds "
                 f"that are not periodic, found {lead} and {hearts}",

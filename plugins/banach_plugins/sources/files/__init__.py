@@ -4,32 +4,44 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from pydantic import Discriminator, Tag
 
-from banach import Fraction, Problem, Seed, Settings, Source, SpecPath, check_order, under_key
+from banach import (
+    BanachError,
+    Fraction,
+    Layout,
+    Problem,
+    Seed,
+    Settings,
+    Source,
+    StoredArray,
+    StoredArrays,
+    check_order,
+    parts_of,
+    under_key,
+)
 
 if TYPE_CHECKING:
-    from banach import Pairs
+    from banach import Field, Pairs
 
 
-@final
-class StoredArray(Settings):
-    """One array in a file."""
+def layout_of(arrays: StoredArrays) -> Layout:
+    return "points" if any(array.points for array in parts_of(arrays)) else "grid"
 
-    file: SpecPath
-    """An npy or npz file, relative to the spec."""
-    key: str | None = None
-    """The array's name, if the file holds several."""
-    axes: tuple[str, ...] | None = None
-    """The array's axes, if they are not (sample, domain axes, channel): `[x, sample]`.
-    Test files follow the training files by default."""
+
+def check_arrays(arrays: StoredArrays, space: Field) -> None:
+    if space.layout == "points" and not space.domain.axes:
+        raise BanachError("scalars have no points", hint="leave out `points`, or give a domain")
+    for array in parts_of(arrays):
+        if array.axes is not None:
+            check_order(array.axes, space)
 
 
 @final
 class TestFiles(Settings):
-    """Test pairs in files of their own, at any resolution."""
+    """Test pairs in files of their own, at any resolution, by default in the training layout."""
 
-    input: StoredArray
+    input: StoredArrays
     """The test inputs."""
-    output: StoredArray
+    output: StoredArrays
     """The test outputs."""
 
 
@@ -39,9 +51,9 @@ class Files(Source):
 
     kind = "files"
 
-    input: StoredArray
-    """The inputs."""
-    output: StoredArray
+    input: StoredArrays
+    """The inputs: one array, or a list whose channels are joined."""
+    output: StoredArrays
     """The outputs, one for each input."""
     test: Annotated[
         Annotated[Fraction, Tag("<fraction>")] | Annotated[TestFiles, Tag("<files>")],
@@ -52,15 +64,19 @@ class Files(Source):
     """The share of samples held out at random for testing, or `input` and `output` files."""
     seed: Seed = 0
     """Decides which samples are held out. The training seed does not."""
+    stream: bool | None = None
+    """Whether to read batches from disk as they are needed. By default, a side over 512 MiB is."""
 
     def check(self, problem: Problem) -> None:
         for side in ("input", "output"):
-            if axes := getattr(self, side).axes:
-                with under_key(side):
-                    check_order(axes, getattr(problem, side))
+            with under_key(side):
+                check_arrays(getattr(self, side), getattr(problem, side))
 
-    def input_order(self) -> tuple[str, ...] | None:
-        return self.input.axes
+    def layouts(self) -> tuple[Layout, Layout]:
+        return layout_of(self.input), layout_of(self.output)
+
+    def stored_input(self) -> tuple[StoredArray, ...]:
+        return parts_of(self.input)
 
     def training_pairs(self, problem: Problem) -> Pairs:
         from banach_plugins.sources.files.reading import read_training

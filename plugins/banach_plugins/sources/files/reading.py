@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 
 from banach import (
@@ -6,9 +8,11 @@ from banach import (
     Grid,
     Pairs,
     Problem,
-    as_functions,
+    StoredArray,
     axis_fractions,
-    read_array,
+    parts_of,
+    read_functions,
+    roughness,
     under_key,
 )
 from banach_plugins.sources.files import Files, TestFiles
@@ -35,7 +39,8 @@ def read_test(source: Files, problem: Problem) -> Pairs:
 
 def subsampled(pairs: Pairs, shape: tuple[int, ...]) -> Pairs:
     """The pairs on a coarser grid. Interpolated outputs would not be true ones, so it must nest."""
-    fine = pairs.outputs.grid
+    if pairs.outputs.clouds or not isinstance(fine := pairs.outputs.mesh, Grid):
+        raise BanachError("scattered outputs have no other resolution", hint="leave it out")
     coarse = Grid(fine.domain, shape)
     if not _nests(coarse, fine):
         raise BanachError(
@@ -44,7 +49,8 @@ def subsampled(pairs: Pairs, shape: tuple[int, ...]) -> Pairs:
             "with --set data.test.input.file=... --set data.test.output.file=...",
         )
     inputs = pairs.inputs
-    if inputs.grid.domain.same_box(fine.domain) and inputs.grid.shape == fine.shape:
+    gridded = isinstance(inputs.where, Grid) and inputs.mesh.shape == fine.shape
+    if gridded and inputs.mesh.domain.same_box(fine.domain):
         inputs = inputs.on(Grid(inputs.grid.domain, shape))
     return Pairs(inputs, pairs.outputs.on(coarse))
 
@@ -59,12 +65,19 @@ def _nests(coarse: Grid, fine: Grid) -> bool:
 
 def _read(files: Files | TestFiles, source: Files, problem: Problem) -> Pairs:
     def read(side: str) -> Functions:
-        stored = getattr(files, side)
+        arrays, trained = (parts_of(getattr(each, side)) for each in (files, source))
+        if len(arrays) == len(trained):
+            arrays = tuple(map(_like, arrays, trained))
         with under_key(side):
-            array = read_array(stored.file, stored.key)
-            return as_functions(
-                array, getattr(problem, side), stored.axes or getattr(source, side).axes
-            )
+            space = getattr(problem, side)
+            if (space.layout == "points") != any(array.points for array in arrays):
+                message = (
+                    f"expected {'' if space.layout == 'points' else 'no '}`points`, for {space}"
+                )
+                raise BanachError(message, hint="lay out the test data as the training data are")
+            functions, _ = read_functions(arrays, space, stream=source.stream)
+            _check_square(functions, arrays, source)
+        return functions
 
     inputs, outputs = read("input"), read("output")
     if len(inputs) != len(outputs):
@@ -74,3 +87,41 @@ def _read(files: Files | TestFiles, source: Files, problem: Problem) -> Pairs:
             key=("output",),
         )
     return Pairs(inputs, outputs)
+
+
+def _like(array: StoredArray, trained: StoredArray) -> StoredArray:
+    """A test array, with what it leaves out taken from the training array."""
+    if array is trained:
+        return array
+    select = {name: each for name, each in trained.select.items() if name != "sample"}
+    return array.model_copy(
+        update={
+            "axes": array.axes or trained.axes,
+            "select": array.select or select,
+            "missing": trained.missing if array.missing is None else array.missing,
+            "points": array.points or _beside(trained.points, trained, array),
+        }
+    )
+
+
+def _beside(points: Any, trained: StoredArray, array: StoredArray) -> Any:
+    """Points that were in the training values' file are looked for in the test values' file."""
+    if points is None or points.file != trained.file:
+        return None
+    select = {name: each for name, each in points.select.items() if name != "sample"}
+    return points.model_copy(update={"file": array.file, "select": select})
+
+
+def _check_square(functions: Functions, arrays: tuple[StoredArray, ...], source: Files) -> None:
+    """With as many samples as points, a wrong order raises no other error."""
+    shape = functions.values.shape
+    if arrays[0].axes or functions.is_streamed or len(shape) < 3 or shape[0] != shape[-1]:
+        return
+    stated = (array.axes for side in (source.input, source.output) for array in parts_of(side))
+    by_sample, by_point = (roughness(functions.values, axis) for axis in (0, -1))
+    if any(axes and axes[0] != "sample" for axes in stated) or 3 * by_sample < by_point:
+        raise BanachError(
+            f"the array has {shape[0]} entries on both its first and last axes, and its samples "
+            "may well be on the last",
+            hint="state its order, as in `axes: [x, sample]` or `axes: [sample, x]`",
+        )

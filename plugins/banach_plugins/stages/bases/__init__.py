@@ -23,7 +23,7 @@ from banach import (
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
-    from banach import DecoderModule, EncoderModule, Grid
+    from banach import DecoderModule, EncoderModule, FixedMesh
     from banach_plugins.stages.bases.modules import TensorBasis
 
 _DEFAULT_TERMS = {1: 33, 2: 13, 3: 7}
@@ -46,10 +46,13 @@ class _InBasis(Component):
             raise BanachError(message, hint="`terms` counts each axis", key=("terms",))
         return Vector(size)
 
-    def _is_resolved(self, grid: Grid) -> bool:
+    def _is_resolved(self, grid: FixedMesh) -> bool:
         """Whether a fit on `grid` needs no interpolation, and so is exact on the basis."""
+        from banach import Grid
         from banach_plugins.stages.bases.families import points_needed
 
+        if not isinstance(grid, Grid):
+            return False
         terms = self._terms(Field(grid.domain))
         return all(points >= points_needed(self.kind, axis, terms) for axis, points in grid.axes)
 
@@ -61,6 +64,8 @@ class _InBasis(Component):
 
 
 class _BasisEncoder(_InBasis, Encoder):
+    forms = ("grid", "points")
+
     def output_type(self, problem: Problem) -> Vector:
         return self._coefficients(problem.input)
 

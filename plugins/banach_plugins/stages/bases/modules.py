@@ -33,8 +33,10 @@ class TensorBasis(eqx.Module):
 
     def coefficients(self, function: Sampled) -> Float[Array, " size"]:
         """The least-squares fit, so that a series is its own projection on any fine enough grid."""
-        needed = (max(n, points_needed(self.family, a, self.terms)) for a, n in function.grid.axes)
-        grid = Grid(function.grid.domain, tuple(needed))
+        mesh, domain = function.mesh, function.mesh.domain
+        given = mesh.shape if isinstance(mesh, Grid) else [2 * self.terms] * domain.dimension
+        needed = (points_needed(self.family, axis, self.terms) for axis in domain.axes)
+        grid = Grid(domain, tuple(map(max, given, needed)))
         values = self.normaliser.normalise(resample(function, grid).values)
         for axis, points in grid.axes:
             root = np.sqrt(axis_weights(axis, points))

@@ -86,6 +86,7 @@ class IntegralEncoder(Encoder):
     """
 
     kind = "integral"
+    forms = ("grid", "points")
 
     width: Width = 8
     """The channels of the lifted input."""

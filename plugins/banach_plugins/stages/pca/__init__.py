@@ -20,6 +20,7 @@ class PcaEncoder(Encoder):
     """
 
     kind = "pca"
+    forms = ("grid", "points", "scalars")
     trainable = False
 
     components: Size = 64
@@ -45,6 +46,7 @@ class PcaDecoder(Decoder):
     """
 
     kind = "pca"
+    forms = ("grid", "points", "scalars")
     trainable = False
     invertible = True
 

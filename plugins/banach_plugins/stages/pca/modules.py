@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Self, final
 
 import equinox as eqx
@@ -9,13 +10,15 @@ from banach import (
     DecoderModule,
     EncoderModule,
     Fitted,
+    FixedMesh,
+    Floats,
     Functions,
-    Grid,
     Mesh,
     Normaliser,
     Sampled,
     resample,
 )
+from banach_plugins.stages.pca.svd import at_once, in_passes
 
 
 @final
@@ -27,39 +30,43 @@ class Basis(eqx.Module):
     components: Fitted
     #: The first coefficient's deviation. One scale for all keeps distances those of L².
     scale: Fitted
-    grid: Grid = eqx.field(static=True)
+    mesh: FixedMesh = eqx.field(static=True)
 
     @classmethod
-    def empty(cls, count: int, channels: int, grid: Grid) -> Self:
-        shape = (channels, *grid.shape)
+    def empty(cls, count: int, channels: int, mesh: FixedMesh) -> Self:
+        shape = (channels, *mesh.shape)
         mean, components = Fitted(jnp.zeros(shape)), Fitted(jnp.zeros((count, *shape)))
-        return cls(Normaliser.identity(channels), mean, components, Fitted(1.0), grid)
+        return cls(Normaliser.identity(channels), mean, components, Fitted(1.0), mesh)
 
     def fit(self, functions: Functions) -> "Basis":
-        normaliser, grid = Normaliser.of(functions), functions.grid
+        mesh, count = functions.mesh, len(self.components.value)
         offset, deviation = (
-            m.reshape(-1, *[1] * len(grid.shape)) for m in functions.channel_moments()
+            m.reshape(-1, *[1] * len(mesh.shape)) for m in functions.channel_moments()
         )
-        values = (functions.values - offset) / np.where(deviation > 0, deviation, 1)
-        mean, root_weights = values.mean(axis=0), np.sqrt(grid.weights)
-        centred = ((values - mean) * root_weights).reshape(len(values), -1)
-        _, singular, directions = np.linalg.svd(centred, full_matrices=False)
+        deviation, root_weights = np.where(deviation > 0, deviation, 1), np.sqrt(mesh.weights)
+        mean = functions.mean().values[0]
 
+        def rows() -> Iterator[Floats]:
+            for chunk in functions.chunks():
+                yield ((chunk.values - mean) * (root_weights / deviation)).reshape(len(chunk), -1)
+
+        singular, directions = in_passes(rows, count) if functions.is_streamed else at_once(rows)
         components = np.zeros(self.components.value.shape)
-        rank = min(len(components), int(np.sum(singular > 1e-13 * len(values) ** 0.5)))
+        rank = min(count, int(np.sum(singular > 1e-13 * len(functions) ** 0.5)))
         components[:rank] = directions[:rank].reshape(rank, *mean.shape) / root_weights
-        scale = singular[0] / len(values) ** 0.5 if rank else 1.0
-        return Basis(normaliser, Fitted(mean), Fitted(components), Fitted(scale), grid)
+        scale = singular[0] / len(functions) ** 0.5 if rank else 1.0
+        centre = Fitted((mean - offset) / deviation)
+        return Basis(Normaliser.of(functions), centre, Fitted(components), Fitted(scale), mesh)
 
     def coefficients(self, function: Sampled) -> Float[Array, " count"]:
-        function = resample(function, self.grid)
+        function = resample(function, self.mesh)
         centred = self.normaliser.normalise(function.values) - self.mean.value
         weighted = centred * function.weights / self.scale.value
         return jnp.tensordot(self.components.value, weighted, weighted.ndim)
 
     def function(self, coefficients: Float[Array, " count"], query: Mesh) -> Sampled:
         centred = jnp.tensordot(coefficients * self.scale.value, self.components.value, 1)
-        output = resample(Sampled(centred + self.mean.value, self.grid), query)
+        output = resample(Sampled(centred + self.mean.value, self.mesh), query)
         return output.with_values(self.normaliser.restore(output.values))
 
 

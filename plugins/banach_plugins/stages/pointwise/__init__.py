@@ -23,6 +23,7 @@ class Lift(Encoder):
     """
 
     kind = "lift"
+    forms = ("grid", "points")
 
     width: Size = _WIDTH
     """The number of channels made."""

@@ -9,15 +9,16 @@ if TYPE_CHECKING:
 
     from banach import EncoderModule
 
-_DEFAULT_POINTS = {1: 128, 2: 32, 3: 12}
+_DEFAULT_POINTS = {0: 1, 1: 128, 2: 32, 3: 12}
 _MAX_VALUES = 2**20
 
 
 @final
 class Sensors(Encoder):
-    """The input's normalised values on a fixed grid, interpolated from whatever grid it has."""
+    """The input's normalised values on a fixed grid, interpolated from whatever mesh it has."""
 
     kind = "sensors"
+    forms = ("grid", "points", "scalars")
     trainable = False
 
     points: Resolution | None = None

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
-from banach import Loss, Positive
+from banach import BanachError, Loss, Positive, Problem
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float
@@ -28,6 +28,11 @@ class H1(Loss):
 
     weight: Positive = 1.0
     """The factor on the squared gradient, for which each axis has length one."""
+
+    def check(self, problem: Problem) -> None:
+        if problem.output.form != "grid" or problem.output.masked:
+            message = f"a gradient needs outputs on a whole grid, found {problem.output}"
+            raise BanachError(message, hint="use the loss l2")
 
     def squared_norm(self, function: Sampled) -> Float[Array, ""]:
         from banach_plugins.training.losses.gradient import squared_gradient_norm

@@ -41,6 +41,8 @@ class Multiresolution(Objective):
     """The other resolutions, as multiples of the data's."""
 
     def check(self, problem: Problem, approximator: Approximator) -> None:
+        if "points" in (problem.input.layout, problem.output.layout):
+            raise BanachError("only grids can be rescaled", hint="leave the objective out")
         if not approximator.trainable or approximator.recipe.objective != Supervised.kind:
             message = (
                 f"the approximator '{approximator.kind}' does not descend on pairs of functions"

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import Lesson, Operator, Phase, Sampled
+from banach import Lesson, Operator, Pairs, Phase, Sampled
 from banach_plugins.training.supervised import Multiresolution
 from banach_plugins.training.supervised.phase import draw_pairs, supervised_phase
 
@@ -15,10 +15,10 @@ def multiresolution_phase(lesson: Lesson, settings: Multiresolution) -> Phase:
     def batch(step: int) -> tuple[tuple[Sampled, ...], ...]:
         pairs = draw_pairs(lesson, *divmod(step, plain.steps_per_epoch))
         scale = np.random.default_rng([lesson.spec.training.seed, 3, step]).choice(settings.scales)
-        sides = pairs.inputs, pairs.outputs
-        return tuple(s.batch() for s in sides), tuple(
-            s.on(s.grid.scaled(scale)).batch() for s in sides
+        scaled = Pairs(
+            *(side.on(side.grid.scaled(scale)) for side in (pairs.inputs, pairs.outputs))
         )
+        return tuple((p.inputs.batch(), p.outputs.batch(with_mask=True)) for p in (pairs, scaled))
 
     def loss(operator: Operator, sample: Any) -> Float[Array, ""]:
         given, resampled = sample

@@ -4,16 +4,32 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import NEGLIGIBLE, Lesson, Loss, Operator, Pairs, Phase, Sampled, typical_norm
+from banach import (
+    NEGLIGIBLE,
+    Lesson,
+    Loss,
+    Operator,
+    Pairs,
+    Phase,
+    Sampled,
+    prefetched,
+    typical_norm,
+)
 
 
 def supervised_phase(lesson: Lesson) -> Phase:
     steps_per_epoch = math.ceil(len(lesson.training) / lesson.spec.training.batch_size)
     unit = typical_norm(lesson.training.outputs)
 
+    def draw(step: int) -> Pairs:
+        return draw_pairs(lesson, *divmod(step, steps_per_epoch))
+
+    streams = lesson.training.inputs.is_streamed or lesson.training.outputs.is_streamed
+    pairs_at = prefetched(draw) if streams else draw
+
     def batch(step: int) -> tuple[Sampled, Sampled]:
-        pairs = draw_pairs(lesson, *divmod(step, steps_per_epoch))
-        return pairs.inputs.batch(), pairs.outputs.batch()
+        pairs = pairs_at(step)
+        return pairs.inputs.batch(), pairs.outputs.batch(with_mask=True)
 
     def loss(operator: Operator, sample: tuple[Sampled, Sampled]) -> Float[Array, ""]:
         function, target = sample
@@ -36,7 +52,9 @@ def draw_pairs(lesson: Lesson, epoch: int, step: int) -> Pairs:
     training, count = lesson.spec.training, len(lesson.training)
     size = min(training.batch_size, count)
     order = np.random.default_rng([training.seed, 1, epoch]).permutation(count)
-    pairs = lesson.training[order.take(np.arange(step * size, (step + 1) * size), mode="wrap")]
+    pairs = lesson.training[
+        order.take(np.arange(step * size, (step + 1) * size), mode="wrap")
+    ].loaded()
     rng = np.random.default_rng([training.seed, 2, epoch, step])
     for symmetry in lesson.spec.problem.symmetries if training.augment else ():
         pairs = symmetry.transform(pairs, rng)

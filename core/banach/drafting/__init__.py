@@ -1,0 +1,1 @@
+"""From a file of arrays to a spec that trains."""

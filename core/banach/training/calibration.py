@@ -1,0 +1,29 @@
+"""Learns, once training has ended, how far a model can be trusted."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from banach.errors import RefusalError
+from banach.models.evaluation import residuals_on
+from banach.models.operator import Operator
+from banach.models.trust import Trust
+from banach.training.phases import Lesson
+
+_log = logging.getLogger(__name__)
+
+
+def with_trust(operator: Operator, lesson: Lesson, *, intervals: bool) -> Operator:
+    spec, pairs = lesson.spec, lesson.calibration
+    errors = [np.empty((0, spec.problem.output.channels))]
+    try:
+        if intervals and spec.training.calibration:
+            pairs = spec.data.calibration_pairs(spec.problem) or pairs
+            errors += [chunk.summary.largest for chunk in residuals_on(operator, pairs)]
+    except RefusalError as refusal:
+        _log.warning("The model has no prediction intervals, since in calibration %s", refusal)
+    held_out = [lesson.validation.inputs, pairs.inputs]
+    scales = lesson.training.outputs.channel_moments()[1]
+    trust = Trust.learnt(lesson.training.inputs, held_out, scales, np.concatenate(errors))
+    return replace(operator, trust=trust)
