@@ -78,19 +78,19 @@ class View:
     def dtype(self) -> Any:
         return np.dtype(np.float32 if np.can_cast(self.entry.dtype, np.float32) else float)
 
-    def read(self, *leading: int) -> Floats:
-        """All of it, or what is at one index of each leading axis."""
+    def read(self, *leading: slice) -> Floats:
+        """All of it, or a slice of each leading axis."""
         ranges = dict(self.ranges)
-        for name, index in zip(self.wanted, leading, strict=False):
+        for name, part in zip(self.wanted, leading, strict=False):
             if name in ranges:
-                ranges[name] = ranges[name][index : index + 1]
+                ranges[name] = ranges[name][part]
         stored = self.entry.read(tuple(slice(r.start, r.stop, r.step) for r in ranges.values()))
         values = stored.astype(self.dtype, copy=False)
         if self.missing is not None:
             values = np.where(values == self.dtype.type(self.missing), np.nan, values)
         names = sorted(self.order, key=lambda n: self.wanted.index(n) if n in self.wanted else -1)
         values = values.transpose([self.order.index(name) for name in names])
-        return values.reshape(self.shape[len(leading) :])
+        return values.reshape([len(ranges.get(name, range(1))) for name in self.wanted])
 
 
 @final
@@ -128,9 +128,16 @@ class Joined:
         parts = [self._padded(view.read()) for view in self.views]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def one(self, sample: int, *further: int) -> Floats:
-        number = int(np.searchsorted(self.starts, sample, "right")) - 1
-        return self._padded(self.views[number].read(sample - self.starts[number], *further))
+    def some(self, samples: NDArray[Any], *further: NDArray[Any]) -> Floats:
+        """What is at these indices of the leading axes. Those close together take one read."""
+        numbers = np.searchsorted(self.starts, samples, "right") - 1
+        indices = np.stack([samples - self.starts[numbers], *further])
+        first, last = indices.min(axis=1), indices.max(axis=1)
+        if np.ptp(numbers) or np.prod(last - first + 1) > 2 * len(samples):
+            each = zip(samples, *further, strict=True)
+            return np.concatenate([self.some(*np.array(index)[:, None]) for index in each])
+        block = self.views[numbers[0]].read(*map(slice, first, last + 1))
+        return self._padded(block[*(indices - first[:, None])])
 
     def _padded(self, values: Floats) -> Floats:
         if self.views[0].wanted[-1] != "point" or values.shape[-1] == self.shape[-1]:

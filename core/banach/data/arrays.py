@@ -90,12 +90,14 @@ def assemble(
 
     def stacked(arrays: list[Floats], leading: int) -> Floats:
         full = [np.broadcast_to(a, (*a.shape[: leading + 1], *shape)) for a in arrays]
-        return np.concatenate(full, axis=leading)
+        return (
+            np.concatenate(full, axis=leading) if len(full) > 1 else np.ascontiguousarray(full[0])
+        )
 
     def read(samples: NDArray[Any]) -> Floats:
-        indices = zip(*np.unravel_index(samples, counts), strict=True)
-        values = np.array([stacked([each.one(*index) for each in joined], 0) for index in indices])
-        return values.reshape(-1, space.channels, *shape)
+        if not len(samples):
+            return np.empty((0, space.channels, *shape))
+        return stacked([each.some(*np.unravel_index(samples, counts)) for each in joined], 1)
 
     values: Any = Stream(read, np.arange(math.prod(counts)), (space.channels, *shape))
     if not (sum(each.bytes for each in joined) > STREAMED_BYTES if stream is None else stream):
@@ -116,6 +118,8 @@ def order_of(
         known = {*leading, "channel", *spatial, *part.select}
         spare = iter(name for name in (*leading, "channel") if name not in entry.axes)
         return [name if name in known else next(spare, name) for name in entry.axes]
+    if entry.axes and set(entry.axes) <= {"sample", "time", "channel"}:
+        return entry.axes
     if len(entry.shape) == len(leading) and not alone:
         return leading
     standard = standard_order(space if alone else Field(space.domain, 1, space.layout))

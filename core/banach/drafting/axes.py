@@ -2,15 +2,18 @@
 
 import itertools
 import keyword
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import final
 
+import numpy as np
+
 from banach.data.entries import Entry, entries_in, find_entry
 from banach.data.screening import roughness
-from banach.drafting.inspection import as_line, corner_of, point_count
+from banach.drafting.inspection import as_line, corner_of, is_even, point_count
 from banach.errors import BanachError
 from banach.numerics.meshes import Floats
 
@@ -79,7 +82,8 @@ class Array:
             (file, key or None)
             for file in files
             for key, entry in entries_in(file).items()
-            if point_count(entry) == size and (file, key or None) != (self.file, self.key)
+            if (point_count(entry) == size or _is_shuffled_line(entry, size))
+            and (file, key or None) != (self.file, self.key)
         ]
         if len(found) > 1:
             names = ", ".join(f"{file.name}:{key}" if key else file.name for file, key in found)
@@ -138,8 +142,8 @@ def name_axes(array: Array, leading: dict[int, str]) -> list[str]:
     channels = [axis for axis in small if shape[axis] > 1]
     if (named := array.named_axis("channel")) is not None:
         names[named] = "channel"
-    elif channels:
-        names[channels[-1]] = "channel"
+    elif channels or len(shape) - 1 in small:
+        names[(channels or small)[-1]] = "channel"
     names |= {axis: f"unused{axis}" for axis in small if shape[axis] == 1 and axis not in names}
     rest = [axis for axis in range(len(shape)) if axis not in names]
     if len(rest) > 3:
@@ -167,6 +171,13 @@ def trajectory_axes(array: Array) -> list[str]:
         )
     sample = array.named_axis("sample")
     return name_axes(array, {time: "time"} | ({} if sample is None else {sample: "sample"}))
+
+
+def _is_shuffled_line(entry: Entry, size: int) -> bool:
+    if entry.dtype.kind != "f" or not size == math.prod(entry.shape) == max(entry.shape, default=0):
+        return False
+    ordered = np.sort(entry.whole().ravel())
+    return bool(ordered[-1] > ordered[0]) and is_even(ordered)
 
 
 def _example(array: Array, *leading: str) -> str:

@@ -51,7 +51,7 @@ def _describe(key: str, entry: Entry, entries: Mapping[str, Entry]) -> Descripti
     sizes = {size for other in entries.values() if other is not entry for size in other.shape}
     if (line := as_line(entry)) is not None:
         notes.append(f"coordinates, {'evenly' if is_even(line) else 'unevenly'} spaced")
-    elif (count := point_count(entry)) and (count in sizes or len(entries) == 1):
+    elif (count := point_count(entry)) and (count in sizes or len(entries) == 1) and not entry.axes:
         notes.append(f"may be the coordinates of {count} points")
     finite = values[np.isfinite(values)]
     ends = (float(finite.min()), float(finite.max())) if finite.size else (None, None)

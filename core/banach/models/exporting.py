@@ -99,9 +99,14 @@ def _blamed(model: Model, name: str, batch: Sampled, error: Exception) -> Banach
     )
 
 
+def _any_number_of(batch: Floats) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct(
+        (*jax.export.symbolic_shape("samples"), *batch.shape[1:]), batch.dtype
+    )
+
+
 def _to_stablehlo(function: Function, batch: Floats) -> tuple[bytes, Function]:
-    shape = (*jax.export.symbolic_shape("samples"), *batch.shape[1:])
-    exported = jax.export.export(jax.jit(function))(jax.ShapeDtypeStruct(shape, batch.dtype))
+    exported = jax.export.export(jax.jit(function))(_any_number_of(batch))
     content = bytes(exported.mlir_module_serialized)
     return content, lambda values: replace(exported, mlir_module_serialized=content).call(
         jnp.asarray(values)
@@ -115,11 +120,7 @@ def _to_onnx(function: Function, batch: Floats) -> tuple[bytes, Function]:
     import onnxruntime
 
     model = jax2onnx.to_onnx(
-        function,
-        [("samples", *batch.shape[1:])],
-        enable_double_precision=batch.dtype == np.float64,
-        input_names=["input"],
-        output_names=["output"],
+        function, [_any_number_of(batch)], input_names=["input"], output_names=["output"]
     )
     content = model.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])

@@ -168,7 +168,10 @@ class Operator(eqx.Module):
             raise BanachError(
                 f"found points for {len(asked.coordinates)} samples, and {len(inputs)} inputs"
             )
-        axis, single = 1 + (steps is not None), self.problem.input.channels == 1
+        axis, single = (
+            1 + (steps is not None),
+            self.problem.input.channels == 1 and self.problem.input.form != "scalars",
+        )
         keep_axis = self.problem.output.channels > 1 or (single and "channel" in order)
         for chunk in predictions(self, inputs, self.query(inputs.where, resolution, asked), steps):
             yield np.moveaxis(chunk, axis, -1) if keep_axis else chunk.squeeze(axis)

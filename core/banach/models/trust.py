@@ -62,7 +62,7 @@ class Trust:
         scores = self.arrays.get("scores", np.empty(0))
         rank = math.ceil(round((len(scores) + 1) * level, 9))
         if rank > len(scores):
-            needed = math.ceil(round(level / (1 - level), 9))
+            needed = math.ceil(level / (1 - level) - 1e-6)
             raise BanachError(
                 f"a level of {level:g} needs {needed} calibration samples, found {len(scores)}",
                 hint="lower the level, or train with more samples or a larger training.calibration",
