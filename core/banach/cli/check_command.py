@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -102,7 +103,10 @@ def _check_many(
             tally[verdict.law][verdict.status] += 1
         # Every section is replaced, so any bundled spec serves as the base.
         changes = [f"{key}={json.dumps(value)}" for key, value in spec.items()]
-        failures += _failures(verdicts, next(iter(bundled_specs())), changes)
+        found = _failures(verdicts, next(iter(bundled_specs())), changes)
+        for failure in found:  # a long run's user need not wait for its end
+            print(f"{failure['law']} failed: {failure['replay']}", file=sys.stderr)
+        failures += found
     if not drawn:
         raise BanachError("no combination fits these stages", hint="check a spec that uses them")
     if not as_json:

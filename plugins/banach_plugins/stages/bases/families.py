@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from banach import Axis
+from banach import Axis, Floats, axis_weights
 
 
 def basis_values(family: str, axis: Axis, terms: int, fractions: Any, library: ModuleType) -> Any:
@@ -24,8 +24,19 @@ def basis_values(family: str, axis: Axis, terms: int, fractions: Any, library: M
 
 def points_needed(family: str, axis: Axis, terms: int) -> int:
     """The coarsest uniform grid on which a least-squares fit is well conditioned."""
-    polynomial = family == "legendre" or (family == "interpolation" and not axis.periodic)
-    return max(terms + 2, terms**2 // 8) if polynomial else terms + 2
+    return max(terms + 2, terms**2 // 8) if _is_polynomial(family, axis) else terms + 2
+
+
+def fit_weights(family: str, axis: Axis, points: int) -> Floats:
+    weights = axis_weights(axis, points)
+    if axis.placement == "left" and _is_polynomial(family, axis):
+        # The trapezoidal rule, with the missing end extrapolated. Equal weights are first-order.
+        weights[[0, -2, -1]] *= 0.5, 0.5, 2
+    return weights
+
+
+def _is_polynomial(family: str, axis: Axis) -> bool:
+    return family == "legendre" or (family == "interpolation" and not axis.periodic)
 
 
 def _waves(terms: int, fractions: Any, periodic: bool, library: ModuleType) -> Any:

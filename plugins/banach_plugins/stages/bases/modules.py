@@ -16,10 +16,9 @@ from banach import (
     Normaliser,
     Sampled,
     axis_fractions,
-    axis_weights,
     resample,
 )
-from banach_plugins.stages.bases.families import basis_values, points_needed
+from banach_plugins.stages.bases.families import basis_values, fit_weights, points_needed
 
 
 @final
@@ -39,7 +38,7 @@ class TensorBasis(eqx.Module):
         grid = Grid(domain, tuple(map(max, given, needed)))
         values = self.normaliser.normalise(resample(function, grid).values)
         for axis, points in grid.axes:
-            root = np.sqrt(axis_weights(axis, points))
+            root = np.sqrt(fit_weights(self.family, axis, points))
             analysis = root[:, None] * np.linalg.pinv(self._on_axis(axis, points) * root)
             values = jnp.tensordot(values, jnp.asarray(analysis, values.dtype), (1, 0))
         return values.ravel()
