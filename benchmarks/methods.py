@@ -76,7 +76,7 @@ CASES = {
     "inverse-scattering": scattering("inverse-scattering"),
     "ecg": ecg((*CORE, "iae-residual", "iae-no-skips", "resnet", "unet", "deeponet"), 1),
     "viscosity-1e-4-longer": shocks("1e-4", ("iae",), 3),
-    "darcy-longer": darcy(("iae",), 6),
+    "darcy-longer": darcy(("iae",), 4),
 }
 
 

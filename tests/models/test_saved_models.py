@@ -89,7 +89,9 @@ def test_a_model_is_replaced_only_when_asked(cli, model, tmp_path):
     assert "--overwrite" in cli("train", spec, "--out", model, status=2).stderr
     assert "different run" in cli("train", spec, "--out", model, "--resume", status=2).stderr
     assert (model / "weights.safetensors").read_bytes() == before
+    (model / "model.onnx").touch()
     cli("train", spec, "--out", model, "--overwrite")
+    assert not (model / "model.onnx").exists()
     assert banach.load(model).sampling.input.shape == (32,)
 
 

@@ -164,7 +164,7 @@ class Functions:
         values = self.values.reshape(*self.values.shape[:2], self.where.size)
         # Hashed in single precision, a sample is the same however it was stored.
         digests = b"".join(
-            hashlib.sha256(np.ascontiguousarray(v, "<f4")).digest()[:8] for v in values
+            hashlib.sha256(np.ascontiguousarray(v, "<f4").data).digest()[:8] for v in values
         )
         weights = self.clouds.present[:, None] if self.clouds else self.mesh.weights.ravel()
         if self.masked or self.clouds:

@@ -1,6 +1,6 @@
 """Inputs with their outputs, and how they are split without a leak."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, final
 
 import numpy as np
@@ -17,6 +17,7 @@ class Pairs:
 
     inputs: Functions
     outputs: Functions
+    _: KW_ONLY
     #: A label for each pair. Pairs that share one, such as a trajectory's, are never parted.
     groups: NDArray[Any] | None = None
     #: Whether the labels count time steps. The latest are then the ones held out.
@@ -27,7 +28,9 @@ class Pairs:
 
     def __getitem__(self, samples: Selection) -> "Pairs":
         groups = None if self.groups is None else self.groups[samples]
-        return Pairs(self.inputs[samples], self.outputs[samples], groups, self.in_time)
+        return Pairs(
+            self.inputs[samples], self.outputs[samples], groups=groups, in_time=self.in_time
+        )
 
     def loaded(self) -> "Pairs":
         return replace(self, inputs=self.inputs.loaded(), outputs=self.outputs.loaded())

@@ -70,7 +70,7 @@ def check_strides(view: View, space: Field) -> None:
 
 def check_points(coordinates: Floats, domain: Domain, *, padded: bool) -> None:
     """Check coordinates of shape (sample, dimension, point)."""
-    unknown = ~np.isfinite(coordinates).all(axis=1)
+    unknown = np.asarray(~np.isfinite(coordinates).all(axis=1))
     if unknown.all(axis=1).any() or np.isinf(coordinates).any() or (unknown.any() and not padded):
         raise BanachError(
             f"point {unknown.any(axis=0).argmax()} (counting from 0) holds NaN or infinity",

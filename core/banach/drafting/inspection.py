@@ -54,10 +54,10 @@ def _describe(key: str, entry: Entry, entries: Mapping[str, Entry]) -> Descripti
     elif (count := point_count(entry)) and (count in sizes or len(entries) == 1) and not entry.axes:
         notes.append(f"may be the coordinates of {count} points")
     finite = values[np.isfinite(values)]
-    ends = (float(finite.min()), float(finite.max())) if finite.size else (None, None)
+    least, greatest = (float(finite.min()), float(finite.max())) if finite.size else (None, None)
     missing = 1 - finite.size / values.size
     return Description(
-        key, entry.shape, entry.axes, str(entry.dtype), *ends, missing, "; ".join(notes)
+        key, entry.shape, entry.axes, str(entry.dtype), least, greatest, missing, "; ".join(notes)
     )
 
 

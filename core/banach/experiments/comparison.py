@@ -144,5 +144,6 @@ def _test_shapes(spec: Spec, resolutions: Sequence[Shape]) -> dict[int, tuple[in
             grids = [own.grid.scaled(scale) for scale in _SCALES]
         for grid in grids:
             spec.data.test_pairs(spec.problem, grid.shape)
-    shapes = sorted(grid.shape for grid in grids)
-    return {(shape or own.where.shape or (1,))[0]: shape for shape in shapes or [None]}
+    if not grids or not own.where.shape:
+        return {(*own.where.shape, 1)[0]: None}
+    return {shape[0]: shape for shape in sorted(grid.shape for grid in grids)}

@@ -20,6 +20,8 @@ TRAINING_SET = "training-set.safetensors"
 HISTORY = "history.csv"
 CHECKPOINT = "checkpoint.safetensors"
 FILES = (MANIFEST, SPEC, WEIGHTS, TRAINING_SET, HISTORY, CHECKPOINT)
+#: Made from a model, and wrong for any that replaces it.
+DERIVED = ("report.html", "model.mlirbc", "model.onnx")
 
 
 @final

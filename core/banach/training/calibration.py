@@ -9,6 +9,7 @@ from banach.errors import RefusalError
 from banach.models.evaluation import residuals_on
 from banach.models.operator import Operator
 from banach.models.trust import Trust
+from banach.numerics.meshes import Floats
 from banach.training.phases import Lesson
 
 _log = logging.getLogger(__name__)
@@ -16,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 def with_trust(operator: Operator, lesson: Lesson, *, intervals: bool) -> Operator:
     spec, pairs = lesson.spec, lesson.calibration
-    errors = [np.empty((0, spec.problem.output.channels))]
+    errors: list[Floats] = [np.empty((0, spec.problem.output.channels))]
     try:
         if intervals and spec.training.calibration:
             pairs = spec.data.calibration_pairs(spec.problem) or pairs

@@ -75,6 +75,8 @@ def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
         save_checkpoint(state, folder)
 
     def save(state: State, *, finished: bool) -> None:
+        for name in manifest.DERIVED:
+            (folder / name).unlink(missing_ok=True)
         trusted, mean = (
             with_trust(state.best, lesson, intervals=finished),
             lesson.training.outputs.mean(),
@@ -121,7 +123,7 @@ def _check_free(folder: Path, *, overwrite: bool) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise BanachError("is a file", hint="give a folder as --out", place=str(nearest))
-    taken = [name for name in manifest.FILES if (folder / name).exists()]
+    taken = [name for name in (*manifest.FILES, *manifest.DERIVED) if (folder / name).exists()]
     if taken and not overwrite:
         raise BanachError(
             f"already holds a model or a run ({', '.join(taken)})",

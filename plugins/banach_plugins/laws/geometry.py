@@ -73,7 +73,7 @@ def _comparable(output: Any) -> Floats:
     if isinstance(mesh, Cloud):
         return values_of(output)
     inside = Domain(tuple(replace(axis, placement="cells") for axis in mesh.domain.axes))
-    return Functions(values_of(output)[None], mesh).on(Grid.of(inside, 7)).values
+    return values_of(Functions(values_of(output)[None], mesh).on(Grid.of(inside, 7)).values)
 
 
 def shift_equivariance(subject: Subject, case: Case) -> None:

@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from banach import Case, Functions, GeneratedSource, Pairs, Smooth, Subject, assert_close, rehearse
+from banach import (
+    Case,
+    Functions,
+    GeneratedSource,
+    Grid,
+    Pairs,
+    Smooth,
+    Subject,
+    assert_close,
+    rehearse,
+)
 
 _SAMPLES = 3
 
@@ -27,5 +37,6 @@ def _inputs(subject: Subject, rng: np.random.Generator) -> Functions:
     source, sampling = subject.component, subject.site.sampling
     if not isinstance(source, GeneratedSource):
         return Smooth(subject.site.input).set_of(_SAMPLES, sampling.input)
-    drawn = [source.generate(rng, sampling.input, sampling.output)[0] for _ in range(_SAMPLES)]
+    grids = [Grid(mesh.domain, mesh.shape) for mesh in (sampling.input, sampling.output)]
+    drawn = [source.generate(rng, *grids)[0] for _ in range(_SAMPLES)]
     return Functions(np.stack(drawn), sampling.input)

@@ -5,7 +5,7 @@ import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import final
+from typing import Any, final
 
 import numpy as np
 
@@ -146,9 +146,9 @@ def _readings(values: Floats, *, has_header: bool) -> dict[str, Entry]:
 
     def only_counts(lines: Floats) -> bool:
         steps = np.diff(lines[:2], axis=1)
-        even = np.isclose(steps, steps[:, :1], rtol=1e-3, atol=0).all(axis=1) & (steps > 0).all(
-            axis=1
-        )
+        even: Any = np.isclose(steps, steps[:, :1], rtol=1e-3, atol=0).all(axis=1) & (
+            steps > 0
+        ).all(axis=1)
         return min(lines.shape) > 1 and lines.shape[1] > 3 and bool(even[0] and not even[1])
 
     if not has_header and only_counts(values):

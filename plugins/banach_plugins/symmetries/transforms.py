@@ -19,7 +19,7 @@ def transposed(pairs: Pairs, names: Sequence[str], rng: np.random.Generator) -> 
                 hint="leave this symmetry out",
                 key=("data", "symmetries"),
             )
-        return functions.values.swapaxes(_LEADING + first, _LEADING + second)
+        return np.asarray(functions.values).swapaxes(_LEADING + first, _LEADING + second)
 
     return _for_half(pairs, swap, rng)
 
@@ -27,7 +27,7 @@ def transposed(pairs: Pairs, names: Sequence[str], rng: np.random.Generator) -> 
 def reflected(pairs: Pairs, name: str, negate: Negated, rng: np.random.Generator) -> Pairs:
     def mirror(functions: Functions, side: str) -> Floats:
         index = functions.grid.domain.names.index(name)
-        values = np.flip(functions.values, _LEADING + index)
+        values: Floats = np.flip(functions.values, _LEADING + index)
         if functions.grid.domain.axes[index].placement == "left":
             values = np.roll(values, 1, _LEADING + index)
         return -values if negate in (side, "both") else values

@@ -68,7 +68,7 @@ def fractions_of(query: Mesh, dtype: jnp.dtype) -> Float[Array, "targets dim"]:
         # Built on the device: as a constant, a fine grid would slow compilation.
         lines = [(jnp.arange(n, dtype=dtype) + a.offset) / a.cells(n) for a, n in query.axes]
         return jnp.stack(jnp.meshgrid(*lines, indexing="ij"), axis=-1).reshape(query.size, -1)
-    return query.fractions.T.astype(dtype)
+    return jnp.asarray(query.fractions.T, dtype)
 
 
 @final

@@ -34,7 +34,7 @@ class Steps:
         numbers = np.arange(count * times).reshape(count, times)
         earlier = numbers[:, :-1].ravel()
         groups = earlier % times if in_time else earlier // times
-        pairs = Pairs(states[earlier], states[earlier + 1], groups, in_time)
+        pairs = Pairs(states[earlier], states[earlier + 1], groups=groups, in_time=in_time)
         training, test = pairs.split(source.test, seed=source.seed)
         held = np.unique(test.groups if test.groups is not None else [])
         kept = numbers[:, held.min(initial=times) :] if in_time else numbers[held]
