@@ -231,3 +231,13 @@ def test_a_streamed_file_is_never_whole_in_memory(cli, tmp_path, monkeypatch):
     tracemalloc.stop()
     assert peak < inputs.nbytes
     assert relative(np.load(tmp_path / "u.npy"), outputs) < 1e-5
+
+
+def test_a_file_that_names_its_axes_is_predicted_from_as_it_was_trained_on(cli, tmp_path):
+    states = rotating_waves(10, 3)
+    with h5py.File(path := tmp_path / "d.hdf5", "w") as file:
+        file.update({"tensor": states, "x-coordinate": circle(16)})
+    frames = [{"file": "d.hdf5", "key": "tensor", "select": {"time": time}} for time in (0, 2)]
+    trained(tmp_path, {}, dict(zip(("input", "output"), frames, strict=True)), input=CIRCLE)
+    cli("predict", tmp_path / "model", "--input", path, "--out", tmp_path / "u.npy")
+    assert relative(np.load(tmp_path / "u.npy"), states[:, 2]) < 1e-5

@@ -33,6 +33,7 @@ class Part:
     axes: Sequence[str] | None = None
     select: Select = field(default_factory=dict)
     missing: float | None = None
+    key: str | None = None
 
     @classmethod
     def stored(cls, array: StoredArray | StoredPoints) -> "Part":

@@ -38,7 +38,7 @@ def parts_in(
     if len(files) not in (1, len(chosen)):
         raise BanachError(f"expected one --key for each of the {len(files)} input files")
     located = zip(files if len(files) > 1 else [files[0]] * len(chosen), chosen, strict=True)
-    parts = [Part([find_entry(file, key)], axes) for file, key in located]
+    parts = [Part([find_entry(file, key)], axes, key=key) for file, key in located]
     points = next((array.points for array in stored if array.points), None)
     if points is None or points.key not in held[0]:
         return parts, None
@@ -74,33 +74,44 @@ def _points(operator: "Operator", points: Part | None) -> Cloud | Clouds | None:
 
 
 def _ordered(operator: "Operator", part: Part, stored: StoredArray | None, alone: bool) -> Part:
-    """`part` with its axes settled. A file like the training file may well have its order."""
-    space, entry = operator.problem.input, part.entries[0]
-    part = replace(part, missing=stored and stored.missing)
-    standard = order_of(part, space, ("sample",), alone=alone)
-    like_training = stored and (stored.axes or (entry.axes and stored.select and standard))
-    if (
-        alone
-        and not part.axes
-        and len(entry.shape) == len(standard_order(space)) - 1
-        and not entry.axes
+    """`part`, with its axes settled and what training selected."""
+    order = part.axes or _order(operator, part, stored, alone)
+    select = _selection(operator, stored, order, part.entries[0].shape)
+    return replace(part, axes=order, select=select, missing=stored and stored.missing)
+
+
+def _order(
+    operator: "Operator", part: Part, stored: StoredArray | None, alone: bool
+) -> Sequence[str]:
+    space, entry, stated = operator.problem.input, part.entries[0], stored and stored.axes
+    standard = tuple(
+        order_of(replace(part, select=_within_samples(stored)), space, ("sample",), alone=alone)
+    )
+    if entry.axes and set(spatial_axes(space)) <= set(entry.axes):  # the file names them
+        return entry.axes if entry.axes == stated else standard
+    if alone and len(entry.shape) == len(standard_order(space)) - 1:
+        return standard_order(space)[1:]
+    if not stated or stated == standard or len(stated) != len(entry.shape):
+        return standard
+    # The training file had another order, and this one may well have it too.
+    possible = [order for order in (standard, stated) if len(order) == len(entry.shape)]
+    fitting = [
+        order
+        for order in possible
+        if tuple(entry.shape[order.index(n)] for n in spatial_axes(space) if n in order)
+        == operator.sampling.input.shape
+    ]
+    if possible == [stated] or (
+        fitting == [stated] and stored and stored.key == part.key is not None
     ):
-        return replace(part, axes=standard_order(space)[1:])
-    orders = [order for order in (part.axes or like_training, standard) if order]
-    orders = list(dict.fromkeys(tuple(o) for o in orders if len(o) == len(entry.shape)))
-    if len(orders) > 1:
-        sizes = [dict(zip(order, entry.shape, strict=True)) for order in orders]
-        shapes = [tuple(size.get(name) for name in spatial_axes(space)) for size in sizes]
-        if shapes.count(operator.sampling.input.shape) != 1:
-            options = " or ".join(f"--axes {','.join(order)}" for order in orders)
-            raise BanachError(
-                f"an array of shape {entry.shape} may have the axes ({', '.join(orders[1])}) or, "
-                f"like the training file, ({', '.join(orders[0])})",
-                hint=f"say which with {options}",
-            )
-        orders = [orders[shapes.index(operator.sampling.input.shape)]]
-    order = orders[0] if orders else standard
-    return replace(part, axes=order, select=_selection(operator, stored, order, entry.shape))
+        return stated
+    if fitting == [standard]:
+        return standard
+    raise BanachError(
+        f"an array of shape {entry.shape} may have the axes ({', '.join(standard)}) or, "
+        f"like the training file, ({', '.join(stated)})",
+        hint=f"say which with --axes {','.join(standard)} or --axes {','.join(stated)}",
+    )
 
 
 def _selection(
@@ -109,7 +120,11 @@ def _selection(
     """What training selected, where it applies. A mere stride does not: any resolution will do."""
     spatial, selection = spatial_axes(operator.problem.input), {}
     for name, choice in _within_samples(stored).items():
-        if name not in order or (name in spatial and str(choice).startswith("::")):
+        if (
+            len(order) != len(shape)
+            or name not in order
+            or (name in spatial and str(choice).startswith("::"))
+        ):
             continue
         if name in spatial:
             size = shape[order.index(name)]

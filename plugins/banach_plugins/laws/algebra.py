@@ -64,5 +64,5 @@ def _with_its_decoder(subject: Subject) -> tuple[Any, Any]:
     twin: Any = subject.spec.registry.find(Decoder.role, encoder.kind)
     mirrored = Site(site.output, site.input, site.problem, replace(site.sampling, output=mesh))
     decoder = twin.model_validate(encoder.model_dump()).build(mirrored, jax.random.key(0))
-    functions = Smooth(site.input).set_of(24, mesh)
+    functions = Smooth(replace(site.input, layout="grid")).set_of(24, mesh)
     return subject.module.fit(functions), decoder.fit(functions)

@@ -8,8 +8,8 @@ class InWavelets(Settings):
     """The finest wavelets span 2 / 2**levels of the interval."""
 
     def coefficients(self, space):
-        if space.domain.dimension != 1 or space.layout != "grid":
-            raise BanachError(f"expected a gridded field on one axis, found {space}")
+        if space.domain.dimension != 1:
+            raise BanachError(f"expected a field on one axis, found {space}")
         if self.levels > 10:
             raise BanachError(f"expected at most 10, found {self.levels}", key=("levels",))
         return Vector(space.channels * 2**self.levels)
