@@ -10,8 +10,19 @@ if TYPE_CHECKING:
     from banach import ApproximatorModule
 
 
+class _Fourier(Approximator):
+    padding: Fraction = 0.25
+    """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
+
+    def check(self, junction: Junction) -> None:
+        junction.require_same_mesh()
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["refinement", "shift-equivariance"]
+
+
 @final
-class Fno(Approximator):
+class Fno(_Fourier):
     """The Fourier neural operator: layers of GELU(A h + F⁻¹ R F h) (Li et al., 2021).
 
     R mixes the channels of each low frequency. The width is the encoder's.
@@ -26,14 +37,6 @@ class Fno(Approximator):
     cannot resolve are always left out, since nothing would train them."""
     layers: Depth = 4
     """The number of Fourier layers."""
-    padding: Fraction = 0.25
-    """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
-
-    def check(self, junction: Junction) -> None:
-        junction.require_same_mesh()
-
-    def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        return ["refinement", "shift-equivariance"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.network import FourierNetwork
@@ -47,7 +50,7 @@ class Fno(Approximator):
 
 
 @final
-class FactorisedFno(Approximator):
+class FactorisedFno(_Fourier):
     """The factorised FNO: layers of h + MLP(Σ F⁻¹ R F h), summed over axes (Tran et al., 2023).
 
     Its weights grow with the sum of the axes' modes, not their product, and the layers share R.
@@ -60,14 +63,6 @@ class FactorisedFno(Approximator):
     """Frequencies kept for each axis and sign, as far as the training grid resolves them."""
     layers: Depth = 6
     """The number of residual layers."""
-    padding: Fraction = 0.25
-    """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
-
-    def check(self, junction: Junction) -> None:
-        junction.require_same_mesh()
-
-    def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        return ["refinement", "shift-equivariance"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.factorised import FactorisedNetwork
