@@ -58,7 +58,7 @@ def darcy(methods: tuple[str, ...], minutes: float) -> Case:
 
 def scattering(problem: str) -> Case:
     methods = (*CORE, "resnet", "deeponet")
-    return Case(problem, methods, 1, (20, 27, 41, 54, 81), SMALL_SCATTERING, 16)
+    return Case(problem, methods, 0.75, (20, 27, 41, 54, 81), SMALL_SCATTERING, 16)
 
 
 def ecg(methods: tuple[str, ...], minutes: float) -> Case:
@@ -74,7 +74,7 @@ CASES = {
     "darcy": darcy((*CORE, "resnet", "deeponet"), 1),
     "scattering": scattering("scattering"),
     "inverse-scattering": scattering("inverse-scattering"),
-    "ecg": ecg((*CORE, "iae-residual", "iae-no-skips", "resnet", "unet", "deeponet"), 1),
+    "ecg": ecg((*CORE, "iae-residual", "iae-no-skips", "resnet", "unet", "deeponet"), 0.75),
     "viscosity-1e-4-longer": shocks("1e-4", ("iae",), 3),
     "darcy-longer": darcy(("iae",), 4),
 }

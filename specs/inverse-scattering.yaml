@@ -1,10 +1,9 @@
 # Inverse Helmholtz scattering, from the far field to the medium, with IAE-Net.
 input:
-  domain: {x: [-0.5, 0.5], y: [-0.5, 0.5]}  # directions, in turns
+  domain: {x: [-0.5, 0.5], y: [-0.5, 0.5]}  # here directions, in turns
   periodic: true
-  grid: left
   channels: [real, imaginary]
-output: {periodic: false}
+output: {channels: 1}
 encoder: lift
 approximator: iae
 decoder: project

@@ -1,6 +1,6 @@
 # Helmholtz scattering, from the medium to the far field, with IAE-Net.
-input: {domain: {x: [-0.5, 0.5], y: [-0.5, 0.5]}, grid: left}
-output: {periodic: true, channels: [real, imaginary]}  # x and y are directions, in turns
+input: {domain: {x: [-0.5, 0.5], y: [-0.5, 0.5]}, periodic: true}
+output: {channels: [real, imaginary]}  # here x and y are directions, in turns
 encoder: lift
 approximator: iae
 decoder: project

@@ -22,8 +22,8 @@ class Helmholtz(GeneratedSource):
 
     The equation is −Δu − (ω² + η) u = 0 in the plane. The medium is η / ω² on the unit square,
     as one channel. The far field has two channels, real and imaginary, and two periodic axes: the
-    receiver's direction and the wave's, each one full turn. Give both spaces the same box, and
-    stages that keep their grid apply.
+    receiver's direction and the wave's, each one full turn. The medium vanishes at the square's
+    edges. So give both spaces the same periodic box, and stages that keep their grid apply.
     """
 
     kind = "helmholtz"
@@ -44,7 +44,7 @@ class Helmholtz(GeneratedSource):
     def check(self, problem: Problem) -> None:
         spaces = problem.input, problem.output
         medium, far = spaces if self.direction == "forward" else spaces[::-1]
-        square = [math.isclose(a.length, 1) and not a.periodic for a in medium.domain.axes]
+        square = [math.isclose(a.length, 1) for a in medium.domain.axes]
         if square != [True, True] or medium.channels != 1:
             raise BanachError(
                 f"expected the medium as one channel on a unit square, found {medium}",
