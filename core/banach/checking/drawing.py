@@ -79,12 +79,21 @@ def fitting_stages(
     spaces = [Space.model_validate(problem[side]).type for side in ("input", "output")]
     typed = Problem.of(spaces[0], spaces[1], _component(registry, "source", problem["data"]))
     options = [[fixed[role]] if role in fixed else _defaults(registry, role) for role in STAGES]
-    found = []
-    for stages in itertools.product(*options):
+
+    def fits(encoder: Any, approximator: Any = None, decoder: Any = None) -> bool:
         with suppress(BanachError):
-            join(typed, *stages)
-            found.append(dict(zip(STAGES, stages, strict=True)))
-    return found
+            join(typed, encoder, approximator, decoder)
+            return True
+        return False
+
+    return [
+        dict(zip(STAGES, (encoder, approximator, decoder), strict=True))
+        for encoder in filter(fits, options[0])
+        for decoder in options[2]
+        if fits(encoder, None, decoder)
+        for approximator in options[1]
+        if fits(encoder, approximator, decoder)
+    ]
 
 
 def _component(registry: Registry, role: str, section: Sections) -> Any:

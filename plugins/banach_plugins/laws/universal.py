@@ -88,11 +88,19 @@ def gradients(subject: Subject, case: Case) -> None:
     )
     output = values_of(subject(value))
     probe = rng.standard_normal(output.shape)
-    with raising_refusals():
-        found = _gradient(weights, rest, probe, *subject.arguments(value))
-        by_weights, by_input = jax.tree.map(np.asarray, found)
-    for path, leaf in jax.tree.leaves_with_path(by_weights):
-        assert np.any(leaf != 0), f"no gradient reaches {jax.tree_util.keystr(path)}"
+
+    def gradient_at(weights: Any) -> Any:
+        with raising_refusals():
+            return jax.tree.map(
+                np.asarray, _gradient(weights, rest, probe, *subject.arguments(value))
+            )
+
+    by_weights, by_input = gradient_at(weights)
+    if unreached := _unreached(by_weights):
+        # Some draws switch a narrow ReLU layer off, which larger positive weights undo.
+        raised = jax.tree.map(lambda w: jnp.asarray(np.abs(w) + (w.ndim == 1)), weights)
+        unreached &= _unreached(gradient_at(raised)[0])
+    assert not unreached, f"no gradient reaches {', '.join(sorted(unreached))}"
 
     # The input moves towards another valid one, and so stays valid.
     towards = values_of(subject.example(case, other=1)) - values_of(value)
@@ -111,6 +119,11 @@ def gradients(subject: Subject, case: Case) -> None:
     allowed = 1e-4 * sum(map(np.linalg.norm, terms)) + 1e-8 * np.linalg.norm(output)
     message = f"the slope is {measured:.6g}, but the gradient gives {claimed:.6g}"
     assert abs(claimed - measured) <= allowed, message
+
+
+def _unreached(gradient: Any) -> set[str]:
+    leaves = jax.tree.leaves_with_path(gradient)
+    return {jax.tree_util.keystr(path) for path, leaf in leaves if not np.any(leaf != 0)}
 
 
 @eqx.filter_jit

@@ -19,9 +19,12 @@ def fill_distance(
     points: Float[Array, "points dim"], probes: Grid, among: Bool[Array, " points"] | None = None
 ) -> Float[Array, ""]:
     """How far a probe can be from the nearest point."""
-    periodic = (True,) * points.shape[1]
-    found = nearest(points, fractions_of(probes, points.dtype), 1, periodic, among)
-    return found.distances.max().astype(points.dtype)
+    periodic, targets = (True,) * points.shape[1], fractions_of(probes, points.dtype)
+    found = nearest(points, targets, 1, periodic, among)
+    # The search only ranks. Measured again, the distance has its gradient and full precision.
+    farthest = found.distances[:, 0].argmax()
+    offset = shortest(points[found.indices[farthest, 0]] - targets[farthest], periodic)
+    return jnp.sqrt(jnp.sum(offset**2))
 
 
 def prune(
@@ -69,7 +72,7 @@ class PrunedFit(DecoderModule):
             fractions_of(query, dtype),
             degree=self.degree,
             periodic=(True,) * dimension,
-            radius=self.support * fill_distance(fixed, probes, kept),
+            radius=self.support * fill_distance(points, probes, kept),
             among=kept,
         )
         return Sampled(refuse_if_thin(values, sound, self.degree).reshape(1, *query.shape), query)

@@ -1,0 +1,38 @@
+"""Built-in stages on the laws that they are most likely to break."""
+
+import pytest
+
+from banach.testing import SPACES, assert_laws
+from banach_plugins.hamilton_jacobi.decoders import Mls, PrunedMls
+from banach_plugins.stages.bases import LegendreEncoder
+from banach_plugins.stages.coordinate import Nomad
+from banach_plugins.stages.fno import Fno
+from banach_plugins.stages.pointwise import Lift
+from banach_plugins.stages.transformer import Transformer
+
+PENDULUM = {"kind": "hamilton-jacobi", "hamiltonian": "pendulum"}
+CLOUD = {
+    "kind": "files",
+    "input": {"file": "a.npy", "points": {"file": "x.npy"}},
+    "output": {"file": "u.npy"},
+}
+
+CASES = {
+    "legendre on a left grid": ([LegendreEncoder(terms=3)], {"law": "refinement"}),
+    "the pruned fit's radius": ([PrunedMls(degree=1)], {"law": "gradients", "data": PENDULUM}),
+    "a narrow relu network": ([Nomad(width=1, activation="relu")], {"law": "gradients"}),
+    "the fno on odd and unequal grids": (
+        [Lift(width=3), Fno(modes=2, layers=2)],
+        {"law": "shift-equivariance", "space": SPACES[2]},
+    ),
+    "mls from a shared cloud": (
+        [Lift(width=3), Transformer(layers=1), Mls()],
+        {"law": "training-step", "space": SPACES[1], "data": CLOUD},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_obeys_the_law(case):
+    stages, options = CASES[case]
+    assert_laws(*stages, **options)
