@@ -76,7 +76,6 @@ CASES = {
     "inverse-scattering": scattering("inverse-scattering"),
     "ecg": ecg((*CORE, "iae-residual", "iae-no-skips", "resnet", "unet", "deeponet"), 0.75),
     "viscosity-1e-4-longer": shocks("1e-4", ("iae",), 3),
-    "darcy-longer": darcy(("iae",), 4),
 }
 
 
