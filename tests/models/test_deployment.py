@@ -118,7 +118,7 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(cli, tmp_path):
 @pytest.mark.parametrize(
     "stages",
     [
-        TINY_FNO,
+        TINY_FNO | {"data": {"symmetries": ["shift"]}},
         {
             "encoder": {"kind": "sensors", "points": 12},
             "approximator": {"kind": "mlp", "layers": 1, "width": 8},

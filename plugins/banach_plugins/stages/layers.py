@@ -61,7 +61,7 @@ def position_features(
         for index in (range(len(fractions)) if axes is None else axes)
         for feature in axis_features(mesh.domain.axes[index], fractions[index], waves)
     ]
-    return jnp.stack(features) if features else fractions[:0]
+    return jnp.stack(features)
 
 
 def count_features(domain: Domain, waves: int = 0, axes: Iterable[int] | None = None) -> int:

@@ -43,8 +43,10 @@ class Lifting(EncoderModule):
     def __call__(self, function: Sampled) -> Sampled:
         mesh = replace(function.mesh, domain=self.domain)
         values = self.normaliser.normalise(function.values)
-        features = position_features(mesh, axes=self.positions)
-        return Sampled(self.widen(jnp.concatenate([values, features], dtype=values.dtype)), mesh)
+        if self.positions:  # ONNX cannot join an empty array
+            features = position_features(mesh, axes=self.positions)
+            values = jnp.concatenate([values, features], dtype=values.dtype)
+        return Sampled(self.widen(values), mesh)
 
 
 @final
