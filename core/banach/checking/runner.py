@@ -27,7 +27,7 @@ from banach.components.laws import Case, Law
 from banach.errors import BanachError, RefusalError, suggest
 from banach.models.hardware import running_on
 from banach.models.saving import Folder, load_model
-from banach.numerics.batching import available_cores
+from banach.numerics.batching import available_cores, calls_lapack
 from banach.progress import progress_bar
 from banach.spec.model import Spec
 from banach.spec.sections import Hardware
@@ -124,7 +124,7 @@ def _judge_all(subjects: list[Subject], search: Search) -> list[Verdict]:
             return _judge(*trial, search)
 
     # Most of the time goes on compiling, which threads can share.
-    with progress_bar("Checking") as show, ThreadPoolExecutor(min(available_cores(), 4)) as pool:
+    with progress_bar("Checking") as show, ThreadPoolExecutor(_threads(subjects)) as pool:
         try:
             for done, verdict in enumerate(pool.map(judge, claimed), 1):
                 verdicts[verdict.law, verdict.subject] = verdict
@@ -132,6 +132,16 @@ def _judge_all(subjects: list[Subject], search: Search) -> list[Verdict]:
         finally:
             pool.shutdown(cancel_futures=True)
     return list(verdicts.values())
+
+
+def _threads(subjects: list[Subject]) -> int:
+    (whole,) = (subject for subject in subjects if subject.stages)
+    try:
+        example = whole.example({"seed": 0, "waves": 1})
+        alone = calls_lapack(whole.module.apply, example, whole.site.sampling.output)
+    except Exception:  # the laws will say what is wrong with it
+        alone = True
+    return 1 if alone else min(available_cores(), 4)
 
 
 def _judge(law: Law, subject: Subject, search: Search) -> Verdict:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import equinox as eqx
@@ -13,7 +14,7 @@ from banach.data.functions import Clouds, Functions
 from banach.data.streams import spans
 from banach.errors import BanachError, RefusalError
 from banach.models.hardware import cpu_workers, in_parallel, running_on
-from banach.numerics.batching import map_batch
+from banach.numerics.batching import calls_lapack, map_batch
 from banach.numerics.meshes import Floats, Grid, Mesh, Points, Sampled
 from banach.numerics.refusals import raising_refusals
 
@@ -32,12 +33,17 @@ def apply_to_all(operator: "Operator", inputs: Functions, where: Where, first: i
     calls = min(len(inputs), workers * math.ceil(points / (workers * _POINTS_PER_CALL)))
     # Equal calls compile once. The last wraps round to the first samples.
     groups = np.resize(np.arange(len(inputs)), (calls, math.ceil(len(inputs) / calls)))
-    outputs = in_parallel(
-        lambda group: _apply_to_group(operator, inputs, group, where, first),
-        list(groups),
-        operator.hardware,
+    apply = partial(_apply_to_group, operator, inputs, where=where, first=first)
+    alone = workers == 1 or calls_lapack(_apply_batch, operator, *_batch(inputs, where, groups[0]))
+    outputs = (
+        list(map(apply, groups)) if alone else in_parallel(apply, list(groups), operator.hardware)
     )
     return np.concatenate(outputs)[: len(inputs)]
+
+
+def _batch(inputs: Functions, where: Where, samples: NDArray[Any]) -> tuple[Any, ...]:
+    queries = (None, where[samples].batch()) if isinstance(where, Clouds) else (where, None)
+    return inputs[samples].batch(), *queries
 
 
 def in_chunks(
@@ -110,11 +116,10 @@ def _apply_to_group(
 
     def attempt(samples: NDArray[Any]) -> Floats | RefusalError:
         # Repeated up to the group's size, fewer samples need no new compilation.
-        samples = np.resize(samples, len(group))
-        queries = (None, where[samples].batch()) if isinstance(where, Clouds) else (where, None)
+        batch = _batch(inputs, where, np.resize(samples, len(group)))
         try:
             with raising_refusals():
-                return np.asarray(_apply_batch(operator, inputs[samples].batch(), *queries))
+                return np.asarray(_apply_batch(operator, *batch))
         except RefusalError as refusal:
             return refusal
 

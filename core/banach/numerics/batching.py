@@ -5,14 +5,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
+from jax.extend.core import jaxprs_in_params
 from jaxtyping import PyTree
 
 # On a CPU, activations this large are faster one sample at a time, since they stay in cache.
 _CACHED_VALUES = 8192
 #: A batch size that no other axis is likely to be a multiple of.
 _MARKER = 10_007
+_LAPACK = {"cholesky", "eig", "eigh", "lu", "qr", "schur", "svd", "triangular_solve"}
 
 
 def available_cores() -> int:
@@ -31,6 +34,19 @@ def runs_one_by_one(function: Callable[[Any], Any], batch: PyTree) -> bool:
     equations = jax.make_jaxpr(jax.vmap(function))(marked).eqns
     sizes = (getattr(made.aval, "size", 0) for equation in equations for made in equation.outvars)
     return any(size % _MARKER == 0 and size >= _MARKER * _CACHED_VALUES for size in sizes)
+
+
+def calls_lapack(function: Callable[..., Any], *arguments: Any) -> bool:
+    """Whether `function` factorises matrices, and so must not run beside another such program.
+
+    A batched factorisation waits on XLA's own threads, and deadlocks if all of them are waiting.
+    """
+
+    def within(jaxpr: Any) -> bool:
+        inner = (each for eq in jaxpr.eqns for each in jaxprs_in_params(eq.params))
+        return any(eq.primitive.name in _LAPACK for eq in jaxpr.eqns) or any(map(within, inner))
+
+    return within(eqx.filter_make_jaxpr(function)(*arguments)[0].jaxpr)
 
 
 def map_batch(function: Callable[[Any], Any], batch: PyTree) -> Any:

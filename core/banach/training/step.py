@@ -14,7 +14,7 @@ from jaxtyping import Array, PyTree
 from banach.models.building import split_weights
 from banach.models.hardware import cpu_workers, find_devices, in_parallel
 from banach.models.operator import Operator
-from banach.numerics.batching import map_batch, mean_and_gradient, runs_one_by_one
+from banach.numerics.batching import calls_lapack, map_batch, mean_and_gradient, runs_one_by_one
 from banach.numerics.refusals import raising_refusals
 from banach.training.phases import Phase
 
@@ -71,7 +71,8 @@ class Step:
         if self._threads is None:
             loss = partial(self._sample_loss, self._fixed, self.weights)
             worthwhile = len(self._devices) == 1 and runs_one_by_one(loss, batch)
-            self._threads = cpu_workers() if worthwhile else 1
+            safe = worthwhile and not calls_lapack(jax.vmap(loss), batch)
+            self._threads = cpu_workers() if safe else 1
         return max(parts for parts in range(1, self._threads + 1) if _size(batch) % parts == 0)
 
     def _part_gradient(

@@ -72,7 +72,9 @@ def _steepness(series: fourier.Series, grid: Grid) -> Float[Array, ""]:
     sample = jax.vmap(partial(fourier.on_grid, grid=grid), out_axes=-1)
     slopes = fourier.gradient(series, grid.domain)
     rows = [sample(jnp.stack(fourier.gradient(slope, grid.domain))) for slope in slopes]
-    curvatures = jnp.linalg.eigvalsh(jnp.stack(rows, axis=-1))
+    # Not batched, since samples are drawn in several threads, and batches could deadlock XLA's.
+    hessians = jnp.stack(rows, axis=-1).reshape(-1, len(rows), len(rows))
+    curvatures = jax.lax.map(jnp.linalg.eigvalsh, hessians)
     return jnp.maximum(jnp.abs(sample(jnp.stack(slopes))).max(), jnp.abs(curvatures).max())
 
 
