@@ -76,7 +76,7 @@ def _refreshed(gradient: Array, moments: _Moments) -> _Moments:
     return _Moments(_rotated(moments.mean, change), moments.square, covariances, bases)
 
 
-@jax.custom_batching.sequential_vmap
+@jax.custom_batching.sequential_vmap  # type: ignore[untyped-decorator]
 def _eigenvectors(matrix: Array) -> Array:
     # A batched `eigh` waits on XLA's own threads, and several at once can deadlock them.
     vectors: Array = jnp.linalg.eigh(matrix)[1]
