@@ -57,6 +57,10 @@ class Summary(NamedTuple):
     largest: Floats
     digest: NDArray[np.uint64]
 
+    @property
+    def mean_square(self) -> Floats:
+        return np.asarray(self.variance + self.mean**2)
+
 
 @final
 @dataclass(frozen=True)
@@ -152,7 +156,7 @@ class Functions:
     @property
     def norms(self) -> Floats:
         """Each function's L² norm, over all channels."""
-        return np.asarray(np.sqrt(np.sum(self.summary.variance + self.summary.mean**2, axis=1)))
+        return np.asarray(np.sqrt(np.sum(self.summary.mean_square, axis=1)))
 
     @cached_property
     def summary(self) -> Summary:

@@ -65,7 +65,7 @@ def score(model: Model, resolution: Shape | None = None) -> Score:
     with spec.locating():
         squares = _squared_errors(model.operator, pairs)
         trajectories = () if resolution else spec.data.test_trajectories(spec.problem)
-    truth = pairs.outputs.summary.variance + pairs.outputs.summary.mean**2
+    truth = pairs.outputs.summary.mean_square
     errors = relative(np.sqrt(squares.sum(axis=1)), pairs.outputs.norms)
     if not np.isfinite(errors).all():
         message = f"the prediction for test sample {np.isfinite(errors).argmin()} is not finite"
@@ -120,8 +120,7 @@ def residuals_on(operator: Operator, pairs: Pairs) -> Iterator[Functions]:
 
 def _squared_errors(operator: Operator, pairs: Pairs) -> Floats:
     """By sample and channel."""
-    summaries = (chunk.summary for chunk in residuals_on(operator, pairs))
-    return np.concatenate([each.variance + each.mean**2 for each in summaries])
+    return np.concatenate([chunk.summary.mean_square for chunk in residuals_on(operator, pairs)])
 
 
 def _like(mean: Functions, truth: Functions) -> Floats:
@@ -136,18 +135,11 @@ def _rollout(operator: Operator, states: Sequence[Functions]) -> Iterator[StepSc
     if not states:
         return
     start = current = states[0].loaded()
+    kept = start.complete().values if start.masked else start.values
     for number, truth in enumerate(states[1:], 1):
         outputs = np.concatenate([each for _, each in in_chunks(operator, current, current.where)])
         errors = relative_errors(outputs, truth)
         if not np.isfinite(errors).all():  # it has blown up, and no later step means anything
             return
-        yield StepScore(
-            number,
-            float(errors.mean()),
-            float(
-                relative_errors(
-                    start.complete().values if start.masked else start.values, truth
-                ).mean()
-            ),
-        )
+        yield StepScore(number, float(errors.mean()), float(relative_errors(kept, truth).mean()))
         current = start.with_values(np.where(np.isnan(start.values), np.nan, outputs))

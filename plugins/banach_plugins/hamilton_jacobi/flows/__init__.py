@@ -36,15 +36,22 @@ if TYPE_CHECKING:
 _DEFAULT_WIDTH = {1: 24, 2: 32, 3: 48}
 
 
-def _check_flow(junction: Junction) -> None:
-    expected = characteristics_on(label_domain(junction.problem.input.domain))
-    if junction.require(Particles) != (expected, expected):
-        raise junction.mismatch(f"{expected} on both sides")
-    equation_of(junction.problem)
+class _Flow(Approximator):
+    if TYPE_CHECKING:  # each flow declares it, to say what it uses the solver for
+        solver: CharacteristicSolver
+
+    def check(self, junction: Junction) -> None:
+        expected = characteristics_on(label_domain(junction.problem.input.domain))
+        if junction.require(Particles) != (expected, expected):
+            raise junction.mismatch(f"{expected} on both sides")
+        equation_of(junction.problem)
+
+    def claims(self, site: Site[Particles, Particles]) -> list[Claim]:
+        return self.solver.claims()
 
 
 @final
-class ExactFlow(Approximator):
+class ExactFlow(_Flow):
     """Solves the characteristic equations. It has no parameters, so training only saves it."""
 
     kind = "exact-flow"
@@ -53,12 +60,6 @@ class ExactFlow(Approximator):
     solver: Choice[CharacteristicSolver] = Adaptive()
     """How the equations are integrated."""
 
-    def check(self, junction: Junction) -> None:
-        _check_flow(junction)
-
-    def claims(self, site: Site[Particles, Particles]) -> list[Claim]:
-        return self.solver.claims()
-
     def build(self, site: Site[Particles, Particles], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.hamilton_jacobi.flows.modules import SolvedFlow
 
@@ -66,7 +67,7 @@ class ExactFlow(Approximator):
 
 
 @final
-class LearnedFlow(Approximator):
+class LearnedFlow(_Flow):
     """One small network, applied to every particle, that stands for the characteristic flow.
 
     It maps (cos q, sin q, p) to the changes in q, p and u. The flow does not depend on the
@@ -90,12 +91,6 @@ class LearnedFlow(Approximator):
     refused."""
     solver: Choice[CharacteristicSolver] = Adaptive()
     """Makes the training samples, and moves particles that the network must not."""
-
-    def check(self, junction: Junction) -> None:
-        _check_flow(junction)
-
-    def claims(self, site: Site[Particles, Particles]) -> list[Claim]:
-        return self.solver.claims()
 
     def build(self, site: Site[Particles, Particles], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.hamilton_jacobi.flows.modules import NetworkFlow
