@@ -1,9 +1,12 @@
 """What a figure was measured on, and the head of its table."""
 
+import multiprocessing
 import os
 import platform
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 
 def describe(*distributions: str) -> str:
@@ -17,3 +20,9 @@ def describe(*distributions: str) -> str:
 
 def table_head(*columns: object) -> str:
     return f"| {' | '.join(map(str, columns))} |\n{'|---' * len(columns)}|"
+
+
+def alone(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call in a new process, so that no other library's threads or memory disturb it."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)

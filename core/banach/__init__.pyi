@@ -57,6 +57,7 @@ from .data.metrics import (
 from .data.pairs import Pairs as Pairs
 from .data.screening import roughness as roughness
 from .data.streams import prefetched as prefetched
+from .diagnosis.findings import Diagnosis as Diagnosis, diagnose as diagnose
 from .errors import (
     BanachError as BanachError,
     RefusalError as RefusalError,
@@ -65,7 +66,9 @@ from .errors import (
     under_key as under_key,
 )
 from .experiments.comparison import compare as compare
+from .experiments.sweeps import Study as Study, study as study
 from .models.evaluation import Score as Score, evaluate as evaluate
+from .models.hosts import join_hosts as join_hosts, own_rows as own_rows
 from .models.modules import (
     ApproximatorModule as ApproximatorModule,
     DecoderModule as DecoderModule,
@@ -74,6 +77,7 @@ from .models.modules import (
 )
 from .models.operator import Operator as Operator
 from .models.saving import load as load, reloaded as reloaded
+from .numerics.batching import rematerialised as rematerialised
 from .numerics.interpolation import resample as resample
 from .numerics.layers import Fitted as Fitted, Normaliser as Normaliser, Pointwise as Pointwise
 from .numerics.meshes import (

@@ -3,15 +3,19 @@
 from banach import Component, hookimpl
 from banach_plugins import hamilton_jacobi
 from banach_plugins.laws import LAWS
+from banach_plugins.measures import Hypercube, Manifold
 from banach_plugins.readers import READERS
 from banach_plugins.sources.burgers import Burgers
 from banach_plugins.sources.darcy import Darcy
 from banach_plugins.sources.ecg import Ecg
 from banach_plugins.sources.files import Files
+from banach_plugins.sources.hard_functional import HardFunctional
 from banach_plugins.sources.helmholtz import Helmholtz
 from banach_plugins.sources.trajectories import Trajectories
 from banach_plugins.stages import bases
+from banach_plugins.stages.born import Born
 from banach_plugins.stages.closed_form import Kernel, Linear
+from banach_plugins.stages.componentwise import BoundedRelu, MultiIndex
 from banach_plugins.stages.convolutional import Resnet, Unet
 from banach_plugins.stages.coordinate import Nomad, Trunk
 from banach_plugins.stages.fno import FactorisedFno, Fno
@@ -20,11 +24,12 @@ from banach_plugins.stages.mlp import Mlp
 from banach_plugins.stages.pca import PcaDecoder, PcaEncoder
 from banach_plugins.stages.pointwise import Lift, Project
 from banach_plugins.stages.sensors import Sensors
+from banach_plugins.stages.slices import SliceAttention
 from banach_plugins.stages.transformer import Transformer
 from banach_plugins.symmetries import Negate, Reflect, Shift, Transpose
 from banach_plugins.training.losses import H1, L2
 from banach_plugins.training.optimizers import AdamW, Soap
-from banach_plugins.training.supervised import Multiresolution, Supervised
+from banach_plugins.training.supervised import CoarseToFine, Multiresolution, Supervised
 
 
 @hookimpl
@@ -32,12 +37,14 @@ def banach_components() -> list[type[Component]]:
     return [
         *(Lift, PcaEncoder, Sensors, IntegralEncoder),
         *(bases.FourierEncoder, bases.LegendreEncoder, bases.InterpolationEncoder),
-        *(Fno, FactorisedFno, Iae, Transformer, Unet, Resnet, Mlp, Linear, Kernel),
+        *(Fno, FactorisedFno, Born, Iae, Transformer, SliceAttention, Unet, Resnet),
+        *(Mlp, BoundedRelu, MultiIndex, Linear, Kernel),
         *(Project, PcaDecoder, Trunk, Nomad, IntegralDecoder),
         *(bases.FourierDecoder, bases.LegendreDecoder, bases.InterpolationDecoder),
-        *(Files, Trajectories, Burgers, Darcy, Helmholtz, Ecg),
+        *(Files, Trajectories, Burgers, Darcy, Helmholtz, Ecg, HardFunctional),
+        *(Hypercube, Manifold),
         *(Transpose, Reflect, Shift, Negate),
-        *(Supervised, Multiresolution, L2, H1, AdamW, Soap),
+        *(Supervised, Multiresolution, CoarseToFine, L2, H1, AdamW, Soap),
         *READERS,
         *LAWS,
         *hamilton_jacobi.COMPONENTS,

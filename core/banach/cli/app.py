@@ -17,6 +17,7 @@ from banach.cli import (
     model_commands,
     plugin_commands,
     spec_commands,
+    theory_commands,
 )
 from banach.errors import BanachError, SpecError
 
@@ -71,6 +72,8 @@ for _command in (
     deployment_commands.predict,
     deployment_commands.report,
     deployment_commands.export,
+    theory_commands.diagnose,
+    theory_commands.study,
     experiment_commands.compare,
     check_command.check,
     spec_commands.specs,

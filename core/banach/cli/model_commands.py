@@ -38,8 +38,10 @@ def compile_(spec: SpecName, overrides: Overrides = None, as_json: AsJson = Fals
             ("target", f"{report.devices} x {report.platform}, {report.precision}"),
             ("parameters", report.parameters),
             ("fitted numbers", report.fitted_numbers),
+            *report.complexity.rows(),
             ("FLOPs per prediction", report.flops),
             ("peak memory", f"{report.peak_memory_bytes / 2**20:,.1f} MiB"),
+            *(("each step", plan) for plan in report.plans),
             ("training steps", report.training_steps),
             ("compile time", f"{report.compile_seconds} s"),
             *report.findings.items(),
@@ -54,6 +56,14 @@ def train(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")] = False,
+    distributed: Annotated[
+        bool, typer.Option("--distributed", help="Train with the job's other SLURM tasks.")
+    ] = False,
+    coordinator: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Rank 0's address, without SLURM.")
+    ] = None,
+    processes: Annotated[int | None, typer.Option(min=1, help="How many meet there.")] = None,
+    rank: Annotated[int | None, typer.Option(min=0, help="This one's number, from 0.")] = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -62,9 +72,14 @@ def train(
     checked = load_spec(spec, overrides or ())
     out = out or Path("runs", Path(spec).stem)
     from banach.models.evaluation import evaluate
+    from banach.models.hosts import host_rank, join_hosts
     from banach.training.run import train
 
+    if distributed or (coordinator, processes, rank) != (None, None, None):
+        join_hosts(coordinator, processes, rank)
     train(checked, out, resume=resume, overwrite=overwrite)
+    if host_rank() > 0:
+        return
     result = {"model": str(out), "seconds": round(time.monotonic() - started, 1)}
     try:
         score = evaluate(out, [f"hardware.platform={checked.hardware.platform}"])

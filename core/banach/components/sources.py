@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, final
 
 from banach.components.arrays import StoredArray
 from banach.components.base import Choice, Component
+from banach.components.settings import NonNegative
 from banach.spaces.types import Field, Layout
 
 if TYPE_CHECKING:
@@ -63,6 +64,9 @@ class Source(Component):
 
     symmetries: tuple[Choice[Symmetry], ...] = ()
     """What you know of the operator, beyond what the source does. Used to augment."""
+    output_noise: NonNegative = 0.0
+    """Gaussian noise added to each output value, as a multiple of its channel's root mean square.
+    Test outputs stay clean, so the score is against the true operator."""
 
     def known_symmetries(self) -> tuple[Symmetry, ...]:
         return ()

@@ -96,6 +96,13 @@ class Stage(Component):
         """The laws that the stage obeys with these settings, beyond those that all must."""
         return ()
 
+    def enlargements(self, site: Site[Any, Any]) -> Iterable[str]:
+        """Overrides, best first, that `diagnose` may suggest if this stage is too small.
+
+        By default, each whole-number setting doubled.
+        """
+        return [f"{self.role}.{name}={2 * value}" for name, value in self if type(value) is int]
+
 
 class Encoder(Stage):
     """Turns the input function into what the approximator reads."""

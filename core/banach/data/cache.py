@@ -2,19 +2,16 @@
 
 import hashlib
 import logging
-import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
-import platformdirs
-import safetensors.numpy
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from threadpoolctl import threadpool_limits
 
 from banach.components.sources import Problem
+from banach.data.folders import cache_folder
 from banach.data.functions import Functions
 from banach.data.generated import GeneratedSource
 from banach.data.pairs import Pairs
@@ -27,6 +24,9 @@ from banach.progress import progress_bar
 MAX_BYTES = 2**33
 
 Split = Literal["training", "test", "calibration"]
+
+_SIDES = ("inputs", "outputs")
+_NOT_IN_RECIPE = {"samples", "test_samples", "resolution", "symmetries", "output_noise"}
 
 _log = logging.getLogger(__name__)
 
@@ -41,18 +41,20 @@ def generated_pairs(
             f"{count} pairs on a grid of {grids[0]} are past the limit of {MAX_BYTES // 2**30} GiB",
             hint="ask for fewer samples or a lower resolution",
         )
-    settings = source.model_dump_json(
-        exclude={"samples", "test_samples", "resolution", "symmetries"}
-    )
-    recipe = repr((source.revision, settings, problem.input, problem.output, grids, split, count))
-    folder = Path(os.environ.get("BANACH_CACHE") or platformdirs.user_cache_path("banach"))
-    path = folder / f"{source.kind}-{hashlib.sha256(recipe.encode()).hexdigest()[:20]}.safetensors"
-
-    arrays = None
-    with suppress(OSError, SafetensorError):
-        arrays = safetensors.numpy.load_file(path)
-    if arrays is None:
-        arrays = _generate(source, grids, split, count)
+    settings = source.model_dump_json(exclude=_NOT_IN_RECIPE)
+    recipe = repr((source.revision, settings, problem.input, problem.output, grids, split))
+    name = f"{source.kind}-{hashlib.sha256(recipe.encode()).hexdigest()[:20]}.safetensors"
+    path, arrays = cache_folder() / name, {}
+    # A sample depends only on its number, so a set is the start of any larger one.
+    with suppress(OSError, SafetensorError), safe_open(path, "numpy") as file:
+        stored = min(count, file.get_slice("inputs").get_shape()[0])
+        arrays = {side: file.get_slice(side)[:stored] for side in _SIDES}
+    if (found := len(arrays.get("inputs", ()))) < count:
+        more = zip(*_generate(source, grids, split, range(found, count)), strict=True)
+        arrays = {
+            side: np.stack([*arrays.get(side, ()), *new])
+            for side, new in zip(_SIDES, more, strict=True)
+        }
         try:
             write_atomically(path, pack(arrays))
         except OSError as error:
@@ -61,8 +63,8 @@ def generated_pairs(
 
 
 def _generate(
-    source: GeneratedSource, grids: tuple[Grid, Grid], split: Split, count: int
-) -> dict[str, Floats]:
+    source: GeneratedSource, grids: tuple[Grid, Grid], split: Split, samples: range
+) -> list[tuple[Floats, Floats]]:
     def generate(index: int) -> tuple[Floats, Floats]:
         pair = source.generate(
             np.random.default_rng([source.seed, get_args(Split).index(split), index]), *grids
@@ -78,10 +80,9 @@ def _generate(
         ThreadPoolExecutor(available_cores()) as pool,
     ):
         try:
-            for pair in pool.map(generate, range(count)):
+            for pair in pool.map(generate, samples):
                 pairs.append(pair)
-                show(len(pairs) / count, f"{len(pairs)}/{count}")
+                show(len(pairs) / len(samples), f"{len(pairs)}/{len(samples)}")
         finally:
             pool.shutdown(cancel_futures=True)
-    inputs, outputs = zip(*pairs, strict=True)
-    return {"inputs": np.stack(inputs), "outputs": np.stack(outputs)}
+    return pairs

@@ -18,7 +18,7 @@ from banach.spec.loading import load_spec
 from banach.spec.model import Spec
 from banach.training.checkpoints import Record, State
 from banach.training.descent import descend
-from banach.training.preparation import prepare_from
+from banach.training.preparation import prepare
 
 Sections = dict[str, Any]
 
@@ -86,8 +86,8 @@ def choose_method(problem: Sections, minutes: float) -> tuple[Sections, dict[str
 
 def trained(spec: Spec, pairs: Pairs) -> Operator:
     """An operator trained on `pairs`, and not saved. If it diverges, its best until then."""
-    lesson, operator = prepare_from(spec, pairs)
-    operator = fit(operator, lesson.training)
+    lesson, operator = prepare(spec, pairs)
+    operator = fit(operator, lesson.training, lesson.fitting)
     last = deque([State(Record(identity={}), operator, operator)], maxlen=1)
     with suppress(BanachError):
         last.extend(descend(last[0], spec.training.objective.phases(lesson), spec.training))

@@ -7,23 +7,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import final
 
-import jax
 import numpy as np
+from matplotlib.figure import Figure
 from pydantic import TypeAdapter
 
 from banach.data.generated import GeneratedSource
+from banach.data.pictures import png
 from banach.data.storage import write_atomically
 from banach.errors import BanachError, under_key
-from banach.experiments.plots import plot_lines
+from banach.experiments.plots import draw_lines
+from banach.experiments.runs import recording_failure, trained_in
 from banach.models.building import count_numbers
 from banach.models.evaluation import Score, score
 from banach.models.hardware import running_on
 from banach.models.operator import Shape
-from banach.models.saving import Folder, Model, load_model
+from banach.models.saving import Folder, Model
 from banach.numerics.meshes import Floats, Grid
 from banach.spec.model import Spec
 from banach.training.checkpoints import differences
-from banach.training.run import train
 
 RESULTS = "comparison.json"
 PLOT = "error-by-resolution.png"
@@ -82,29 +83,22 @@ def compare(
         for method in methods:
             _log.info("%s, seed %d", method.name, seed)
             spec = specs[method.name].with_training(minutes=minutes, epochs=None, seed=seed)
-            try:
-                method.runs.append(
-                    _run(spec, folder / method.name / f"seed-{seed}", shapes.values())
-                )
-            except Exception as error:  # a plugin's fault must not lose the other runs
-                known = isinstance(error, BanachError)
-                method.failures[seed] = str(error) if known else f"{type(error).__name__}: {error}"
+            with recording_failure(method.failures, seed):
+                model = trained_in(folder / method.name / f"seed-{seed}", spec)
+                method.runs.append(_measured(model, shapes.values()))
             write_atomically(
                 folder / RESULTS, TypeAdapter(list[Method]).dump_json(methods, indent=2)
             )
-            jax.clear_caches()  # each run's programs would otherwise stay in memory
     lines = {method.name: (list(shapes), method.errors) for method in methods if method.runs}
-    plot_lines(lines, folder / PLOT, "points on the first axis", "relative L² error")
+    figure = Figure(figsize=(7.5, 4.5), layout="constrained")
+    draw_lines(figure.add_subplot(xlabel="points on the first axis"), lines)
+    write_atomically(folder / PLOT, png(figure))
     return methods
 
 
-def _run(spec: Spec, folder: Path, shapes: Iterable[Shape | None]) -> Run:
-    train(spec, folder, resume=True)
-    model = load_model(
-        folder, [f"hardware.platform={spec.hardware.platform}"], registry=spec.registry
-    )
+def _measured(model: Model, shapes: Iterable[Shape | None]) -> Run:
     return Run(
-        seed=spec.training.seed,
+        seed=model.spec.training.seed,
         parameters=count_numbers(model.operator),
         training_seconds=model.training_seconds,
         scores=[score(model, shape) for shape in shapes],

@@ -56,18 +56,19 @@ def _assemble(spec: Spec, sampling: Sampling) -> Operator:
     return Operator(**modules, problem=spec.problem, sampling=sampling, hardware=spec.hardware)
 
 
-def fit(operator: Operator, pairs: Pairs) -> Operator:
-    encoder = operator.encoder.fit(pairs.inputs.complete())
-    decoder = operator.decoder.fit(pairs.outputs.complete())
+def fit(operator: Operator, pairs: Pairs, for_ends: Pairs | None = None) -> Operator:
+    """Fit each stage on `pairs`, or the encoder and decoder on pairs of their own."""
+    encoder = operator.encoder.fit((for_ends or pairs).inputs.complete())
+    decoder = operator.decoder.fit((for_ends or pairs).outputs.complete())
     latents = Latents(
-        inputs=lambda: _mapped(encoder, pairs.inputs),
-        outputs=lambda: _mapped(decoder.encode, pairs.outputs),
+        inputs=lambda: mapped(encoder, pairs.inputs),
+        outputs=lambda: mapped(decoder.encode, pairs.outputs),
     )
     approximator = operator.approximator.fit(latents)
     return replace(operator, encoder=encoder, approximator=approximator, decoder=decoder)
 
 
-def _mapped(function: Callable[[Sampled], Any], functions: Functions) -> Any:
+def mapped(function: Callable[[Sampled], Any], functions: Functions) -> Any:
     compiled = eqx.filter_jit(eqx.filter_vmap(function))
     with raising_refusals():
         chunks = [jax.tree.map(np.asarray, compiled(chunk.batch())) for chunk in functions.chunks()]

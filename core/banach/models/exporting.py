@@ -54,7 +54,7 @@ def export(model: Model, name: str, resolution: Shape | None = None) -> Export:
         mesh if resolution is None else Grid.of(space.domain, resolution)
     )
     batch = np.moveaxis(inputs.values, 1, -1) if space.channels > 1 else inputs.values[:, 0]
-    batch = batch.astype(operator.hardware.precision)
+    batch = batch.astype(operator.hardware.dtype)
     with running_on(operator.hardware):
         expected = np.asarray(eqx.filter_jit(eqx.filter_vmap(operator))(batch))
         try:

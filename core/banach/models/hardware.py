@@ -2,20 +2,37 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
+import psutil
+from jax.experimental.compilation_cache import compilation_cache
 
+from banach.data.folders import cache_folder
 from banach.errors import BanachError
 from banach.numerics.batching import available_cores, current_device
 from banach.spec.sections import Hardware
 
 _T = TypeVar("_T")
 
+_CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
+_CACHED_BYTES = 2**30
+#: A program that compiles sooner is not worth a file.
+_CACHED_SECONDS = 0.1
+
+
+def split_cpu(hardware: Hardware) -> None:
+    """Ask for as many CPU devices as the target has. JAX fixes their number when it starts."""
+    if hardware.devices > max(jax.config.values["jax_num_cpu_devices"], 1):
+        with suppress(RuntimeError):
+            jax.config.update("jax_num_cpu_devices", hardware.devices)
+
 
 def find_devices(hardware: Hardware) -> list[Any]:
+    split_cpu(hardware)
     try:
         found = jax.local_devices(
             backend=None if hardware.platform == "auto" else hardware.platform
@@ -27,7 +44,7 @@ def find_devices(hardware: Hardware) -> list[Any]:
             key=("hardware", "platform"),
         ) from None
     if len(found) < hardware.devices:
-        split = f", or split the CPU with JAX_NUM_CPU_DEVICES={hardware.devices}"
+        split = f", or set JAX_NUM_CPU_DEVICES={hardware.devices} before JAX starts"
         raise BanachError(
             f"expected {hardware.devices} {found[0].platform} devices, found {len(found)}",
             hint=f"use --set hardware.devices={len(found)}{split * (found[0].platform == 'cpu')}",
@@ -36,9 +53,33 @@ def find_devices(hardware: Hardware) -> list[Any]:
     return list(found[: hardware.devices])
 
 
+def device_memory(hardware: Hardware) -> int:
+    """The bytes that training may use on each device."""
+    if hardware.memory_gib:
+        return round(hardware.memory_gib * 2**30)
+    if limit := (find_devices(hardware)[0].memory_stats() or {}).get("bytes_limit"):
+        return int(limit)
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # it says "max" where there is no limit
+        total = min(total, int(_CONTAINER_MEMORY.read_text()))
+    return int(total // hardware.devices)
+
+
+@cache
+def _keep_compiled_programs() -> None:
+    """On disk, unless the user has chosen a place for JAX's cache, or none can be made."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        with suppress(OSError):
+            (folder := cache_folder() / "programs").mkdir(0o700, parents=True, exist_ok=True)
+            compilation_cache.set_cache_dir(str(folder))
+            jax.config.update("jax_compilation_cache_max_size", _CACHED_BYTES)
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", _CACHED_SECONDS)
+
+
 @contextmanager
 def running_on(hardware: Hardware) -> Iterator[None]:
     """Inside, new arrays have the target's precision and sit on its first device."""
+    _keep_compiled_programs()
     with (
         jax.default_device(find_devices(hardware)[0]),
         jax.enable_x64(hardware.precision == "float64"),

@@ -57,7 +57,7 @@ def read_inputs(
         _ordered(operator, *each, len(parts) == 1) for each in zip(parts, trained_on, strict=True)
     ]
     functions, _ = assemble(parts, space, _points(operator, points))
-    check_range(functions, operator.hardware.precision)
+    check_range(functions, operator.hardware.dtype)
     return functions, parts[0].axes or ()
 
 

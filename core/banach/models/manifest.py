@@ -19,9 +19,10 @@ WEIGHTS = "weights.safetensors"
 TRAINING_SET = "training-set.safetensors"
 HISTORY = "history.csv"
 CHECKPOINT = "checkpoint.safetensors"
+BUDGET = "error-budget.png"
 FILES = (MANIFEST, SPEC, WEIGHTS, TRAINING_SET, HISTORY, CHECKPOINT)
 #: Made from a model, and wrong for any that replaces it.
-DERIVED = ("report.html", "model.mlirbc", "model.onnx")
+DERIVED = ("report.html", BUDGET, "model.mlirbc", "model.onnx")
 
 
 @final

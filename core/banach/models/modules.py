@@ -49,6 +49,10 @@ class ApproximatorModule(_StageModule):
     def fit(self, latents: Latents) -> Self:
         return self
 
+    def reference(self) -> "ApproximatorModule | None":
+        """The exact map that this stands for, if it is known. `diagnose` compares the two."""
+        return None
+
 
 class DecoderModule(_StageModule):
     @abstractmethod

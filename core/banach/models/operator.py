@@ -64,7 +64,7 @@ class Operator(eqx.Module):
         It is given on a grid of `resolution`, at `points` of shape (count, dimension), or else
         on the default mesh. A scattered input is at `input_points`, by default training's.
         """
-        space, values = self.problem.input, jnp.asarray(values, self.hardware.precision)
+        space, values = self.problem.input, jnp.asarray(values, self.hardware.dtype)
         rank = len(spatial_axes(space))
         shape, channels = values.shape[:rank], values.shape[rank:]
         mesh: Mesh | None = (
@@ -177,7 +177,7 @@ class Operator(eqx.Module):
             yield np.moveaxis(chunk, axis, -1) if keep_axis else chunk.squeeze(axis)
 
     def _points(self, domain: Domain, points: ArrayLike) -> Points:
-        coordinates = jnp.asarray(points, self.hardware.precision)
+        coordinates = jnp.asarray(points, self.hardware.dtype)
         return Points.equally_weighted(
             domain, coordinates.reshape(len(coordinates), domain.dimension).T
         )

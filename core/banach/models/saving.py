@@ -104,7 +104,7 @@ def load_model(
             message = f"only data and hardware can be set on a trained model, found {override!r}"
             raise BanachError(message, hint="train again to change the rest", place="--set")
     # A model runs wherever it is opened, whatever trained it.
-    portable = ["hardware.platform=auto", "hardware.devices=1"]
+    portable = ["hardware.platform=auto", "hardware.devices=1", "hardware.memory_gib=null"]
     document = Document(json.loads(manifest.verified(folder, SPEC)), name=str(folder / SPEC))
     spec = checked(document, [*portable, *overrides], registry)
     weights = safetensors.numpy.load(manifest.verified(folder, WEIGHTS))

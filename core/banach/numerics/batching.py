@@ -2,12 +2,10 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 from jax.extend.core import jaxprs_in_params
 from jaxtyping import PyTree
 
@@ -16,6 +14,10 @@ _CACHED_VALUES = 8192
 #: A batch size that no other axis is likely to be a multiple of.
 _MARKER = 10_007
 _LAPACK = {"cholesky", "eig", "eigh", "lu", "qr", "schur", "svd", "triangular_solve"}
+
+short_of_memory = jax.make_user_context(False)
+
+_T = TypeVar("_T")
 
 
 def available_cores() -> int:
@@ -55,16 +57,9 @@ def map_batch(function: Callable[[Any], Any], batch: PyTree) -> Any:
     return jax.vmap(function)(batch)
 
 
-def mean_and_gradient(
-    loss: Callable[[Any, Any], jax.Array], weights: PyTree, batch: PyTree
-) -> tuple[jax.Array, PyTree]:
-    """The mean of `loss(weights, sample)` over a batch, and its gradient in the weights."""
-    if not runs_one_by_one(partial(loss, weights), batch):
-        return jax.value_and_grad(lambda w: jax.vmap(loss, (None, 0))(w, batch).mean())(weights)
-
-    def add_sample(total: PyTree, sample: PyTree) -> tuple[PyTree, jax.Array]:
-        value, gradient = jax.value_and_grad(loss)(weights, sample)
-        return jax.tree.map(jnp.add, total, gradient), value
-
-    total, values = jax.lax.scan(add_sample, jax.tree.map(jnp.zeros_like, weights), batch)
-    return values.mean(), jax.tree.map(lambda gradient: gradient / len(values), total)
+def rematerialised(layer: Callable[..., _T], *arguments: Any) -> _T:
+    """`layer(*arguments)`. If training is short of memory, the gradient computes it again."""
+    if not short_of_memory.value:
+        return layer(*arguments)
+    result: _T = jax.checkpoint(lambda: layer(*arguments))()
+    return result

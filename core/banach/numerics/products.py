@@ -1,24 +1,36 @@
-"""Matrix products whose gradients suit XLA's CPU kernels.
+"""Products with weights, as the hardware does them fastest.
 
-Each tangent is the usual one, written so that reverse mode, which transposes it, gets a fast form.
+Reverse mode transposes each tangent. A transposition that XLA can fold into a product sends it to
+a CPU kernel of half the speed or less, so the weights are transposed behind a barrier.
 """
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+#: Within `in_bfloat16(True)`, `weight_times` rounds its factors.
+in_bfloat16 = jax.make_user_context(False)
+
+#: Thinner products cost little, and hold the data's own digits: they lift and project.
+_LEAST_ROUNDED = 8
+
 _Two = tuple[Array, Array]
 
 
-@jax.custom_jvp
 def weight_times(weight: Float[Array, "o i"], values: Float[Array, "i n"]) -> Float[Array, "o n"]:
+    if not in_bfloat16.value or min(weight.shape) < _LEAST_ROUNDED:
+        return _times(weight, values)
+    return _times(weight.astype(jnp.bfloat16), values.astype(jnp.bfloat16)).astype(values.dtype)
+
+
+@jax.custom_jvp
+def _times(weight: Array, values: Array) -> Array:
     return weight @ values
 
 
-@weight_times.defjvp
-def _weight_times_jvp(primals: _Two, tangents: _Two) -> _Two:
+@_times.defjvp
+def _times_jvp(primals: _Two, tangents: _Two) -> _Two:
     (weight, values), (d_weight, d_values) = primals, tangents
-    # A transposition that XLA can fold into the product sends it to a kernel of half the speed.
     transposed = jax.lax.optimization_barrier(weight.T)
     return weight @ values, transposed.T @ d_values + d_weight @ values
 
@@ -34,6 +46,5 @@ def rows_times(
 @rows_times.defjvp
 def _rows_times_jvp(primals: _Two, tangents: _Two) -> _Two:
     (rows, weights), (d_rows, d_weights) = primals, tangents
-    # As outer products, the weights' gradient is added to the batch's without being stored.
-    by_weights = [(row[..., None] * d_weights).sum(1) for row in jnp.unstack(rows, axis=1)]
-    return rows @ weights, d_rows @ weights + jnp.stack(by_weights, 1)
+    transposed = jax.lax.optimization_barrier(weights.mT)
+    return rows @ weights, d_rows @ transposed.mT + rows @ d_weights

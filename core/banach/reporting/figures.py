@@ -1,7 +1,6 @@
 """The report's pictures, as PNG data. Names from the user's files are never read as markup."""
 
 import base64
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from banach.data.functions import Functions
+from banach.data.pictures import png
 from banach.numerics.meshes import Floats, Grid
 
 _MOST_CHANNELS = 3
@@ -26,7 +26,7 @@ def curves(
     axes.grid(alpha=0.3)
     for text in axes.legend().get_texts():
         text.set_parse_math(False)
-    return _encoded(figure)
+    return encoded(figure)
 
 
 def case(
@@ -49,7 +49,7 @@ def case(
             axes.set_title(f"{title}: {name}" if len(channels) > 1 else title, parse_math=False)
             scale = truth.values[0, row] if title == "prediction" else values[0, row]
             _draw(axes, functions, values[0, row], scale, signed=title == "error")
-    return _encoded(figure)
+    return encoded(figure)
 
 
 def _draw(axes: Any, functions: Functions, values: Floats, scale: Floats, *, signed: bool) -> None:
@@ -81,7 +81,5 @@ def _draw(axes: Any, functions: Functions, values: Floats, scale: Floats, *, sig
     axes.figure.colorbar(drawn, ax=axes)
 
 
-def _encoded(figure: Figure) -> str:
-    content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=90)
-    return base64.b64encode(content.getvalue()).decode()
+def encoded(figure: Figure) -> str:
+    return base64.b64encode(png(figure, dpi=90)).decode()

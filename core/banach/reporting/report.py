@@ -1,6 +1,5 @@
 """Gathers what the page shows."""
 
-import csv
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import resources
@@ -14,16 +13,19 @@ import scipy.fft
 from banach.data.functions import Functions
 from banach.data.generated import GeneratedSource
 from banach.data.pairs import Pairs
+from banach.diagnosis.findings import diagnosis_of
+from banach.diagnosis.picture import picture
 from banach.drafting.selection import linear_baseline, trained
-from banach.errors import BanachError, under_key
+from banach.errors import BanachError
 from banach.models.building import count_numbers
 from banach.models.evaluation import Score, errors_on, residuals_on, score, unseen_test_pairs
 from banach.models.hardware import running_on
-from banach.models.manifest import HISTORY
 from banach.models.saving import Model
 from banach.numerics.meshes import Floats, Grid
 from banach.reporting import figures
 from banach.spec.loading import load_spec
+from banach.training.checkpoints import read_history
+from banach.training.preparation import training_pairs
 
 
 def report(model: Model, folder: Path) -> tuple[str, dict[str, float]]:
@@ -50,6 +52,7 @@ def report(model: Model, folder: Path) -> tuple[str, dict[str, float]]:
             errors=errors,
             scores=scores,
             widths=widths,
+            **_diagnosis(model, folder),
             plots=dict(_plots(model, folder, pairs, own, scores)),
             cases=list(_cases(model, pairs)),
             resolved=spec.model_dump_json(indent=2, exclude_none=True),
@@ -58,13 +61,23 @@ def report(model: Model, folder: Path) -> tuple[str, dict[str, float]]:
     return page, errors
 
 
+def _diagnosis(model: Model, folder: Path) -> dict[str, Any]:
+    try:
+        found = diagnosis_of(model, folder)
+    except BanachError as error:
+        return {"undiagnosed": error.message}
+    return {"diagnosis": found, "budget_picture": figures.encoded(picture(found))}
+
+
 def _linear_error(model: Model, test: Pairs) -> float:
     spec = model.spec
-    with spec.locating(), under_key("data"):
-        pairs = spec.data.training_pairs(spec.problem)
+    with spec.locating():
+        pairs = training_pairs(spec)
     kept = spec.model_dump(mode="json", include={"input", "output", "data"})
     ridge = load_spec(kept | linear_baseline(pairs), registry=spec.registry)
-    ridge = ridge.with_training(seed=spec.training.seed, calibration=spec.training.calibration)
+    ridge = ridge.with_training(
+        **spec.training.model_dump(include={"seed", "calibration", "samples"})
+    )
     with running_on(ridge.hardware):
         return float(errors_on(trained(ridge, pairs), test).mean())
 
@@ -81,17 +94,15 @@ def _other_resolutions(model: Model, pairs: Pairs) -> Iterator[Score]:
 def _plots(
     model: Model, folder: Path, pairs: Pairs, own: Score, scores: list[Score]
 ) -> Iterator[tuple[str, str]]:
-    history = folder / HISTORY
-    if (
-        rows := list(csv.DictReader(history.read_text("utf-8").splitlines()))
-        if history.exists()
-        else []
-    ):
-        columns = {"training loss": "loss", "validation error": "validation_error"}
+    if history := read_history(folder):
+        columns = {
+            "training loss": [epoch.loss for epoch in history],
+            "validation error": [epoch.validation_error for epoch in history],
+        }
         lines: dict[str, Any] = {
-            label: (range(1, len(rows) + 1), [float(row[column]) for row in rows])
+            label: (range(1, len(history) + 1), column)
             for label, column in columns.items()
-            if all(row[column] for row in rows)
+            if None not in column
         }
         yield "Learning curves", figures.curves(lines, "epoch", "")
     if len(scores) > 1:

@@ -95,9 +95,18 @@ class Hardware(Settings):
     platform: Literal["auto", "cpu", "gpu", "tpu"] = "auto"
     """The kind of device. `auto` takes an accelerator if JAX finds one."""
     devices: Size = 1
-    """How many devices share each batch."""
-    precision: Literal["float32", "float64"] = "float32"
-    """The number format of weights and arithmetic. Errors below about 1e-6 need `float64`."""
+    """How many of each process's devices share a batch. A CPU is split into that many, though as
+    one device it already uses every core."""
+    precision: Literal["float32", "float64", "bfloat16"] = "float32"
+    """The number format. Errors below about 1e-6 need `float64`. With `bfloat16`, training rounds
+    the factors of the layers' channel mixing, and all else is `float32`, prediction included."""
+    memory_gib: Positive | None = None
+    """The memory that training may use on each device. By default, all that it has."""
+
+    @property
+    def dtype(self) -> str:
+        """The format of weights, inputs and outputs."""
+        return "float64" if self.precision == "float64" else "float32"
 
 
 @final
@@ -111,7 +120,12 @@ class Training(Settings):
     optimizer: Choice[Optimizer]
     """The update rule."""
     learning_rate: Positive
-    """The peak rate. It rises linearly over the first 5% of the run, then falls as a cosine."""
+    """The peak rate, which is reached linearly over the first 5% of the run."""
+    schedule: Literal["cosine", "linear", "plateau", "constant"] = "cosine"
+    """How the rate then falls to zero: as a `cosine`, along a `linear` path, or linearly after a
+    `plateau` that lasts until 70% of the run. A `constant` rate needs `averaging`."""
+    averaging: Fraction = 0.0
+    """Above 0, the model is a running mean of the weights, over about this share of the run."""
     epochs: Count | None = None
     """Passes over the training split. By default, small sets get more."""
     minutes: Positive | None = None
@@ -124,6 +138,11 @@ class Training(Settings):
     calibration: Fraction = 0.05
     """The share held back to calibrate prediction intervals: at least 9 samples, and none from a
     set of under 60. A generated source makes new ones instead. With 0, there are no intervals."""
+    samples: Count | None = None
+    """Train on only this many of the remaining samples, as a learning curve needs."""
+    fit_share: Fraction = 0.0
+    """Above 0, the encoder and decoder are fitted on this share of the training split, and all
+    else on the rest, as the theory assumes with 0.5. By default, all on all of it."""
     augment: bool = True
     """Whether to transform each batch by the problem's symmetries."""
     seed: Seed = 0

@@ -11,6 +11,7 @@ from banach.models.operator import Operator
 from banach.models.trust import Trust
 from banach.numerics.meshes import Floats
 from banach.training.phases import Lesson
+from banach.training.preparation import calibration_pairs
 
 _log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ def with_trust(operator: Operator, lesson: Lesson, *, intervals: bool) -> Operat
     errors: list[Floats] = [np.empty((0, spec.problem.output.channels))]
     try:
         if intervals and spec.training.calibration:
-            pairs = spec.data.calibration_pairs(spec.problem) or pairs
+            pairs = calibration_pairs(lesson)
             errors += [chunk.summary.largest for chunk in residuals_on(operator, pairs)]
     except RefusalError as refusal:
         _log.warning("The model has no prediction intervals, since in calibration %s", refusal)

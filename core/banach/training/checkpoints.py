@@ -11,7 +11,7 @@ from typing import Any, Self, final
 import numpy as np
 import safetensors.numpy
 from jaxtyping import PyTree
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError
 
 from banach.data.storage import pack, write_atomically
@@ -114,6 +114,17 @@ def save_history(record: Record, folder: Path) -> None:
     writer.writeheader()
     writer.writerows(epoch.model_dump() for epoch in record.history)
     write_atomically(folder / HISTORY, text.getvalue().encode())
+
+
+def read_history(folder: Path) -> list[Epoch]:
+    if not (folder / HISTORY).exists():
+        return []
+    rows = csv.DictReader((folder / HISTORY).read_text("utf-8").splitlines())
+    try:
+        return [Epoch.model_validate({k: v or None for k, v in row.items()}) for row in rows]
+    except ValidationError:
+        hint = "restore it from a copy, or delete it"
+        raise BanachError("is damaged", hint=hint, place=str(folder / HISTORY)) from None
 
 
 def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:

@@ -7,14 +7,17 @@ from typing import Any, final
 import equinox as eqx
 import jax
 
+from banach.errors import BanachError
 from banach.models.building import count_numbers, split_weights
-from banach.models.hardware import running_on
+from banach.models.complexity import Complexity, complexity
+from banach.models.hardware import device_memory, running_on
 from banach.numerics.batching import current_device
 from banach.numerics.meshes import Sampled
 from banach.spec.loading import SpecLike, load_spec
 from banach.spec.model import Spec
+from banach.training.plans import Plan, memory_of
 from banach.training.preparation import prepare
-from banach.training.step import Step, memory_of
+from banach.training.step import Step
 
 
 @final
@@ -29,10 +32,13 @@ class Compiled:
     parameters: int
     #: Numbers that are fitted in closed form, such as bases and normalisers.
     fitted_numbers: int
+    complexity: Complexity
     #: For one sample's prediction. XLA counts the body of a loop once.
     flops: int
     #: For one training step or, if there is none, one prediction.
     peak_memory_bytes: int
+    #: How each phase's step is run, as chosen from the shapes and the memory.
+    plans: list[Plan]
     training_steps: int
     compile_seconds: float
     #: What the source found on probing the problem.
@@ -53,11 +59,20 @@ def compile_spec(spec: Spec | SpecLike) -> Compiled:
         sample = jax.tree.map(lambda values: values[0], lesson.training.inputs[:1].batch())
         prediction = jax.jit(predict).lower(arrays, sample)
         program = prediction.compile()
-        memory, steps = memory_of(program), 0
+        memory, steps, plans = memory_of(program), 0, []
         for phase in spec.training.objective.phases(lesson):
             if count_numbers((step := Step(operator, phase)).weights):
-                memory = max(memory, step.peak_memory(phase.batch(0)))
+                compiled = step.compiled(phase.batch(0))
+                memory = max(memory, compiled.peak_bytes)
+                plans.append(compiled.plan)
                 steps += phase.steps
+        if memory > (available := device_memory(spec.hardware)):
+            raise BanachError(
+                f"a prediction needs {memory / 2**30:.3g} GiB, and a device has "
+                f"{available / 2**30:.3g} GiB",
+                hint="use a lower resolution, or smaller stages",
+                key=("hardware",),
+            )
         # Counted before optimisation, which hides products inside library calls.
         costs = prediction.cost_analysis() or program.cost_analysis() or {}
         weights, rest = split_weights(operator)
@@ -67,8 +82,10 @@ def compile_spec(spec: Spec | SpecLike) -> Compiled:
             precision=spec.hardware.precision,
             parameters=count_numbers(weights),
             fitted_numbers=count_numbers(rest),
+            complexity=complexity(spec, operator, trained=False),
             flops=int(costs.get("flops", 0)),
             peak_memory_bytes=memory,
+            plans=plans,
             training_steps=steps,
             compile_seconds=round(time.monotonic() - started, 2),
             findings=spec.data.probe(spec.problem, lesson.training),

@@ -6,14 +6,17 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 import jax
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from banach.errors import BanachError
+from banach.models.hosts import from_first_host
+from banach.models.operator import Operator
 from banach.progress import progress_bar
 from banach.spec.sections import Training
 from banach.training.checkpoints import Epoch, State
 from banach.training.phases import Phase
-from banach.training.schedule import Budget
+from banach.training.schedule import Budget, kept_average
 from banach.training.step import Step
 
 #: A loss this many times the first one means that the run has diverged.
@@ -45,15 +48,18 @@ def _run_phase(state: State, phase: Phase, budget: Budget) -> Generator[State, N
     last_ended = None
     with progress_bar(phase.name, done=state.record.progress) as show:
         while (record := state.record).progress < 1:
-            batch = phase.batch(record.step)
+            batch, compiling = phase.batch_at(record.step, record.progress), step.compile_seconds
             weights, optimizer, value = step(weights, state.optimizer, batch, record.progress)
             loss = float(value)
             first_loss = loss if record.first_loss is None else record.first_loss
             _check_loss(loss, first_loss, record.step)
             yield state
-            # The first step's time is compilation, which the budget does not count.
+            # The budget counts neither the first step nor any compilation.
             now = time.monotonic()
-            seconds, last_ended = record.seconds + now - (last_ended or now), now
+            spent = now - last_ended - (step.compile_seconds - compiling) if last_ended else 0.0
+            if budget.seconds < math.inf:  # all processes must follow one clock
+                spent = float(from_first_host(np.float32(spent)))
+            seconds, last_ended = record.seconds + spent, now
             record = record.with_(
                 step=record.step + 1,
                 progress=budget.advanced(record.progress, record.step + 1, record.seconds, seconds),
@@ -63,7 +69,7 @@ def _run_phase(state: State, phase: Phase, budget: Budget) -> Generator[State, N
             )
             state = State(record, step.operator(weights), state.best, optimizer)
             if record.step % phase.steps_per_epoch == 0 or record.progress == 1:
-                state = _end_epoch(state, phase)
+                state = _end_epoch(state, phase, step.operator(kept_average(optimizer) or weights))
             show(record.progress, _status(state, loss))
     # No later step vouches for the last update.
     final = float(step(weights, state.optimizer, phase.batch(0), 1.0)[2])
@@ -71,9 +77,9 @@ def _run_phase(state: State, phase: Phase, budget: Budget) -> Generator[State, N
     return state
 
 
-def _end_epoch(state: State, phase: Phase) -> State:
+def _end_epoch(state: State, phase: Phase, candidate: Operator) -> State:
     record = state.record
-    error = phase.validate(state.operator) if phase.validate else None
+    error = phase.validate(candidate) if phase.validate else None
     earlier, within = divmod(record.step - 1, phase.steps_per_epoch)
     epoch = Epoch(
         phase=phase.name,
@@ -84,9 +90,9 @@ def _end_epoch(state: State, phase: Phase) -> State:
     )
     record = record.with_(epoch_loss=0.0, history=(*record.history, epoch))
     if error is None:
-        return replace(state, record=record, best=state.operator)
+        return replace(state, record=record, best=candidate)
     if error < record.best_error:
-        return replace(state, record=record.with_(best_error=error), best=state.operator)
+        return replace(state, record=record.with_(best_error=error), best=candidate)
     return replace(state, record=record)
 
 

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, final
 
+import numpy as np
 import optax
 from jaxtyping import Array, Float
+from numpy.typing import NDArray
 
 from banach.components.stages import STAGES
 from banach.data.pairs import Pairs
 from banach.models.evaluation import errors_on
 from banach.models.operator import Operator
 from banach.spec.model import Spec
-from banach.training.schedule import scale_by_progress
+from banach.training.schedule import keep_average, scale_by_progress
 
 
 @final
@@ -36,6 +38,14 @@ class Phase:
     stages: tuple[str, ...] = STAGES
     #: Whether the optimiser searches along a line, and so needs `value`, `grad` and `value_fn`.
     line_search: bool = False
+    #: Cheaper batches, which stand in for `batch` until the phase's progress reaches `early_share`.
+    early_batch: Callable[[int], Any] | None = None
+    early_share: float = 0.0
+
+    def batch_at(self, step: int, progress: float) -> Any:
+        if self.early_batch and progress < self.early_share:
+            return self.early_batch(step)
+        return self.batch(step)
 
     @property
     def steps(self) -> int:
@@ -52,6 +62,14 @@ class Lesson:
     validation: Pairs
     #: For prediction intervals alone. An objective must leave them unseen.
     calibration: Pairs
+    #: With `training.fit_share`, the pairs that fit the encoder and decoder, and nothing else.
+    fitting: Pairs | None = None
+
+    @property
+    def seen(self) -> NDArray[np.uint64]:
+        """The fingerprints of the pairs that fit, train or choose the weights."""
+        used = (self.training, self.validation, self.fitting)
+        return np.concatenate([pairs.fingerprints for pairs in used if pairs is not None])
 
     def epochs(self, steps_per_epoch: int) -> int:
         """The spec's number of epochs, or else the approximator's."""
@@ -60,9 +78,13 @@ class Lesson:
         return self.spec.training.epochs or default
 
     def optimizer(self) -> optax.GradientTransformation:
-        """The spec's optimiser, with warm-up and cosine decay over the phase."""
+        """The spec's optimiser, with its schedule and any averaging over the phase."""
         training = self.spec.training
-        return optax.chain(training.optimizer.build(training.learning_rate), scale_by_progress())
+        return optax.chain(
+            training.optimizer.build(training.learning_rate),
+            scale_by_progress(training.schedule),
+            *[keep_average(training.averaging)] * (training.averaging > 0),
+        )
 
     def validation_error(self, operator: Operator) -> float:
         return float(errors_on(operator, self.validation).mean())

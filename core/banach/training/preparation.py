@@ -1,10 +1,13 @@
 """From a spec to its data and an untrained operator."""
 
+import numpy as np
+
 from banach.components.sources import Source
 from banach.components.stages import STAGES
+from banach.data.noise import with_noise
 from banach.data.pairs import Pairs
 from banach.data.screening import check_range
-from banach.errors import under_key
+from banach.errors import BanachError, under_key
 from banach.models.building import build
 from banach.models.operator import Operator
 from banach.numerics.meshes import Sampling
@@ -15,16 +18,32 @@ from banach.training.phases import Lesson
 _LEAST_CALIBRATION, _LEAST_TO_SPARE = 9, 60
 
 
-def prepare(spec: Spec) -> tuple[Lesson, Operator]:
+def prepare(spec: Spec, pairs: Pairs | None = None) -> tuple[Lesson, Operator]:
+    """Split `pairs`, by default the source's, and build an operator for them."""
+    lesson = split(spec, training_pairs(spec) if pairs is None else pairs)
+    sampling = Sampling(
+        len(lesson.training), lesson.training.inputs.mesh, lesson.training.outputs.mesh
+    )
+    return lesson, build(spec, sampling)
+
+
+def training_pairs(spec: Spec) -> Pairs:
     with under_key("data"):
         pairs = spec.data.training_pairs(spec.problem)
         for functions in (pairs.inputs, pairs.outputs):
-            check_range(functions, spec.hardware.precision)
-    return prepare_from(spec, pairs)
+            check_range(functions, spec.hardware.dtype)
+    return with_noise(pairs, spec.data.output_noise)
 
 
-def prepare_from(spec: Spec, pairs: Pairs) -> tuple[Lesson, Operator]:
-    settings, share = spec.training, 0.0
+def calibration_pairs(lesson: Lesson) -> Pairs:
+    """Those that the source makes, or else those held out of training."""
+    source = lesson.spec.data
+    made = source.calibration_pairs(lesson.spec.problem)
+    return with_noise(made, source.output_noise) if made else lesson.calibration
+
+
+def split(spec: Spec, pairs: Pairs) -> Lesson:
+    settings, share, fitting = spec.training, 0.0, None
     makes_its_own = type(spec.data).calibration_pairs is not Source.calibration_pairs
     if settings.calibration and not makes_its_own and len(pairs) >= _LEAST_TO_SPARE:
         share = max(settings.calibration, _LEAST_CALIBRATION / len(pairs))
@@ -32,5 +51,19 @@ def prepare_from(spec: Spec, pairs: Pairs) -> tuple[Lesson, Operator]:
     # With no descent there is no epoch to choose.
     descends = any(getattr(spec, role).trainable for role in STAGES)
     training, validation = pairs.split(settings.validation * descends, seed=settings.seed)
-    sampling = Sampling(len(training), pairs.inputs.mesh, pairs.outputs.mesh)
-    return Lesson(spec, training, validation, calibration), build(spec, sampling)
+    if settings.samples:
+        training = _subset(training, settings.samples, settings.seed)
+    if settings.fit_share:
+        training, fitting = training.split(settings.fit_share, seed=settings.seed + 2)
+    return Lesson(spec, training, validation, calibration, fitting or None)
+
+
+def _subset(pairs: Pairs, count: int, seed: int) -> Pairs:
+    """Each count's pairs include those of every smaller count."""
+    if count > len(pairs):
+        raise BanachError(
+            f"expected at most {len(pairs)}, the pairs that are not held out, found {count}",
+            hint="ask for fewer, or give the source more",
+            key=("training", "samples"),
+        )
+    return pairs[np.sort(np.random.default_rng([seed, 4]).permutation(len(pairs))[:count])]

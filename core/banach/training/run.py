@@ -1,21 +1,27 @@
 """A training run, from its spec to its folder."""
 
+import json
 import logging
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import equinox as eqx
+import jax
 import numpy as np
 
 from banach.errors import BanachError
 from banach.models import manifest
 from banach.models.building import fit
-from banach.models.hardware import running_on
+from banach.models.hardware import running_on, split_cpu
+from banach.models.hosts import from_first_host, host_count, host_rank, same_on_all_hosts
 from banach.models.manifest import Manifest, digest
 from banach.models.operator import Operator
 from banach.models.saving import Folder, Model, load, load_model, save_model
-from banach.spec.loading import SpecLike, load_spec
+from banach.spec.document import Document
+from banach.spec.loading import SpecLike, checked, load_spec
 from banach.spec.model import Spec
 from banach.training.calibration import with_trust
 from banach.training.checkpoints import (
@@ -26,9 +32,11 @@ from banach.training.checkpoints import (
     save_checkpoint,
 )
 from banach.training.descent import descend
-from banach.training.phases import Phase
+from banach.training.phases import Lesson, Phase
 from banach.training.preparation import prepare
 from banach.training.step import Step
+
+_DATA = "the data's hash"
 
 _log = logging.getLogger(__name__)
 
@@ -39,16 +47,18 @@ def train(
     """Train an operator, save it in the folder `out`, and return it.
 
     A folder that already holds a run is refused, unless you `resume` or `overwrite` it.
+    After `join_hosts`, every process calls this with one shared folder, which rank 0 writes.
     """
     spec, folder = spec if isinstance(spec, Spec) else load_spec(spec), Path(out)
     checkpoint = None
+    split_cpu(spec.hardware)
     if resume and overwrite:
         raise BanachError("expected --resume or --overwrite, found both", hint="give only one")
     if resume and (folder / manifest.CHECKPOINT).is_file():
         checkpoint = Checkpoint.read(folder)
     elif resume and (folder / manifest.MANIFEST).is_file() and Manifest.read(folder).finished:
         saved = load_model(folder, registry=spec.registry).spec
-        _check_same(_settings(saved), _settings(spec), folder)
+        _check_same(deciding_settings(saved), deciding_settings(spec), folder)
         _log.warning("%s has already finished training.", folder)
         return load(folder, registry=spec.registry)
     else:
@@ -60,42 +70,66 @@ def train(
 
 def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
     lesson, operator = prepare(spec)
-    seen = np.concatenate([lesson.training.fingerprints, lesson.validation.fingerprints])
-    identity = _settings(spec) | {"the data's hash": digest(seen.tobytes())[:12]}
+    identity = deciding_settings(spec) | {_DATA: digest(lesson.seen.tobytes())[:12]}
     phases = spec.training.objective.phases(lesson)
+    _check_hosts_agree(identity, checkpoint)
     if checkpoint:
-        _check_same(checkpoint.record.identity, identity, folder)
+        _check_same(_with_later_keys(checkpoint.record.identity, spec), identity, folder)
         state = _restored(checkpoint, operator, phases)
     else:
         started = time.monotonic()
-        operator = fit(operator, lesson.training)
-        state = State(
-            Record(identity=identity, seconds=time.monotonic() - started), operator, operator
-        )
-        save_checkpoint(state, folder)
+        operator = _as_on_first_host(fit(operator, lesson.training, lesson.fitting))
+        seconds = float(from_first_host(np.float32(time.monotonic() - started)))
+        state = State(Record(identity=identity, seconds=seconds), operator, operator)
+    states = descend(state, phases, spec.training)
+    if host_rank() == 0:
+        _record(states, state, lesson, folder)
+    else:
+        deque(states, maxlen=0)
+    same_on_all_hosts(b".")  # the others wait here for the model
 
-    def save(state: State, *, finished: bool) -> None:
-        for name in manifest.DERIVED:
-            (folder / name).unlink(missing_ok=True)
-        trusted, mean = (
-            with_trust(state.best, lesson, intervals=finished),
-            lesson.training.outputs.mean(),
-        )
-        save_model(Model(spec, trusted, mean, seen, state.record.seconds, finished), folder)
 
+def _record(states: Iterator[State], state: State, lesson: Lesson, folder: Path) -> None:
+    """Follow a run from `state`, saving checkpoints as it goes and a model however it ends."""
+    save_checkpoint(state, folder)
     saved_at = time.monotonic()
     try:
-        for state in descend(state, phases, spec.training):  # noqa: B020 (it outlives an error)
-            if time.monotonic() - saved_at > spec.training.checkpoint_seconds:
+        for state in states:
+            if time.monotonic() - saved_at > lesson.spec.training.checkpoint_seconds:
                 save_checkpoint(state, folder)
                 saved_at = time.monotonic()
     except (KeyboardInterrupt, BanachError):
-        save_checkpoint(state, folder)
-        save(state, finished=False)
+        _save(state, lesson, folder, finished=False)
         raise
-    save_checkpoint(state, folder)  # calibration takes a while, and may be interrupted
-    save(state, finished=True)
+    _save(state, lesson, folder, finished=True)
     (folder / manifest.CHECKPOINT).unlink()
+
+
+def _save(state: State, lesson: Lesson, folder: Path, *, finished: bool) -> None:
+    save_checkpoint(state, folder)  # calibration takes a while, and may be interrupted
+    for name in manifest.DERIVED:
+        (folder / name).unlink(missing_ok=True)
+    trusted = with_trust(state.best, lesson, intervals=finished)
+    mean, seconds = lesson.training.outputs.mean(), state.record.seconds
+    save_model(Model(lesson.spec, trusted, mean, lesson.seen, seconds, finished), folder)
+
+
+def _check_hosts_agree(identity: dict[str, Any], checkpoint: Checkpoint | None) -> None:
+    place = checkpoint and (checkpoint.record.phase, checkpoint.record.step)
+    if not same_on_all_hosts(digest(json.dumps([identity, place]).encode()).encode()):
+        raise BanachError(
+            "the processes differ in their spec, their data or the checkpoint that they see",
+            hint="give each the same command, with the data and --out on a shared file system",
+        )
+
+
+def _as_on_first_host(operator: Operator) -> Operator:
+    """A fit depends on rounding, as a principal component's sign does."""
+    if host_count() == 1:
+        return operator
+    arrays, static = eqx.partition(operator, eqx.is_array)
+    same: Operator = eqx.combine(jax.device_put(from_first_host(arrays)), static)
+    return same
 
 
 def _restored(checkpoint: Checkpoint, operator: Operator, phases: Sequence[Phase]) -> State:
@@ -104,10 +138,16 @@ def _restored(checkpoint: Checkpoint, operator: Operator, phases: Sequence[Phase
     return checkpoint.restore(State(checkpoint.record, operator, operator, optimizer))
 
 
-def _settings(spec: Spec) -> dict[str, Any]:
+def deciding_settings(spec: Spec) -> dict[str, Any]:
     """The settings that decide the weights."""
-    free = {"hardware": {"platform", "devices"}, "training": {"checkpoint_seconds"}}
+    free = {"hardware": {"platform", "devices", "memory_gib"}, "training": {"checkpoint_seconds"}}
     return spec.model_dump(mode="json", exclude=free)
+
+
+def _with_later_keys(identity: dict[str, Any], spec: Spec) -> dict[str, Any]:
+    """A run that an earlier release began has the defaults of the keys added since."""
+    settings = Document({key: value for key, value in identity.items() if key != _DATA})
+    return identity | deciding_settings(checked(settings, (), spec.registry))
 
 
 def _check_same(old: dict[str, Any], new: dict[str, Any], folder: Path) -> None:

@@ -1,6 +1,7 @@
 """The compiled training step."""
 
-import math
+import time
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, final
 
@@ -8,33 +9,48 @@ import equinox as eqx
 import jax
 import numpy as np
 import optax
-from jax.sharding import Mesh, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PyTree
 
 from banach.models.building import split_weights
-from banach.models.hardware import cpu_workers, find_devices, in_parallel
+from banach.models.hardware import cpu_workers, device_memory, find_devices, in_parallel
+from banach.models.hosts import summed_over_hosts
 from banach.models.operator import Operator
-from banach.numerics.batching import calls_lapack, map_batch, mean_and_gradient, runs_one_by_one
+from banach.numerics.batching import calls_lapack, map_batch, runs_one_by_one, short_of_memory
+from banach.numerics.gradients import loss_and_gradient
+from banach.numerics.products import in_bfloat16
 from banach.numerics.refusals import raising_refusals
 from banach.training.phases import Phase
+from banach.training.plans import Plan, batch_size, memory_of, too_large
+
+
+@final
+@dataclass(frozen=True)
+class Program:
+    """The step as planned for batches of one shape."""
+
+    plan: Plan
+    #: On each device.
+    peak_bytes: int
 
 
 @final
 class Step:
     """Updates the weights that a phase trains. The operator's other arrays stay as they are.
 
-    A batch is divided among the devices or, on one CPU, among its cores.
+    A batch is divided among the processes, then among their devices or, on one CPU, its cores.
     """
 
     def __init__(self, operator: Operator, phase: Phase) -> None:
         self.weights, rest = split_weights(operator, phase.stages)
+        self.compile_seconds = 0.0
         self._fixed, self._static = eqx.partition(rest, eqx.is_array)
         self._loss, self._line_search = phase.loss, phase.line_search
         self._optimizer = optax.with_extra_args_support(phase.optimizer)
         self._hardware = operator.hardware
-        self._devices = find_devices(operator.hardware)
-        self._threads: int | None = None
-        self._gradient = jax.jit(self._part_gradient, static_argnames="parts")
+        self._mesh = Mesh(np.array(find_devices(operator.hardware)), ("batch",))
+        self._programs: dict[Any, Program] = {}
+        self._gradient = jax.jit(self._part_gradient, static_argnames="plan")
         self._update = jax.jit(self._updated)
 
     def initial_state(self) -> PyTree:
@@ -48,67 +64,92 @@ class Step:
         self, weights: PyTree, state: PyTree, batch: PyTree, progress: float
     ) -> tuple[Any, Any, Array]:
         """The next weights and optimiser state, and the loss before the step."""
-        parts = self._parts(batch)
-        gradient = partial(self._gradient, weights, self._fixed, batch, parts=parts)
-        # Without the batch, the update compiles once for batches of every shape.
-        searched = batch if self._line_search else None
+        plan, arrays = self.compiled(batch).plan, (weights, self._fixed, batch)
+        if self._mesh.size > 1:
+            arrays = jax.device_put(arrays, NamedSharding(self._mesh, PartitionSpec()))
         with raising_refusals():
-            found = in_parallel(gradient, range(parts), self._hardware)
+            found = in_parallel(
+                partial(self._gradient, *arrays, plan=plan), self._calls(plan), self._hardware
+            )
+            if self._mesh.size > 1:
+                found = jax.tree.map(lambda each: each.addressable_data(0), found)
             weights, state, loss = self._update(
-                weights, self._fixed, state, searched, found, progress
+                weights, state, summed_over_hosts(found), float(progress), self._searched(batch)
             )
             return weights, state, loss.block_until_ready()
 
-    def peak_memory(self, batch: PyTree) -> int:
-        """Compile the step, and give the bytes that it needs on a device."""
-        parts, arrays = self._parts(batch), (self.weights, self._fixed)
-        gradient = self._gradient.lower(*arrays, batch, 0, parts=parts)
-        found = [gradient.out_info] * parts
-        update = self._update.lower(*arrays, self.initial_state(), batch, found, 0.0)
-        return parts * memory_of(gradient.compile()) + memory_of(update.compile())
+    def compiled(self, batch: PyTree) -> Program:
+        """The fastest plan that fits in memory. Raises a `BanachError` if there is none."""
+        leaves, structure = jax.tree.flatten(batch)
+        if (shapes := (structure, *map(np.shape, leaves))) not in self._programs:
+            started = time.monotonic()
+            self._programs[shapes] = self._compile(batch)
+            self.compile_seconds += time.monotonic() - started
+        return self._programs[shapes]
 
-    def _parts(self, batch: PyTree) -> int:
-        if self._threads is None:
-            loss = partial(self._sample_loss, self._fixed, self.weights)
-            worthwhile = len(self._devices) == 1 and runs_one_by_one(loss, batch)
-            safe = worthwhile and not calls_lapack(jax.vmap(loss), batch)
-            self._threads = cpu_workers() if safe else 1
-        return max(parts for parts in range(1, self._threads + 1) if _size(batch) % parts == 0)
+    def _compile(self, batch: PyTree) -> Program:
+        loss, threads = partial(self._sample_loss, self._fixed, self.weights), self._mesh.size == 1
+        one_by_one, parts = runs_one_by_one(loss, batch), self._mesh.size
+        if threads and one_by_one and cpu_workers() > 1 and not calls_lapack(jax.vmap(loss), batch):
+            parts = min(cpu_workers(), batch_size(batch))
+        state = jax.eval_shape(self._optimizer.init, self.weights)
+        available = device_memory(self._hardware)
+        fastest = Plan.fastest(batch_size(batch), parts, one_by_one=one_by_one)
+        for plan in fastest.and_thriftier(threads=threads):
+            calls = self._calls(plan)
+            found = [(jax.ShapeDtypeStruct((), self._hardware.dtype), self.weights) for _ in calls]
+            lowered = [
+                self._gradient.lower(self.weights, self._fixed, batch, 0, plan=plan),
+                self._update.lower(self.weights, state, found, 0.0, self._searched(batch)),
+            ]
+            programs = in_parallel(lambda each: each.compile(), lowered, self._hardware)
+            for_gradient, for_weights = map(memory_of, programs)
+            if (needed := len(calls) * for_gradient + for_weights) <= available:
+                return Program(plan, needed)
+            if for_weights > available:
+                break
+        raise too_large(needed, for_weights, available)
+
+    def _calls(self, plan: Plan) -> range:
+        """Devices share one call, and each thread makes its own."""
+        return range(plan.parts // self._mesh.size)
+
+    def _searched(self, batch: PyTree) -> PyTree:
+        # Without the batch, the update compiles once for batches of every shape.
+        return (self._fixed, batch) if self._line_search else None
 
     def _part_gradient(
-        self, weights: PyTree, fixed: PyTree, batch: PyTree, part: Array, *, parts: int
+        self, weights: PyTree, fixed: PyTree, batch: PyTree, index: Array, *, plan: Plan
     ) -> tuple[Array, PyTree]:
-        def local(weights: PyTree, fixed: PyTree, batch: PyTree) -> tuple[Array, PyTree]:
-            return mean_and_gradient(partial(self._sample_loss, fixed), weights, batch)
+        def of_part(weights: PyTree, fixed: PyTree, part: Any) -> tuple[Array, PyTree]:
+            with short_of_memory(plan.rematerialises):
+                loss = partial(self._sample_loss, fixed)
+                return loss_and_gradient(loss, weights, *part, plan.at_once)
 
-        batch = jax.tree.map(lambda each: each.reshape(parts, -1, *each.shape[1:])[part], batch)
-        count = math.gcd(_size(batch), len(self._devices))
-        if count == 1:
-            return local(weights, fixed, batch)
+        if self._mesh.size == 1:
+            return of_part(weights, fixed, plan.part(batch, index))
+        parts = jax.tree.map(
+            lambda each: each.reshape(-1, *each.shape[2:]), plan.part(batch, slice(None))
+        )
         whole, divided = PartitionSpec(), PartitionSpec("batch")
         result: tuple[Array, PyTree] = jax.shard_map(
-            lambda *arguments: jax.lax.pmean(local(*arguments), "batch"),
-            mesh=Mesh(np.array(self._devices[:count]), ("batch",)),
+            lambda *arguments: jax.lax.psum(of_part(*arguments), "batch"),
+            mesh=self._mesh,
             in_specs=(whole, whole, divided),
             out_specs=whole,
             check_vma=False,
-        )(weights, fixed, batch)
+        )(weights, fixed, parts)
         return result
 
     def _updated(
-        self,
-        weights: PyTree,
-        fixed: PyTree,
-        state: PyTree,
-        batch: PyTree,
-        found: Any,
-        progress: Array,
+        self, weights: PyTree, state: PyTree, found: Any, progress: Array, searched: PyTree
     ) -> tuple[Any, Any, Array]:
         def mean_loss(trial: PyTree) -> Array:
+            fixed, batch = searched
             losses: Array = map_batch(partial(self._sample_loss, fixed, trial), batch)
             return losses.mean()
 
-        loss, gradient = jax.tree.map(lambda *parts: sum(parts[1:], parts[0]) / len(parts), *found)
+        loss, gradient = jax.tree.map(lambda *parts: sum(parts[1:], parts[0]), *found)
         updates, state = self._optimizer.update(
             gradient,
             state,
@@ -121,13 +162,5 @@ class Step:
         return optax.apply_updates(weights, updates), state, loss
 
     def _sample_loss(self, fixed: PyTree, weights: PyTree, sample: PyTree) -> Array:
-        return self._loss(eqx.combine(weights, fixed, self._static), sample)
-
-
-def memory_of(program: Any) -> int:
-    usage = program.memory_analysis()
-    return int(usage.argument_size_in_bytes + usage.output_size_in_bytes + usage.temp_size_in_bytes)
-
-
-def _size(batch: PyTree) -> int:
-    return len(jax.tree.leaves(batch)[0])
+        with in_bfloat16(self._hardware.precision == "bfloat16"):
+            return self._loss(eqx.combine(weights, fixed, self._static), sample)

@@ -73,6 +73,9 @@ class Characteristics(Encoder):
     def claims(self, site: Site[Field, Particles]) -> list[Claim]:
         return ["refinement", *["affine"] * (not self.denoise)]
 
+    def enlargements(self, site: Site[Field, Particles]) -> list[str]:
+        return [f"encoder.points={2 * self._per_axis(site.input)}"]
+
     def build(self, site: Site[Field, Particles], key: PRNGKeyArray) -> EncoderModule:
         from banach import Grid
         from banach_plugins.hamilton_jacobi.encoder.modules import Launch

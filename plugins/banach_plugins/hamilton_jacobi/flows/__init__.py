@@ -92,11 +92,16 @@ class LearnedFlow(_Flow):
     solver: Choice[CharacteristicSolver] = Adaptive()
     """Makes the training samples, and moves particles that the network must not."""
 
+    def enlargements(self, site: Site[Particles, Particles]) -> list[str]:
+        return [f"approximator.width={2 * self._width(site)}"]
+
     def build(self, site: Site[Particles, Particles], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.hamilton_jacobi.flows.modules import NetworkFlow
 
-        width = self.width or _DEFAULT_WIDTH[site.input.domain.dimension]
-        return NetworkFlow.untrained(self, equation_of(site.problem), width, key=key)
+        return NetworkFlow.untrained(self, equation_of(site.problem), self._width(site), key=key)
+
+    def _width(self, site: Site[Particles, Particles]) -> int:
+        return self.width or _DEFAULT_WIDTH[site.input.domain.dimension]
 
 
 @final

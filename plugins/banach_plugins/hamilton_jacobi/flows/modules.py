@@ -25,6 +25,9 @@ class SolvedFlow(ApproximatorModule):
     def __call__(self, encoded: Sampled) -> Sampled:
         return encoded.with_values(self.solver.advance(self.equation, encoded.values))
 
+    def reference(self) -> Self:
+        return self
+
 
 @final
 class NetworkFlow(ApproximatorModule):
@@ -59,6 +62,9 @@ class NetworkFlow(ApproximatorModule):
         starts = starting_states(self.exact.equation, self.max_momentum, _SCALING_SAMPLES, seed=0)
         changes = solved(self.exact.equation, self.exact.solver, starts) - starts
         return self.with_(changes=Normaliser(Fitted(changes.mean(1)), Fitted(changes.std(1))))
+
+    def reference(self) -> SolvedFlow:
+        return self.exact
 
     def unguarded(self, state: State) -> State:
         """The network's answer, which is only sound for momenta inside its box."""

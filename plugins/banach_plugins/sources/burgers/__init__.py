@@ -3,7 +3,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, final
 
-from banach import BanachError, GeneratedSource, Positive, Problem, Symmetry
+from banach import BanachError, Choice, GeneratedSource, Positive, Problem, Symmetry
+from banach_plugins.measures import Measure
 from banach_plugins.symmetries import Reflect, Shift
 
 if TYPE_CHECKING:
@@ -31,9 +32,11 @@ class Burgers(GeneratedSource):
     """Smaller values give sharper shocks."""
     time: Positive = 1.0
     """When the output is taken."""
+    initial: Choice[Measure] | None = None
+    """Another law for the initial data. Batches are then not augmented, which would leave it."""
 
     def known_symmetries(self) -> tuple[Symmetry, ...]:
-        return Shift(), Reflect(negate="both")
+        return () if self.initial else (Shift(), Reflect(negate="both"))
 
     def check(self, problem: Problem) -> None:
         for space in (problem.input, problem.output):
@@ -61,7 +64,7 @@ class Burgers(GeneratedSource):
     ) -> tuple[Floats, Floats]:
         from banach_plugins.sources.burgers.solver import draw_initial, sample_series, solve
 
-        initial, length = draw_initial(rng), input_grid.domain.axes[0].length
+        initial, length = draw_initial(rng, self.initial), input_grid.domain.axes[0].length
         # On the unit circle the same flow has less viscosity, and takes less time.
         final = solve(initial, self.viscosity / length, self.time / length, output_grid)
         return sample_series(initial, input_grid)[None], final[None]

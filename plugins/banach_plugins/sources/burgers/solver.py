@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from banach import Floats, Functions, Grid, axis_fractions
+from banach_plugins.measures import Measure
 
 Series = NDArray[np.complexfloating[Any, Any]]
 
@@ -19,7 +20,11 @@ _NODES = 4096
 _SPECTRAL_RANGE = 14
 
 
-def draw_initial(rng: np.random.Generator) -> Series:
+def draw_initial(rng: np.random.Generator, measure: Measure | None = None) -> Series:
+    if measure:
+        drawn = measure.coefficients(rng)
+        cosines, sines = np.pad(drawn, (0, len(drawn) % 2)).reshape(-1, 2).T
+        return np.append(0, np.sqrt(2) * (cosines - 1j * sines))
     wavenumbers = 2 * np.pi * np.arange(1, _FREQUENCIES + 1)
     cosines, sines = rng.standard_normal((2, _FREQUENCIES))
     return np.append(0, 25 * np.sqrt(2) / (wavenumbers**2 + 25) * (cosines - 1j * sines))

@@ -72,6 +72,9 @@ class _BasisEncoder(_InBasis, Encoder):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine", "refinement", *["projection"] * self._is_resolved(site.sampling.input)]
 
+    def enlargements(self, site: Site[Any, Any]) -> list[str]:
+        return [f"encoder.terms={2 * self._terms(site.input) - 1}"]
+
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.bases.modules import Coefficients
 
@@ -86,6 +89,9 @@ class _BasisDecoder(_InBasis, Decoder):
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine", *["projection"] * self._is_resolved(site.sampling.output)]
+
+    def enlargements(self, site: Site[Any, Any]) -> list[str]:
+        return [f"decoder.terms={2 * self._terms(site.output) - 1}"]
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.bases.modules import Series

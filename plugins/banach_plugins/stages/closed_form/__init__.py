@@ -41,6 +41,9 @@ class Linear(Approximator):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine"]
 
+    def enlargements(self, site: Site[Vector, Vector]) -> list[str]:
+        return ["approximator=kernel"]
+
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.closed_form.modules import Affine
 
@@ -64,6 +67,9 @@ class Kernel(Approximator):
 
     def check(self, junction: Junction) -> None:
         _check_solvable(junction)
+
+    def enlargements(self, site: Site[Vector, Vector]) -> list[str]:
+        return ["approximator=mlp"]
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.closed_form.modules import GaussianKernel

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Domain, Grid, Pointwise, Sampled, resample
+from banach import ApproximatorModule, Domain, Grid, Pointwise, Sampled, rematerialised, resample
 
 
 @final
@@ -26,6 +26,9 @@ class Convolution(eqx.Module):
         self.domain, self.dilation = domain, dilation
 
     def __call__(self, values: Float[Array, "inputs *n"]) -> Float[Array, "outputs *n"]:
+        return rematerialised(lambda: self.mix(self._shifted_copies(values)))
+
+    def _shifted_copies(self, values: Float[Array, "inputs *n"]) -> Float[Array, "copies *n"]:
         for index, axis in enumerate(self.domain.axes, 1):
             size, reach = values.shape[index], self.dilation
             widths = [(reach, reach) if i == index else (0, 0) for i in range(values.ndim)]
@@ -34,7 +37,7 @@ class Convolution(eqx.Module):
             values = jnp.concatenate(
                 [jax.lax.slice_in_dim(padded, s, s + size, axis=index) for s in starts]
             )
-        return self.mix(values)
+        return values
 
 
 @final

@@ -45,6 +45,10 @@ class Trunk(_CoordinateNetwork):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine"]
 
+    def enlargements(self, site: Site[Any, Any]) -> list[str]:
+        key = "terms" if self.terms <= self.width else "width"
+        return [f"decoder.{key}={2 * getattr(self, key)}"]
+
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.coordinate.modules import LearnedBasis
 
@@ -65,6 +69,10 @@ class Nomad(_CoordinateNetwork):
 
     def input_type(self, problem: Problem, encoded: Type) -> Vector:
         return Vector(self.latent)
+
+    def enlargements(self, site: Site[Vector, Field]) -> list[str]:
+        key = "latent" if 2 * self.latent <= self.width else "width"
+        return [f"decoder.{key}={2 * getattr(self, key)}"]
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.coordinate.modules import Manifold

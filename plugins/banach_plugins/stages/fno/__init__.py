@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 
 class _Fourier(Approximator):
+    if TYPE_CHECKING:  # each declares it, with a default of its own
+        modes: Size | None
+
     padding: Fraction = 0.25
     """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
 
@@ -19,6 +22,12 @@ class _Fourier(Approximator):
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", "shift-equivariance"]
+
+    def enlargements(self, site: Site[Field, Field]) -> list[str]:
+        width = site.input.channels
+        if self.modes and 2 * self.modes <= min(width, *site.sampling.input.shape):
+            return [f"approximator.modes={2 * self.modes}"]
+        return [f"encoder.width={2 * width}"]
 
 
 @final

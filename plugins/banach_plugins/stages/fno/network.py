@@ -6,7 +6,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Grid, Pointwise, Sampled, resample, rows_times
+from banach import (
+    ApproximatorModule,
+    Grid,
+    Pointwise,
+    Sampled,
+    rematerialised,
+    resample,
+    rows_times,
+)
 from banach_plugins.stages.fno.transform import Band
 
 
@@ -33,6 +41,11 @@ class FourierLayer(eqx.Module):
             jnp.stack(mixed, 1).transpose(2, 1, 0), grid
         )
 
+    def activated(
+        self, values: Float[Array, "inputs *n"], grid: Grid
+    ) -> Float[Array, "outputs *n"]:
+        return jax.nn.gelu(self(values, grid))
+
 
 @final
 class FourierNetwork(ApproximatorModule):
@@ -49,5 +62,5 @@ class FourierNetwork(ApproximatorModule):
         grid = self.layers[0].band.working_grid(encoded.grid)
         values = resample(encoded, grid).values
         for layer in self.layers[:-1]:
-            values = jax.nn.gelu(layer(values, grid))
+            values = rematerialised(layer.activated, values, grid)
         return Sampled(self.layers[-1](values, grid), grid)

@@ -14,6 +14,7 @@ from banach import (
     Sampled,
     axis_fractions,
     axis_weights,
+    rematerialised,
     resample,
 )
 from banach_plugins.stages.fno.network import FourierNetwork
@@ -144,7 +145,7 @@ class IaeNetwork(ApproximatorModule):
         grid = self.band.working_grid(encoded.grid)
         outputs = [resample(encoded, grid).values]
         for index, block in enumerate(self.blocks):
-            merged = block(self._read(outputs), grid, self.band)
+            merged = rematerialised(block, self._read(outputs), grid, self.band)
             bypass = self.links[index](outputs[-1]) if self.skips == "residual" else 0
             outputs.append(jax.nn.gelu(merged + bypass))
         return self.smoothing(Sampled(self._read(outputs), grid))

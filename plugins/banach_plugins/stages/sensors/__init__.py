@@ -36,6 +36,9 @@ class Sensors(Encoder):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine", "refinement"]
 
+    def enlargements(self, site: Site[Field, Vector]) -> list[str]:
+        return [f"encoder.points={2 * self._per_axis(site.input)}"]
+
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach import Grid, Normaliser
         from banach_plugins.stages.sensors.modules import Readings

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Field, Pointwise, Sampled, Site, resample
+from banach import ApproximatorModule, Field, Pointwise, Sampled, Site, rematerialised, resample
 from banach_plugins.stages.fno.network import FourierNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.layers import Perceptron, count_features, position_features, standardised
@@ -77,5 +77,5 @@ class AttentionNetwork(ApproximatorModule):
         mesh, values = function.mesh, function.values.reshape(len(function.values), -1)
         positions = position_features(mesh).reshape(-1, mesh.size)
         for layer in self.layers:
-            values = layer(values, positions, function.weights.ravel())
+            values = rematerialised(layer, values, positions, function.weights.ravel())
         return function.with_values(values.reshape(function.values.shape))

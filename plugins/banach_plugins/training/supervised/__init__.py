@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from annotated_types import Ge, Le, MaxLen, MinLen
 
-from banach import Approximator, BanachError, Objective, Positive, Problem
+from banach import Approximator, BanachError, Fraction, Objective, Positive, Problem
 
 if TYPE_CHECKING:
     from banach import Lesson, Phase
@@ -22,8 +22,19 @@ class Supervised(Objective):
         return (supervised_phase(lesson),)
 
 
+class _Rescaling(Objective):
+    def check(self, problem: Problem, approximator: Approximator) -> None:
+        if "points" in (problem.input.layout, problem.output.layout):
+            raise BanachError("only grids can be rescaled", hint="leave the objective out")
+        if not approximator.trainable or approximator.recipe.objective != Supervised.kind:
+            message = (
+                f"the approximator '{approximator.kind}' does not descend on pairs of functions"
+            )
+            raise BanachError(message, hint="leave the objective out")
+
+
 @final
-class Multiresolution(Objective):
+class Multiresolution(_Rescaling):
     """The supervised loss, plus `weight` times the loss on the same pairs at another resolution.
 
     Each step draws one of the `scales`, and interpolates inputs and outputs alike. The step is
@@ -40,16 +51,27 @@ class Multiresolution(Objective):
     )
     """The other resolutions, as multiples of the data's."""
 
-    def check(self, problem: Problem, approximator: Approximator) -> None:
-        if "points" in (problem.input.layout, problem.output.layout):
-            raise BanachError("only grids can be rescaled", hint="leave the objective out")
-        if not approximator.trainable or approximator.recipe.objective != Supervised.kind:
-            message = (
-                f"the approximator '{approximator.kind}' does not descend on pairs of functions"
-            )
-            raise BanachError(message, hint="leave the objective out")
-
     def phases(self, lesson: Lesson) -> tuple[Phase, ...]:
-        from banach_plugins.training.supervised.multiresolution import multiresolution_phase
+        from banach_plugins.training.supervised.rescaled import multiresolution_phase
 
         return (multiresolution_phase(lesson, self),)
+
+
+@final
+class CoarseToFine(_Rescaling):
+    """The supervised loss, on a coarser grid at first, where steps cost less.
+
+    The optimiser and its schedule run on through the change of grid.
+    """
+
+    kind = "coarse-to-fine"
+
+    scale: Annotated[Fraction, Ge(1 / 64)] = 0.5
+    """The coarse resolution, as a share of the data's."""
+    share: Fraction = 0.6
+    """The share of the run that is coarse."""
+
+    def phases(self, lesson: Lesson) -> tuple[Phase, ...]:
+        from banach_plugins.training.supervised.rescaled import coarse_to_fine_phase
+
+        return (coarse_to_fine_phase(lesson, self),)

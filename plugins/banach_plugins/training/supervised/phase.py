@@ -1,4 +1,5 @@
 import math
+from collections.abc import Callable
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,24 +13,15 @@ from banach import (
     Pairs,
     Phase,
     Sampled,
+    own_rows,
     prefetched,
     typical_norm,
 )
 
 
 def supervised_phase(lesson: Lesson) -> Phase:
-    steps_per_epoch = math.ceil(len(lesson.training) / lesson.spec.training.batch_size)
+    steps_per_epoch, pairs_at = _steps_per_epoch(lesson), pairs_by_step(lesson)
     unit = typical_norm(lesson.training.outputs)
-
-    def draw(step: int) -> Pairs:
-        return draw_pairs(lesson, *divmod(step, steps_per_epoch))
-
-    streams = lesson.training.inputs.is_streamed or lesson.training.outputs.is_streamed
-    pairs_at = prefetched(draw) if streams else draw
-
-    def batch(step: int) -> tuple[Sampled, Sampled]:
-        pairs = pairs_at(step)
-        return pairs.inputs.batch(), pairs.outputs.batch(with_mask=True)
 
     def loss(operator: Operator, sample: tuple[Sampled, Sampled]) -> Float[Array, ""]:
         function, target = sample
@@ -40,21 +32,38 @@ def supervised_phase(lesson: Lesson) -> Phase:
         name="Training",
         epochs=lesson.epochs(steps_per_epoch),
         steps_per_epoch=steps_per_epoch,
-        batch=batch,
+        batch=lambda step: as_batch(pairs_at(step)),
         loss=loss,
         optimizer=lesson.optimizer(),
         validate=lesson.validation_error if len(lesson.validation) else None,
     )
 
 
-def draw_pairs(lesson: Lesson, epoch: int, step: int) -> Pairs:
+def pairs_by_step(lesson: Lesson) -> Callable[[int], Pairs]:
+    def draw(step: int) -> Pairs:
+        return _draw_pairs(lesson, *divmod(step, _steps_per_epoch(lesson)))
+
+    streams = lesson.training.inputs.is_streamed or lesson.training.outputs.is_streamed
+    return prefetched(draw) if streams else draw
+
+
+def as_batch(pairs: Pairs) -> tuple[Sampled, Sampled]:
+    return pairs.inputs.batch(), pairs.outputs.batch(with_mask=True)
+
+
+def _steps_per_epoch(lesson: Lesson) -> int:
+    return math.ceil(len(lesson.training) / lesson.spec.training.batch_size)
+
+
+def _draw_pairs(lesson: Lesson, epoch: int, step: int) -> Pairs:
     """One step's augmented pairs. An epoch's last batch is filled up from its first."""
     training, count = lesson.spec.training, len(lesson.training)
     size = min(training.batch_size, count)
     order = np.random.default_rng([training.seed, 1, epoch]).permutation(count)
-    pairs = lesson.training[
-        order.take(np.arange(step * size, (step + 1) * size), mode="wrap")
-    ].loaded()
+    chosen, own = order.take(np.arange(step * size, (step + 1) * size), mode="wrap"), own_rows(size)
+    pairs = lesson.training[chosen[own] if own.start < size else chosen[:1]].loaded()
+    if len(pairs) < size:  # copies stand in for other processes' samples, which are never read
+        pairs = pairs[np.clip(np.arange(size) - own.start, 0, len(pairs) - 1)]
     rng = np.random.default_rng([training.seed, 2, epoch, step])
     for symmetry in lesson.spec.problem.symmetries if training.augment else ():
         pairs = symmetry.transform(pairs, rng)

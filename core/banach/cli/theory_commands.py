@@ -1,0 +1,138 @@
+"""Commands that say why an error is stuck, and what the next digit would cost."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from statistics import mean, stdev
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from banach.cli.options import AsJson, ModelFolder, Overrides, SpecName
+from banach.cli.output import print_json, print_table
+from banach.errors import BanachError
+from banach.spec.document import parse
+
+if TYPE_CHECKING:
+    from banach.experiments.sweeps import Study
+
+_GROWTH = {
+    "algebraic": "The cost grows algebraically with 1/error, over the range that was swept.",
+    "faster than algebraic": "The cost grows faster than algebraically with 1/error: the rate "
+    "falls along the sweep, as it does near a floor or under the curse of complexity.",
+    "no gain": "The error does not fall as this grows.",
+    "undetermined": "It takes more values, or less scatter, to tell how the cost grows.",
+}
+
+
+def diagnose(folder: ModelFolder, overrides: Overrides = None, as_json: AsJson = False) -> None:
+    """Split a model's error by cause, and suggest one setting to change."""
+    from banach.data.pictures import png
+    from banach.data.storage import write_atomically
+    from banach.diagnosis.findings import diagnose
+    from banach.diagnosis.picture import picture
+    from banach.models.manifest import BUDGET
+
+    found = diagnose(folder, overrides or ())
+    write_atomically(folder / BUDGET, png(picture(found)))
+    if as_json:
+        print_json(asdict(found) | {"plot": str(folder / BUDGET)})
+        return
+    parts = [
+        (part.name, f"not defined: {part.note}" if part.error is None else part.error)
+        for part in found.parts
+    ]
+    print_table([*parts, (f"all, on {found.measured_on}", found.error)], ("part", "relative L2"))
+    print()
+    print_table(found.facts())
+    print(f"\nBottleneck: {found.bottleneck}. {found.reason}")
+    if found.next_step:
+        print(f"Next, train with: --set {found.next_step}")
+    print(f"Wrote {folder / BUDGET}.")
+
+
+def study(
+    spec: SpecName,
+    vary: Annotated[
+        list[str],
+        typer.Option(metavar="KEY=V1,V2,...", help="What to sweep. Further keys move with it."),
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="Where runs go.", show_default="runs/<spec's name>-study")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Runs at each value.")] = 3,
+    target: Annotated[float | None, typer.Option(help="Estimate the cost of this error.")] = None,
+    by_parameters: Annotated[
+        bool, typer.Option("--by-parameters", help="Count the cost in weights, not in the key.")
+    ] = False,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Sweep a setting, and fit how the test error falls. Repeat the command to resume."""
+    if target is not None and not 0 < target < float("inf"):
+        raise BanachError(f"expected an error above 0, found {target:g}", place="--target")
+    keys = dict(map(_parse_sweep, vary))
+    if len(keys) < len(vary):
+        raise BanachError("expected each key once", hint="join its values", place="--vary")
+    out = out or Path("runs", f"{Path(spec).stem}-study")
+    from banach.experiments.sweeps import PLOT, RESULTS, study
+
+    result = study(
+        spec, keys, out, overrides or (), seeds=seeds, target=target, by_parameters=by_parameters
+    )
+    if as_json:
+        print_json(asdict(result) | {"plot": str(out / PLOT)})
+    else:
+        _print_study(result, ", ".join(keys))
+        print(f"Wrote {out / RESULTS} and {out / PLOT}.")
+    for setting in result.settings:
+        for seed, failure in setting.failures.items():
+            print(f"failed: {setting.label}, seed {seed}: {failure}", file=sys.stderr)
+    if any(setting.failures for setting in result.settings):
+        raise typer.Exit(1)
+
+
+def _parse_sweep(text: str) -> tuple[str, list[Any]]:
+    key, _, listed = text.partition("=")
+    values = parse(f"[{listed}]".encode(errors="replace"), "--vary")[0]
+    if len(values) == 1 and isinstance(values[0], list):  # they were already in brackets
+        values = values[0]
+    if not (key.strip() and values):
+        raise BanachError(
+            f"expected KEY=V1,V2,..., found {text[:80]!r}",
+            hint="for example, --vary training.samples=100,200,400,800",
+            place="--vary",
+        )
+    return key.strip(), values
+
+
+def _print_study(result: "Study", keys: str) -> None:
+    rows = [
+        (
+            setting.label,
+            setting.parameters,
+            len(errors),
+            mean(errors),
+            stdev(errors) if errors[1:] else "",
+        )
+        for setting in result.settings
+        if (errors := list(setting.errors.values()))
+    ]
+    print_table(rows, (keys, "weights", "runs", "test error", "deviation"))
+    if not (scaling := result.scaling) or not (forecast := result.forecast):
+        print("\nA rate needs three or more positive numbers.")
+        return
+    print(f"\nThe error falls like ({result.across})^-r, with r = {scaling.rate}.")
+    print(_GROWTH[scaling.growth])
+    if scaling.floor:
+        print(f"It levels off near {scaling.floor}.")
+    print(f"Extrapolated to {result.across} = {forecast.cost:g}, the error is {forecast.error}.")
+    if forecast.target and forecast.needed:
+        print(f"An error of {forecast.target:g} needs {result.across} = {forecast.needed}.")
+        if forecast.needed.value > forecast.cost:
+            print("That is far past the sweep, where a floor that has not yet shown may stop it.")
+    elif forecast.target:
+        print(
+            f"An error of {forecast.target:g} is unreachable by this alone: there is a floor above "
+            "it. `banach diagnose` on the last run says what sets it."
+        )

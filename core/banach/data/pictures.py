@@ -1,0 +1,11 @@
+"""Figures as PNG files, drawn without a screen."""
+
+import io
+
+from matplotlib.figure import Figure
+
+
+def png(figure: Figure, dpi: int = 110) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=dpi)
+    return content.getvalue()

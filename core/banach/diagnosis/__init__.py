@@ -1,0 +1,1 @@
+"""Why a model's error is what it is, and what to try next."""
