@@ -83,7 +83,9 @@ def main(folder: Path) -> None:
         draw_lines(axes, lines)
         axes.set(title=title, xlabel="non-zero weights")
         for name, found in studies.items():
-            runs = "; ".join(f"{s.parameters:,}: {s.errors[0]:.2g}" for s in found.settings)
+            runs = "; ".join(
+                f"{s.parameters:,}: {s.errors[0]:.2g}" for s in found.settings if s.errors
+            )
             print(f"| {title} | {name} | {runs} | {found.scaling.rate} | {found.scaling.growth} |")
     figure.savefig(folder / "curse.png", dpi=90)
 

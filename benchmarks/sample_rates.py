@@ -9,7 +9,7 @@ from pathlib import Path
 import banach
 from machine import table_head
 
-SAMPLES = (100, 200, 400, 800, 1600)
+SAMPLES = (100, 200, 400, 800)
 
 if __name__ == "__main__":
     print(
@@ -21,13 +21,13 @@ if __name__ == "__main__":
         for sensors in (32, 128):
             folder = Path(sys.argv[1], f"{dimension}-{sensors}")
             overrides = [
-                f"data.initial={{kind: manifold, dimension: {dimension}, amplitude: 1}}",
-                "data.output_noise=0.02",
+                f"data.initial={{kind: manifold, dimension: {dimension}}}",
+                "data.output_noise=0.01",
                 "data.resolution=128",
                 f"encoder={{kind: sensors, points: {sensors}}}",
                 "approximator={kind: mlp, width: 64}",
-                "decoder.components=32",
-                "training={optimizer: {kind: soap, longest_axis: 128}}",
+                "decoder.components=48",
+                "training.fit_share=0",
             ]
             found = banach.study(
                 "theory", {"training.samples": SAMPLES}, folder, overrides, seeds=1

@@ -5,7 +5,9 @@ approximator: {kind: fno, modes: 16}
 decoder: project
 data: {kind: burgers, viscosity: 0.1, samples: 1000, resolution: 1024}
 training:
-  objective: {kind: coarse-to-fine, scale: 0.25, share: 0.8}
+  objective: {kind: coarse-to-fine, scale: 0.25, share: 0.85}
   optimizer: soap
   schedule: linear
-  epochs: 250
+  learning_rate: 3e-3
+  batch_size: 40
+  epochs: 700

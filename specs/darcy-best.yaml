@@ -4,4 +4,4 @@ encoder: {kind: lift, width: 16}
 approximator: born
 decoder: {kind: project, hidden: 16}
 data: {kind: darcy, samples: 1000, resolution: 85}
-training: {loss: {kind: h1, weight: 0.02}, schedule: linear, epochs: 30}
+training: {loss: {kind: h1, weight: 0.02}, schedule: linear, epochs: 40}

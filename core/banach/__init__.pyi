@@ -93,7 +93,7 @@ from .numerics.meshes import (
     axis_fractions as axis_fractions,
     axis_weights as axis_weights,
 )
-from .numerics.products import rows_times as rows_times
+from .numerics.products import rows_times as rows_times, weight_times as weight_times
 from .numerics.refusals import raising_refusals as raising_refusals, refuse_if as refuse_if
 from .progress import progress_bar as progress_bar
 from .spaces.domains import Axis as Axis, Domain as Domain

@@ -5,9 +5,11 @@ import pytest
 from banach.testing import SPACES, assert_laws
 from banach_plugins.hamilton_jacobi.decoders import Mls, PrunedMls
 from banach_plugins.stages.bases import LegendreEncoder
+from banach_plugins.stages.born import Born
 from banach_plugins.stages.coordinate import Nomad
 from banach_plugins.stages.fno import Fno
 from banach_plugins.stages.pointwise import Lift
+from banach_plugins.stages.slices import SliceAttention
 from banach_plugins.stages.transformer import Transformer
 
 PENDULUM = {"kind": "hamilton-jacobi", "hamiltonian": "pendulum"}
@@ -24,6 +26,14 @@ CASES = {
     "the fno on odd and unequal grids": (
         [Lift(width=3), Fno(modes=2, layers=2)],
         {"law": "shift-equivariance", "space": SPACES[2]},
+    ),
+    "the born series on odd and unequal grids": (
+        [Lift(width=3), Born(modes=3, layers=1, potentials=1)],
+        {"law": "shift-equivariance", "space": SPACES[2]},
+    ),
+    "slices of a cloud": (
+        [Lift(width=4), SliceAttention(layers=1, slices=3)],
+        {"law": "point-order", "space": SPACES[1], "data": CLOUD},
     ),
     "mls from a shared cloud": (
         [Lift(width=3), Transformer(layers=1), Mls()],

@@ -28,3 +28,13 @@ def test_the_loss_adds_a_resampled_pair_from_a_bounded_set_of_grids(tmp_path):
 def test_a_closed_form_fit_refuses_it(tmp_path):
     with pytest.raises(banach.SpecError, match="does not descend"):
         banach.load_spec(write_problem(tmp_path, training={"objective": OBJECTIVE}))
+
+
+def test_coarse_to_fine_changes_the_grid_of_the_same_pairs_at_its_share(tmp_path):
+    training = {"objective": {"kind": "coarse-to-fine", "scale": 0.25, "share": 0.7}, "epochs": 4}
+    spec = write_problem(tmp_path, *heat_pairs(10, circle(64)), training=training, **TINY_FNO)
+    lesson = prepare(banach.load_spec(spec))[0]
+    (phase,) = lesson.spec.training.objective.phases(lesson)
+    coarse, fine = (phase.batch_at(3, progress)[1].values for progress in (0.69, 0.7))
+    assert fine.shape[-1] == 64
+    assert (coarse == fine[..., ::4]).all()

@@ -12,7 +12,7 @@ import pytest
 import safetensors.numpy
 
 import banach
-from banach.training.schedule import Budget
+from banach.training.schedule import Budget, keep_average, kept_average, scale_by_progress
 from banach_plugins.training.losses import H1
 from support import TINY_FNO, circle, grid, heat_pairs, relative, write_problem
 
@@ -121,3 +121,44 @@ def test_the_h1_norm_of_a_wave(periodic):
     x, y = 2 * np.pi * mesh.coordinates
     norm = H1().squared_norm(banach.Sampled(jnp.asarray(np.sin(x) * np.cos(2 * y))[None], mesh))
     assert norm == pytest.approx((1 + 5 * 4 * np.pi**2) / 4, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "rates"),
+    [
+        ("cosine", [0.51, 1, 0.5, 0.0603, 0]),
+        ("linear", [0.51, 1, 0.5, 0.158, 0]),
+        ("plateau", [0.51, 1, 1, 0.5, 0]),
+        ("constant", [0.51, 1, 1, 1, 1]),
+    ],
+)
+def test_each_schedule(schedule, rates):
+    update = scale_by_progress(schedule).update
+    found = [update(1.0, (), progress=each)[0] for each in (0.025, 0.05, 0.525, 0.85, 1.0)]
+    np.testing.assert_allclose(found, rates, atol=1e-3)
+
+
+def test_the_average_trails_a_steady_drift_by_its_window():
+    averaging, weight = keep_average(0.05), jnp.zeros(())
+    state = averaging.init(weight)
+    for progress in np.linspace(0, 1, 501)[1:]:
+        state = averaging.update(0.002, state, weight, progress=progress)[1]
+        weight += 0.002
+    assert kept_average(state) == pytest.approx(1 - 0.05, abs=0.003)
+
+
+def test_averaging_saves_a_better_model_than_a_constant_rate_leaves(tmp_path):
+    training = {"schedule": "constant", "optimizer": "adamw", "epochs": 300, "batch_size": 4}
+    spec = write_problem(
+        tmp_path,
+        approximator={"kind": "mlp", "width": 16, "layers": 1},
+        training=training | {"learning_rate": 0.03, "validation": 0},
+    )
+    for window in (0, 0.05):
+        banach.train(
+            banach.load_spec(spec, [f"training.averaging={window}"]), tmp_path / str(window)
+        )
+    assert (
+        banach.evaluate(tmp_path / "0.05").relative_l2
+        < 0.7 * banach.evaluate(tmp_path / "0").relative_l2
+    )

@@ -1,11 +1,12 @@
 """Assembles the commands, and turns a user's mistake into a message and status 2."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib import metadata
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -45,6 +46,14 @@ def _banach(
     """Learn operators between function spaces. To begin: `banach train burgers`."""
 
 
+def _leave(status: int) -> NoReturn:
+    if "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized():
+        # On its way out JAX would wait for the other processes, which are gone or wait for this.
+        sys.stderr.flush()
+        os._exit(status)
+    raise typer.Exit(status) from None
+
+
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
@@ -53,11 +62,11 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
         except (BanachError, OSError, MemoryError) as error:
             for each in error.errors if isinstance(error, SpecError) else (error,):
                 print(f"error: {each}", file=sys.stderr)
-            raise typer.Exit(2) from None
+            _leave(2)
         except KeyboardInterrupt:
             resume = " Repeat the command with --resume to continue." * ("resume" in arguments)
             print(f"Interrupted.{resume}", file=sys.stderr)
-            raise typer.Exit(130) from None
+            _leave(130)
 
     return run
 

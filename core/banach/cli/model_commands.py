@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -72,13 +73,14 @@ def train(
     checked = load_spec(spec, overrides or ())
     out = out or Path("runs", Path(spec).stem)
     from banach.models.evaluation import evaluate
-    from banach.models.hosts import host_rank, join_hosts
+    from banach.models.hosts import among_hosts, host_rank
     from banach.training.run import train
 
-    if distributed or (coordinator, processes, rank) != (None, None, None):
-        join_hosts(coordinator, processes, rank)
-    train(checked, out, resume=resume, overwrite=overwrite)
-    if host_rank() > 0:
+    joins = distributed or (coordinator, processes, rank) != (None, None, None)
+    with among_hosts(coordinator, processes, rank) if joins else nullcontext():
+        train(checked, out, resume=resume, overwrite=overwrite)
+        reports = host_rank() == 0
+    if not reports:
         return
     result = {"model": str(out), "seconds": round(time.monotonic() - started, 1)}
     try:

@@ -114,11 +114,12 @@ def _print_study(result: "Study", keys: str) -> None:
             len(errors),
             mean(errors),
             stdev(errors) if errors[1:] else "",
+            mean(setting.training_errors.values()),
         )
         for setting in result.settings
         if (errors := list(setting.errors.values()))
     ]
-    print_table(rows, (keys, "weights", "runs", "test error", "deviation"))
+    print_table(rows, (keys, "weights", "runs", "test error", "deviation", "training error"))
     if not (scaling := result.scaling) or not (forecast := result.forecast):
         print("\nA rate needs three or more positive numbers.")
         return

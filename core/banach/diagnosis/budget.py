@@ -137,7 +137,8 @@ def _decoder(model: Model, training: Fit, noise: float) -> float | str:
     # On training pairs, since a basis that misses only unseen ones lacks samples, not terms.
     best = best_decoding_errors(model.operator, training.pairs[:_DECODED_SAMPLES])
     share = best.mean() / (training.errors[:_DECODED_SAMPLES].mean() or 1)
-    return math.sqrt(max((share * training.error) ** 2 - noise**2, 0))
+    unfitted_noise = noise**2 * max(1 - latent.size / outputs.values[0].size, 0)
+    return math.sqrt(max((share * training.error) ** 2 - unfitted_noise, 0))
 
 
 def _encoder(model: Model, training: Fit, unseen: Fit) -> float | str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import final
 
@@ -14,7 +14,7 @@ from banach.data.pairs import Pairs
 from banach.diagnosis.advice import advise
 from banach.diagnosis.budget import Cause, Fit, Part, learning_budget, reference_budget
 from banach.diagnosis.geometry import Spectrum, as_rows, intrinsic_dimension
-from banach.errors import BanachError
+from banach.errors import BanachError, RefusalError
 from banach.models.building import mapped
 from banach.models.complexity import Complexity, complexity
 from banach.models.evaluation import unseen_test_pairs
@@ -82,7 +82,10 @@ def diagnosis_of(model: Model, folder: Path) -> Diagnosis:
     with spec.locating(), running_on(spec.hardware):
         lesson = _lesson(model)
         held_out, kind = _held_out(model, lesson)
-        training, unseen = (Fit.of(operator, _some(each)) for each in (lesson.training, held_out))
+        try:
+            training, unseen = (Fit.of(operator, _some(p)) for p in (lesson.training, held_out))
+        except RefusalError as refusal:
+            raise _blamed(refusal, model, lesson) from None
         if not math.isfinite(training.error + unseen.error):
             raise BanachError("the model's predictions are not finite", hint="train it again")
         if reference := operator.approximator.reference():
@@ -110,6 +113,18 @@ def diagnosis_of(model: Model, folder: Path) -> Diagnosis:
         sample_rate=dimension and 2 / (2 + dimension),
         spectra=spectra,
         complexity=size,
+    )
+
+
+def _blamed(refusal: RefusalError, model: Model, lesson: Lesson) -> BanachError:
+    """A model that refuses its own data has no budget, but the exact map may clear the rest."""
+    if not (reference := model.operator.approximator.reference()):
+        return refusal
+    Fit.of(replace(model.operator, approximator=reference), _some(lesson.training))
+    override = advise("approximator", model, lesson, is_small=True).override
+    return BanachError(
+        "the bottleneck is the approximator: the decoder refuses its output, but not the exact one",
+        hint=f"train with --set {override}" if override else "try another approximator",
     )
 
 

@@ -17,7 +17,7 @@ def picture(diagnosis: Diagnosis) -> Figure:
         color=["C3" if part.cause == diagnosis.bottleneck else "C0" for part in parts],
     )
     labels = ["not defined" if part.error is None else f"{part.error:.2g}" for part in parts]
-    budget.bar_label(bars, labels, padding=3)
+    budget.bar_label(bars, labels, padding=5, backgroundcolor="white")
     longest = max(diagnosis.error, *(part.error or 0 for part in parts), math.ulp(1))
     budget.axvline(diagnosis.error, color="black", linestyle=":")
     budget.set(xlim=(0, 1.2 * longest), xlabel="relative L² error")

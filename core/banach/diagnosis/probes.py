@@ -1,5 +1,7 @@
 """Measures how much of an operator's error its encoder, or its decoder, makes unavoidable."""
 
+from typing import Any
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -79,7 +81,7 @@ def _latent(operator: Operator, function: Sampled) -> Array:
 
 
 @eqx.filter_jit
-def _linearised(operator: Operator, latent: Array, target: Sampled) -> tuple[Array, Array]:
+def _linearised(operator: Operator, latent: Any, target: Sampled) -> tuple[Array, Array]:
     weights = jnp.broadcast_to(target.weights, target.values.shape)
     roots = jnp.sqrt(weights / weights.reshape(len(weights), -1).sum(1).mean())
 

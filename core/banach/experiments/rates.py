@@ -18,6 +18,7 @@ _DRAWS = 20_000
 _BEND = 0.3
 #: A pure power law is extended from this many of the largest costs, since rates drift.
 _TAIL = 3
+_STALLED = 0.1
 
 
 @final
@@ -48,17 +49,20 @@ class Curve:
     level: Floats
     rate: Floats
     floor: Floats
+    #: The training error's curve, which the test error cannot pass.
+    bound: "Curve | None" = None
 
-    def error_at(self, cost: float) -> Estimate:
+    def errors_at(self, cost: float) -> Floats:
         with np.errstate(over="ignore"):
-            return Estimate.of(np.hypot(np.exp(self.level - self.rate * np.log(cost)), self.floor))
+            errors = np.hypot(np.exp(self.level - self.rate * np.log(cost)), self.floor)
+        return np.asarray(np.maximum(errors, self.bound.errors_at(cost) if self.bound else 0))
 
-    def cost_of(self, error: float) -> Estimate | None:
-        """None if the curve never gets there."""
+    def costs_of(self, error: float) -> Floats:
+        """Infinite where the curve never gets there."""
         with np.errstate(all="ignore"):
             costs = np.exp((self.level - np.log(error**2 - self.floor**2) / 2) / self.rate)
         costs = np.where((self.floor < error) & (self.rate > 0), costs, np.inf)
-        return Estimate.of(costs) if np.isfinite(costs[0]) else None
+        return np.asarray(np.maximum(costs, self.bound.costs_of(error) if self.bound else 0))
 
 
 @final
@@ -74,7 +78,7 @@ class Scaling:
 
 def fit_scaling(costs: Floats, errors: Floats) -> tuple[Scaling, Curve]:
     """From each run's cost and error. Gives the findings, and the curve to extrapolate along."""
-    x, y = np.log(costs), np.log(np.maximum(errors, np.finfo(np.float32).tiny))
+    x, y = np.log(costs), _log(errors)
     values = np.unique(x)
     # Seeds share their data, so only the values are independent evidence of a rate.
     means = np.array([y[x == value].mean() for value in values])
@@ -93,6 +97,21 @@ def fit_scaling(costs: Floats, errors: Floats) -> tuple[Scaling, Curve]:
         level, rates = power.level + tail[1] - power.level[0], power.rate - tail[0] - power.rate[0]
         power = Curve(level, rates, power.floor)
     return Scaling(rate, growth, None), power
+
+
+def training_bound(costs: Floats, errors: Floats) -> Curve:
+    """The training error along its last stretch. One that has stopped falling is a floor."""
+    x, y = (
+        np.log(np.unique(costs)[-2:]),
+        [_log(errors[costs == c]).mean() for c in np.unique(costs)[-2:]],
+    )
+    if (rate := (y[0] - y[1]) / (x[1] - x[0])) < _STALLED:
+        return Curve(np.array([-np.inf]), np.ones(1), np.exp(y[1:]))
+    return Curve(np.array([y[1] + rate * x[1]]), np.array([rate]), np.zeros(1))
+
+
+def _log(errors: Floats) -> Floats:
+    return np.log(np.maximum(errors, np.finfo(float).eps))
 
 
 def _power_law(x: Floats, y: Floats) -> Curve:
@@ -120,7 +139,7 @@ def _with_floor(x: Floats, y: Floats, start: Curve) -> Curve:
         return np.asarray(np.log(np.hypot(np.exp(level - rate * x), floor * unit)) - y)
 
     fit = optimize.least_squares(misfit, [start.level[0], start.rate[0], 0.7])
-    level, rate, floor = _draws(np.append(fit.x[:2], abs(fit.x[2])), fit.jac, fit.fun)
+    level, rate, floor = _draws(np.append(fit.x[:2], abs(fit.x[2])), np.asarray(fit.jac), fit.fun)
     return Curve(level, rate, np.maximum(floor, 0) * unit)
 
 

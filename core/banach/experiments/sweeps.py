@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, final
 
@@ -20,14 +20,22 @@ from banach.data.pictures import png
 from banach.data.storage import write_atomically
 from banach.errors import BanachError
 from banach.experiments.plots import Line, draw_lines
-from banach.experiments.rates import LEAST_VALUES, Curve, Estimate, Scaling, fit_scaling
+from banach.experiments.rates import (
+    LEAST_VALUES,
+    Curve,
+    Estimate,
+    Scaling,
+    fit_scaling,
+    training_bound,
+)
 from banach.experiments.runs import recording_failure, trained_in
 from banach.models.complexity import complexity
-from banach.models.evaluation import score
+from banach.models.evaluation import errors_on, score
 from banach.models.hardware import running_on
 from banach.models.saving import Folder
 from banach.spec.loading import SpecLike, load_spec
 from banach.spec.model import Spec
+from banach.training.preparation import split
 from banach.training.run import deciding_settings
 
 RESULTS = "study.json"
@@ -35,6 +43,7 @@ PLOT = "study.png"
 
 #: How far past the largest cost an error is forecast.
 _REACH = 4
+_TRAINING_SCORED = 200
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +56,8 @@ class Setting:
     values: dict[str, Any]
     #: The mean relative L² test error, by seed.
     errors: dict[int, float] = field(default_factory=dict)
+    #: The same on training pairs, without any added noise.
+    training_errors: dict[int, float] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
     #: Non-zero weights, as `diagnose` counts them.
     parameters: int = 0
@@ -162,23 +173,33 @@ def _run(setting: Setting, spec: Spec, folder: Path) -> None:
     name = f"{re.sub(r'[^A-Za-z0-9.]+', '-', text)[:60].strip('-.')}-{mark.hexdigest()[:8]}"
     with recording_failure(setting.failures, seed):
         model = trained_in(folder / name / f"seed-{seed}", spec)
-        setting.errors[seed] = score(model).relative_l2
-        with running_on(model.spec.hardware):
-            setting.parameters = complexity(model.spec, model.operator).size
+        error = score(model).relative_l2
+        with running_on(spec.hardware):
+            setting.parameters = complexity(spec, model.operator).size
+            pairs = split(spec, spec.data.training_pairs(spec.problem)).training[:_TRAINING_SCORED]
+            setting.training_errors[seed] = float(errors_on(model.operator, pairs).mean())
+        setting.errors[seed] = error
 
 
 def _fitted(
     across: str, settings: list[Setting], target: float | None
 ) -> tuple[Study, Curve | None]:
-    runs = np.array([(s.cost, error) for s in settings if s.cost for error in s.errors.values()])
-    if len({cost for cost, _ in runs}) < LEAST_VALUES:
+    runs = [
+        (s.cost, s.errors[n], s.training_errors[n]) for s in settings if s.cost for n in s.errors
+    ]
+    if len({run[0] for run in runs}) < LEAST_VALUES:
         return Study(across, settings, None, None), None
-    scaling, curve = fit_scaling(*runs.T)
-    far = _REACH * float(runs[:, 0].max())
-    needed = None if target is None else curve.cost_of(target)
-    if scaling.growth == "no gain" and (target or 0) < runs[:, 1].min():
-        needed = None
-    forecast = Forecast(far, curve.error_at(far), target, needed)
+    costs, errors, training_errors = np.array(runs).T
+    scaling, curve = fit_scaling(costs, errors)
+    # Test data that are easier than the training data would otherwise lie below their bound.
+    curve = replace(curve, bound=training_bound(costs, np.minimum(training_errors, errors)))
+    far, needed = _REACH * float(costs.max()), None
+    if target is not None and (scaling.growth != "no gain" or target > errors.min()):
+        draws = curve.costs_of(target)
+        needed = Estimate.of(draws) if np.isfinite(draws[0]) else None
+        if target > errors.min() and not needed:
+            needed = Estimate(float(costs[errors < target].min()), None, None)
+    forecast = Forecast(far, Estimate.of(curve.errors_at(far)), target, needed)
     return Study(across, settings, scaling, forecast), curve
 
 
@@ -198,8 +219,8 @@ def _figure(result: Study, curve: Curve | None) -> Figure:
         return figure
     draw_lines(axes, {"": result.line()})
     if curve and result.scaling and (forecast := result.forecast):
-        costs = np.geomspace(result.line()[0][0], forecast.cost)
-        axes.plot(costs, [curve.error_at(cost).value for cost in costs], "k--", label="fit")
+        costs = np.geomspace(result.line()[0][-2], forecast.cost)
+        axes.plot(costs, [curve.errors_at(cost)[0] for cost in costs], "k--", label="forecast")
         if forecast.target:
             axes.axhline(forecast.target, color="C3", linestyle=":", label="target")
         axes.legend()

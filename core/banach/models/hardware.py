@@ -24,15 +24,10 @@ _CACHED_BYTES = 2**30
 _CACHED_SECONDS = 0.1
 
 
-def split_cpu(hardware: Hardware) -> None:
-    """Ask for as many CPU devices as the target has. JAX fixes their number when it starts."""
-    if hardware.devices > max(jax.config.values["jax_num_cpu_devices"], 1):
-        with suppress(RuntimeError):
-            jax.config.update("jax_num_cpu_devices", hardware.devices)
-
-
 def find_devices(hardware: Hardware) -> list[Any]:
-    split_cpu(hardware)
+    if hardware.devices > max(jax.config.values["jax_num_cpu_devices"], 1):
+        with suppress(RuntimeError):  # JAX fixes their number when it starts
+            jax.config.update("jax_num_cpu_devices", hardware.devices)
     try:
         found = jax.local_devices(
             backend=None if hardware.platform == "auto" else hardware.platform

@@ -1,10 +1,11 @@
 """Several processes that train one model. Each function is trivial in a process that is alone."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar, final
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -19,11 +20,6 @@ _T = TypeVar("_T")
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _HEARTBEAT_SECONDS = 30
-
-
-@final
-class LostHostError(BanachError):
-    """Another process of the run has stopped."""
 
 
 def join_hosts(
@@ -50,6 +46,20 @@ def join_hosts(
             f"could not join the other processes: {error}",
             hint="outside SLURM, give each --coordinator HOST:PORT, --processes N and its --rank",
         ) from None
+
+
+@contextmanager
+def among_hosts(coordinator: str | None, processes: int | None, rank: int | None) -> Iterator[None]:
+    """For a command. It parts from the others at the end, so that none waits on rank 0."""
+    join_hosts(coordinator, processes, rank)
+    results = os.dup(1)
+    os.dup2(2, 1)  # Gloo greets on standard output, which is for results
+    try:
+        yield
+    finally:
+        os.dup2(results, 1)
+        os.close(results)
+    jax.distributed.shutdown()
 
 
 def host_count() -> int:
@@ -116,7 +126,7 @@ def _watching_hosts() -> Iterator[None]:
     try:
         yield
     except (RuntimeError, ValueError) as error:
-        raise LostHostError(
+        raise BanachError(
             f"another process of this run has stopped ({str(error).splitlines()[0][:200]})",
             hint="repeat the command with --resume, on any number of processes and devices",
         ) from None

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 from jax.extend.core import jaxprs_in_params
 from jaxtyping import PyTree
 
@@ -61,5 +62,8 @@ def rematerialised(layer: Callable[..., _T], *arguments: Any) -> _T:
     """`layer(*arguments)`. If training is short of memory, the gradient computes it again."""
     if not short_of_memory.value:
         return layer(*arguments)
-    result: _T = jax.checkpoint(lambda: layer(*arguments))()
+    run = jax.checkpoint(lambda: layer(*arguments))
+    blank = lambda: jax.tree.map(jnp.zeros_like, jax.eval_shape(run))  # noqa: E731
+    # Only a branch keeps XLA on a CPU from computing every layer again at the start, all at once.
+    result: _T = jax.lax.cond(jax.lax.optimization_barrier(True), run, blank)
     return result

@@ -71,7 +71,8 @@ def _low_rank_product(result: Any, makers: dict[int, Any]) -> tuple[Any, tuple[i
     """The product of small factors that `result` is, if any, and the order of its axes."""
     maker, order = makers.get(id(result)), tuple(range(result.aval.ndim))
     if maker and maker.primitive.name == "transpose":
-        maker, order = makers.get(id(maker.invars[0])), maker.params["permutation"]
+        order = maker.params["permutation"]
+        maker = makers.get(id(maker.invars[0]))
     if maker and maker.primitive.name == "dot_general":
         held = sum(factor.aval.size for factor in maker.invars)
         return (maker, order) if _LOW_RANK * held <= result.aval.size else None

@@ -95,7 +95,7 @@ def _plots(
     model: Model, folder: Path, pairs: Pairs, own: Score, scores: list[Score]
 ) -> Iterator[tuple[str, str]]:
     if history := read_history(folder):
-        columns = {
+        columns: dict[str, list[float | None]] = {
             "training loss": [epoch.loss for epoch in history],
             "validation error": [epoch.validation_error for epoch in history],
         }

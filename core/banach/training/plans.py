@@ -65,7 +65,7 @@ def memory_of(program: Any) -> int:
     return int(usage.argument_size_in_bytes + usage.output_size_in_bytes + usage.temp_size_in_bytes)
 
 
-def too_large(needed: int, for_weights: int, available: int) -> BanachError:
+def too_large(needed: float, for_weights: int, available: int) -> BanachError:
     return BanachError(
         f"a training step needs {needed / 2**30:.3g} GiB even one sample at a time, of which "
         f"{for_weights / 2**30:.3g} GiB is for the weights and the optimiser, and a device has "

@@ -15,7 +15,7 @@ import numpy as np
 from banach.errors import BanachError
 from banach.models import manifest
 from banach.models.building import fit
-from banach.models.hardware import running_on, split_cpu
+from banach.models.hardware import running_on
 from banach.models.hosts import from_first_host, host_count, host_rank, same_on_all_hosts
 from banach.models.manifest import Manifest, digest
 from banach.models.operator import Operator
@@ -51,7 +51,6 @@ def train(
     """
     spec, folder = spec if isinstance(spec, Spec) else load_spec(spec), Path(out)
     checkpoint = None
-    split_cpu(spec.hardware)
     if resume and overwrite:
         raise BanachError("expected --resume or --overwrite, found both", hint="give only one")
     if resume and (folder / manifest.CHECKPOINT).is_file():

@@ -1,5 +1,6 @@
 """The compiled training step."""
 
+import math
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +17,12 @@ from banach.models.building import split_weights
 from banach.models.hardware import cpu_workers, device_memory, find_devices, in_parallel
 from banach.models.hosts import summed_over_hosts
 from banach.models.operator import Operator
-from banach.numerics.batching import calls_lapack, map_batch, runs_one_by_one, short_of_memory
+from banach.numerics.batching import (
+    calls_lapack,
+    map_batch,
+    runs_one_by_one,
+    short_of_memory,
+)
 from banach.numerics.gradients import loss_and_gradient
 from banach.numerics.products import in_bfloat16
 from banach.numerics.refusals import raising_refusals
@@ -30,6 +36,7 @@ class Program:
     """The step as planned for batches of one shape."""
 
     plan: Plan
+    gradient: Any
     #: On each device.
     peak_bytes: int
 
@@ -50,7 +57,6 @@ class Step:
         self._hardware = operator.hardware
         self._mesh = Mesh(np.array(find_devices(operator.hardware)), ("batch",))
         self._programs: dict[Any, Program] = {}
-        self._gradient = jax.jit(self._part_gradient, static_argnames="plan")
         self._update = jax.jit(self._updated)
 
     def initial_state(self) -> PyTree:
@@ -64,12 +70,10 @@ class Step:
         self, weights: PyTree, state: PyTree, batch: PyTree, progress: float
     ) -> tuple[Any, Any, Array]:
         """The next weights and optimiser state, and the loss before the step."""
-        plan, arrays = self.compiled(batch).plan, (weights, self._fixed, batch)
-        if self._mesh.size > 1:
-            arrays = jax.device_put(arrays, NamedSharding(self._mesh, PartitionSpec()))
+        program, arrays = self.compiled(batch), self._replicated((weights, self._fixed, batch))
         with raising_refusals():
             found = in_parallel(
-                partial(self._gradient, *arrays, plan=plan), self._calls(plan), self._hardware
+                partial(program.gradient, *arrays), self._calls(program.plan), self._hardware
             )
             if self._mesh.size > 1:
                 found = jax.tree.map(lambda each: each.addressable_data(0), found)
@@ -93,22 +97,28 @@ class Step:
         if threads and one_by_one and cpu_workers() > 1 and not calls_lapack(jax.vmap(loss), batch):
             parts = min(cpu_workers(), batch_size(batch))
         state = jax.eval_shape(self._optimizer.init, self.weights)
-        available = device_memory(self._hardware)
+        available, least = device_memory(self._hardware), math.inf
         fastest = Plan.fastest(batch_size(batch), parts, one_by_one=one_by_one)
         for plan in fastest.and_thriftier(threads=threads):
-            calls = self._calls(plan)
+            calls, gradient = self._calls(plan), jax.jit(partial(self._part_gradient, plan=plan))
             found = [(jax.ShapeDtypeStruct((), self._hardware.dtype), self.weights) for _ in calls]
             lowered = [
-                self._gradient.lower(self.weights, self._fixed, batch, 0, plan=plan),
+                gradient.lower(*self._replicated((self.weights, self._fixed, batch)), 0),
                 self._update.lower(self.weights, state, found, 0.0, self._searched(batch)),
             ]
             programs = in_parallel(lambda each: each.compile(), lowered, self._hardware)
             for_gradient, for_weights = map(memory_of, programs)
             if (needed := len(calls) * for_gradient + for_weights) <= available:
-                return Program(plan, needed)
+                return Program(plan, gradient, needed)
+            least = min(least, needed)
             if for_weights > available:
                 break
-        raise too_large(needed, for_weights, available)
+        raise too_large(least, for_weights, available)
+
+    def _replicated(self, arrays: PyTree) -> PyTree:
+        if self._mesh.size == 1:
+            return arrays
+        return jax.device_put(arrays, NamedSharding(self._mesh, PartitionSpec()))
 
     def _calls(self, plan: Plan) -> range:
         """Devices share one call, and each thread makes its own."""
@@ -124,7 +134,7 @@ class Step:
         def of_part(weights: PyTree, fixed: PyTree, part: Any) -> tuple[Array, PyTree]:
             with short_of_memory(plan.rematerialises):
                 loss = partial(self._sample_loss, fixed)
-                return loss_and_gradient(loss, weights, *part, plan.at_once)
+                return loss_and_gradient(loss, weights, part[0], part[1], plan.at_once)
 
         if self._mesh.size == 1:
             return of_part(weights, fixed, plan.part(batch, index))

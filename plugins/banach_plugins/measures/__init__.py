@@ -27,7 +27,7 @@ class Measure(Component):
 
 @final
 class Hypercube(Measure):
-    """The infinite-dimensional cube: c_j = amplitude × j^−decay × y_j, with y_j uniform in [0, 1]."""
+    """The infinite-dimensional cube: c_j = amplitude × j^−decay × y_j, with y_j ~ U(0, 1)."""
 
     kind = "hypercube"
 

@@ -28,15 +28,21 @@ class Perceptron(eqx.Module):
 
     def __call__(self, values: Float[Array, "inputs *shape"]) -> Float[Array, "outputs *shape"]:
         for layer in self.layers[:-1]:
-            values = getattr(jax.nn, self.activation)(layer(values))
+            values = activated(layer(values), self.activation)
         return self.layers[-1](values)
 
 
-def standardised(values: Array, axis: int = 0) -> Array:
+def activated(values: Array, activation: str = "gelu") -> Array:
+    """As a matrix, which the products on either side take, so that XLA makes one pass fewer."""
+    flat: Array = getattr(jax.nn, activation)(values.reshape(len(values), -1))
+    return flat.reshape(values.shape)
+
+
+def standardised(values: Array) -> Array:
     """Layer normalisation without a gain or bias, which the next affine map would absorb."""
-    flat = values.reshape(*values.shape[: axis + 1], -1)  # XLA reduces a matrix fastest
-    centred = flat - flat.mean(axis, keepdims=True)
-    scale = jax.lax.rsqrt(jnp.square(centred).mean(axis, keepdims=True) + 1e-5)
+    flat = values.reshape(len(values), -1)  # XLA reduces a matrix fastest
+    centred = flat - flat.mean(0, keepdims=True)
+    scale = jax.lax.rsqrt(jnp.square(centred).mean(0, keepdims=True) + 1e-5)
     return (centred * scale).reshape(values.shape)
 
 

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import ApproximatorModule, Domain, Grid, Pointwise, Sampled, rematerialised, resample
+from banach_plugins.stages.layers import activated
 
 
 @final
@@ -51,7 +52,7 @@ class ResidualBlock(eqx.Module):
         )
 
     def __call__(self, values: Float[Array, "c *n"]) -> Float[Array, "c *n"]:
-        return values + self.second(jax.nn.gelu(self.first(values)))
+        return values + self.second(activated(self.first(values)))
 
 
 @final

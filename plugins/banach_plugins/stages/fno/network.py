@@ -16,6 +16,7 @@ from banach import (
     rows_times,
 )
 from banach_plugins.stages.fno.transform import Band
+from banach_plugins.stages.layers import activated
 
 
 @final
@@ -41,11 +42,6 @@ class FourierLayer(eqx.Module):
             jnp.stack(mixed, 1).transpose(2, 1, 0), grid
         )
 
-    def activated(
-        self, values: Float[Array, "inputs *n"], grid: Grid
-    ) -> Float[Array, "outputs *n"]:
-        return jax.nn.gelu(self(values, grid))
-
 
 @final
 class FourierNetwork(ApproximatorModule):
@@ -62,5 +58,5 @@ class FourierNetwork(ApproximatorModule):
         grid = self.layers[0].band.working_grid(encoded.grid)
         values = resample(encoded, grid).values
         for layer in self.layers[:-1]:
-            values = rematerialised(layer.activated, values, grid)
+            values = rematerialised(lambda each, h: activated(each(h, grid)), layer, values)
         return Sampled(self.layers[-1](values, grid), grid)

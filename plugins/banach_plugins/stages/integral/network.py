@@ -21,7 +21,7 @@ from banach_plugins.stages.fno.network import FourierNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.integral import Skips
 from banach_plugins.stages.integral.transforms import Expansion, Kernel, Mixer, Reduction
-from banach_plugins.stages.layers import Perceptron, axis_features, standardised
+from banach_plugins.stages.layers import Perceptron, activated, axis_features, standardised
 
 
 class Quadrature(NamedTuple):
@@ -147,7 +147,7 @@ class IaeNetwork(ApproximatorModule):
         for index, block in enumerate(self.blocks):
             merged = rematerialised(block, self._read(outputs), grid, self.band)
             bypass = self.links[index](outputs[-1]) if self.skips == "residual" else 0
-            outputs.append(jax.nn.gelu(merged + bypass))
+            outputs.append(activated(merged + bypass))
         return self.smoothing(Sampled(self._read(outputs), grid))
 
     def _read(self, outputs: list[Array]) -> Array:

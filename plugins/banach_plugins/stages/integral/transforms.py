@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import Pointwise
-from banach_plugins.stages.layers import Perceptron, standardised
+from banach_plugins.stages.layers import Perceptron, activated, standardised
 
 
 @final
@@ -30,7 +30,7 @@ class Kernel(eqx.Module):
     def hidden(
         self, values: Float[Array, "c lines #points"], positions: Float[Array, "features points"]
     ) -> Float[Array, "nodes lines points"]:
-        return jax.nn.gelu(
+        return activated(
             standardised(self.by_value(values) + (self.by_position @ positions)[:, None])
         )
 

@@ -18,7 +18,7 @@ from banach import (
     Sampled,
     resample,
 )
-from banach_plugins.stages.layers import count_features, position_features
+from banach_plugins.stages.layers import activated, count_features, position_features
 
 
 @final
@@ -66,6 +66,6 @@ class Projection(DecoderModule):
 
     def __call__(self, latent: Sampled, query: Mesh) -> Sampled:
         output = resample(
-            latent.with_values(self.narrow(jax.nn.gelu(self.hidden(latent.values)))), query
+            latent.with_values(self.narrow(activated(self.hidden(latent.values)))), query
         )
         return output.with_values(self.normaliser.restore(output.values))

@@ -15,7 +15,7 @@ class SliceAttention(Approximator):
     """Transolver's attention among a few learned slices of the domain (Wu et al., 2024).
 
     Each point is shared among the slices by a softmax of its state. A slice's token is its mean,
-    with quadrature weights, so grids and point clouds are treated alike. The width is the encoder's.
+    with quadrature weights, so it takes grids and point clouds alike. The width is the encoder's.
     """
 
     kind = "slice-attention"

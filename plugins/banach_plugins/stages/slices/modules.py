@@ -5,12 +5,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Pointwise, Sampled, rematerialised
+from banach import ApproximatorModule, Pointwise, Sampled, rematerialised, weight_times
 from banach_plugins.stages.layers import Perceptron, standardised
 from banach_plugins.stages.slices import SliceAttention
 
 #: Sharper slices from the start, or every token would be the mean of the whole domain.
-_SHARPNESS = 4.0
+_SHARPNESS = 2.0
 _EMPTY = 1e-6
 
 
@@ -36,14 +36,14 @@ class SliceLayer(eqx.Module):
         self, values: Float[Array, "c n"], weights: Float[Array, " n"]
     ) -> Float[Array, "c n"]:
         normal, heads = standardised(values), len(self.output)
-        logits = _SHARPNESS * self.membership(normal).reshape(heads, -1, len(weights))
-        shares = jax.nn.softmax(logits, axis=1).reshape(-1, len(weights))
+        logits = jnp.split(_SHARPNESS * self.membership(normal), heads)
+        shares = jnp.concatenate([jax.nn.softmax(each, axis=0) for each in logits])
         tokens = shares @ (normal * weights).T / ((shares @ weights)[:, None] + _EMPTY)
         query, key, value = jnp.split(
             tokens.reshape(heads, -1, len(values)) @ self.projections, 3, -1
         )
         attended = jax.nn.softmax(query @ key.mT / key.shape[-1] ** 0.5) @ value @ self.output
-        values = values + attended.reshape(-1, len(values)).T @ shares
+        values = values + weight_times(attended.reshape(-1, len(values)).T, shares)
         return values + self.feed_forward(standardised(values))
 
 

@@ -5,7 +5,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Field, Pointwise, Sampled, Site, rematerialised, resample
+from banach import (
+    ApproximatorModule,
+    Field,
+    Pointwise,
+    Sampled,
+    Site,
+    rematerialised,
+    resample,
+    weight_times,
+)
 from banach_plugins.stages.fno.network import FourierNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.layers import Perceptron, count_features, position_features, standardised
@@ -35,16 +44,22 @@ class AttentionLayer(eqx.Module):
         positions: Float[Array, "f n"],
         weights: Float[Array, " n"],
     ) -> Float[Array, "c n"]:
-        query, key, value = self.projections(values).reshape(3, self.heads, -1, len(weights))
-        if self.galerkin:
-            key, value = standardised(key, 1), standardised(value, 1)
-        else:
-            query, key = standardised(query, 1), standardised(key, 1)
-        positions = jnp.broadcast_to(positions, (self.heads, *positions.shape))
-        query, key, value = (jnp.concatenate([positions, each], 1) for each in (query, key, value))
-        # Normalised factors would otherwise make the first steps' updates far larger than h.
-        attended = ((value * weights) @ key.mT / key.shape[1]) @ query
-        values = values + self.output(attended.reshape(-1, len(weights)))
+        # Matrices for each head, since XLA's reductions are slow with a further axis.
+        queries, keys, carried = (
+            jnp.split(each, self.heads) for each in jnp.split(self.projections(values), 3)
+        )
+        outputs = jnp.split(self.output.weight, self.heads, axis=1)
+        for query, key, value, output in zip(queries, keys, carried, outputs, strict=True):
+            if self.galerkin:
+                key, value = standardised(key), standardised(value)
+            else:
+                query, key = standardised(query), standardised(key)
+            query, key, value = (jnp.concatenate([positions, each]) for each in (query, key, value))
+            # Normalised factors would otherwise make the first steps' updates far larger than h.
+            moments = (value * weights) @ key.T / len(key)
+            # The output map acts on the small moments, which saves a pass over the points.
+            values = values + weight_times(output @ moments, query)
+        values = values + self.output.bias[:, None]
         return values + self.feed_forward(values)
 
 

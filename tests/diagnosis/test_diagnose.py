@@ -1,0 +1,124 @@
+import json
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+import banach
+from banach.diagnosis.geometry import Spectrum, intrinsic_dimension
+from banach_plugins.measures import Manifold
+from support import TINY_FNO, circle, heat_pairs, write_problem
+
+SOUND = [
+    "data.resolution=64",
+    "data.samples=400",
+    "encoder.components=16",
+    "decoder.components=24",
+    "approximator={kind: mlp, width: 32, layers: 2}",
+    "training={epochs: 60, augment: false, learning_rate: 0.01}",
+]
+PLANTED = {
+    "encoder": (["encoder.components=3"], "encoder.components=6"),
+    "decoder": (["decoder.components=3"], "decoder.components=6"),
+    "approximator": (["approximator.width=3"], "approximator.width=6"),
+    "samples": (["data.samples=30", "training.epochs=400"], "data.samples=120"),
+    "noise": (["data.output_noise=0.2"], "data.samples=1600"),
+}
+
+
+@pytest.mark.parametrize("cause", PLANTED)
+def test_the_planted_cause_is_named_and_the_parts_add_up(cli, tmp_path, cause):
+    overrides, next_step = PLANTED[cause]
+    banach.train(banach.load_spec("pca-net", SOUND + overrides), tmp_path)
+    found = json.loads(cli("diagnose", tmp_path, "--json").stdout)
+    assert (found["bottleneck"], found["next_step"]) == (cause, next_step)
+    assert "calibration" in found["measured_on"]
+    assert np.hypot.reduce([p["error"] or 0 for p in found["parts"]]) == pytest.approx(
+        found["error"]
+    )
+    assert imread(found["plot"]).std() > 0
+
+
+def test_each_part_has_its_closed_form_on_a_linear_operator(tmp_path):
+    """Each pair of waves holds a known share of the output, and the file's noise is undeclared."""
+    inputs, outputs = heat_pairs(1000, circle(128))
+    inputs += 0.5 * np.fft.irfft(np.fft.rfft(inputs) * (np.arange(65) == 1), 128)  # rank the waves
+    norms = np.sqrt(np.mean(outputs**2, axis=1))
+    third = np.fft.irfft(np.fft.rfft(outputs) * (np.arange(65) == 3), 128)
+    lost = np.mean(np.sqrt(np.mean(third**2, axis=1)) / norms)
+    noisy = outputs + 0.05 * np.random.default_rng(1).standard_normal(outputs.shape)
+    cases = {
+        "encoder": (outputs, {"encoder": {"kind": "fourier", "terms": 5}}, lost),
+        "decoder": (outputs, {"decoder": {"kind": "fourier", "terms": 5}}, lost),
+        "noise": (noisy, {}, np.mean(0.05 / norms)),
+    }
+    for cause, (targets, stages, expected) in cases.items():
+        banach.train(write_problem(tmp_path, inputs, targets, **stages), tmp_path / cause)
+        found = banach.diagnose(tmp_path / cause)
+        (part,) = (part for part in found.parts if part.cause == cause)
+        assert (found.bottleneck, part.error) == (cause, pytest.approx(expected, rel=0.15))
+    assert found.next_step == "training.calibration=0"  # a file has no more samples to give
+    with pytest.raises(banach.BanachError, match="not the data that the model was trained on"):
+        banach.diagnose(tmp_path / "encoder")
+
+
+def test_a_learned_basis_that_is_too_small_is_found(tmp_path):
+    stages = {"approximator": {"kind": "mlp", "width": 16, "layers": 1}}
+    stages["decoder"] = {"kind": "trunk", "terms": 2, "width": 8, "layers": 1}
+    spec = write_problem(tmp_path, *heat_pairs(200, circle(32)), training={"epochs": 60}, **stages)
+    banach.train(spec, tmp_path / "model")
+    assert banach.diagnose(tmp_path / "model").next_step == "decoder.terms=4"
+
+
+def test_an_fno_has_undefined_parts_and_is_counted_with_its_grid(cli, tmp_path):
+    spec = write_problem(tmp_path, training={"epochs": 1}, **TINY_FNO)
+    banach.train(spec, tmp_path / "model")
+    text = cli("diagnose", tmp_path / "model").stdout
+    assert text.count("not defined") == 2
+    assert all(words in text for words in ("Bottleneck: approximator", "--set", "test pairs"))
+    # Lift; two layers of a matrix and four complex ones; the projection's two layers.
+    size = (3 + 1) * 6 + 2 * (7 * 6 + 4 * 2 * 6 * 6) + 7 * 8 + 9
+    expected = {"size": size, "depth": 5, "grid_points": 32}
+    for command in (("diagnose", tmp_path / "model"), ("compile", spec)):
+        assert json.loads(cli(*command, "--json").stdout)["complexity"] == expected
+    cli("report", tmp_path / "model")
+    assert (
+        "The bottleneck is the <strong>approximator" in (tmp_path / "model/report.html").read_text()
+    )
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        (["approximator=exact-flow", "encoder.points=16"], ("decoder", "encoder.points=32")),
+        (
+            ["approximator.width=8", "training={epochs: 3, objective: {lbfgs_steps: 0}}"],
+            ("approximator", "approximator.width=16"),
+        ),
+    ],
+)
+def test_hj_net_is_split_into_flow_and_reconstruction(tmp_path, overrides, expected):
+    small = ["data.samples=20", "data.resolution=16", "encoder.points=64"]
+    banach.train(banach.load_spec("pendulum", small + overrides), tmp_path)
+    found = banach.diagnose(tmp_path)
+    assert [part.name for part in found.parts] == ["flow error", "reconstruction error"]
+    assert (found.bottleneck, found.next_step) == expected
+    assert max(part.error for part in found.parts) == pytest.approx(found.error, rel=0.05)
+
+
+@pytest.mark.parametrize("dimension", [2, 4, 8])
+def test_the_intrinsic_dimension_of_curved_and_flat_sets(dimension):
+    rng = np.random.default_rng(0)
+    bent = np.array([Manifold(dimension=dimension).coefficients(rng) for _ in range(900)])
+    assert np.linalg.matrix_rank(bent) > 2 * dimension
+    normal = rng.standard_normal((900, dimension + 1))
+    sphere = normal / np.linalg.norm(normal, axis=1, keepdims=True)
+    for points in (bent, sphere, normal[:, 1:], rng.random((900, dimension))):
+        embedded = points @ np.linalg.qr(rng.standard_normal((60, points.shape[1])))[0].T
+        assert intrinsic_dimension(embedded) == pytest.approx(dimension, abs=0.7)
+    assert intrinsic_dimension(np.repeat(bent[:5], 100, axis=0)) is None
+
+
+def test_the_decay_of_a_spectrum():
+    rows = np.random.default_rng(0).standard_normal((2000, 50)) * np.arange(1, 51) ** -1.5
+    assert Spectrum.of(rows).decay == pytest.approx(1.5, abs=0.05)

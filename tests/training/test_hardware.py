@@ -1,0 +1,145 @@
+import csv
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import banach
+from banach.models.hardware import running_on
+from banach.numerics.gradients import loss_and_gradient
+from banach.training.preparation import prepare
+from banach.training.step import Step
+from support import TINY_FNO, circle, heat_pairs, relative, write_problem
+
+# Seven samples divide evenly among neither four devices nor two processes.
+TRAINING = {"epochs": 60, "batch_size": 7, "learning_rate": 0.003, "checkpoint_seconds": 0.05}
+BANACH = [sys.executable, "-m", "banach"]
+
+
+def losses(folder):
+    if not (folder / "history.csv").exists():
+        return []
+    rows = csv.DictReader((folder / "history.csv").read_text().splitlines())
+    return [float(row["loss"]) for row in rows]
+
+
+@pytest.fixture(scope="module")
+def single(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("single")
+    data = {"symmetries": ["shift", "negate"], "stream": True}
+    spec = write_problem(folder, data=data, training=TRAINING, **TINY_FNO)
+    banach.train(spec, folder / "model")
+    return spec, losses(folder / "model")
+
+
+def launch(spec, folder, *options):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        meeting = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"]
+    command = [*BANACH, "train", spec, "--out", folder, *meeting, *options]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return [subprocess.Popen([*command, f"--rank={rank}"], **pipes) for rank in range(2)]
+
+
+def test_two_processes_give_the_losses_of_one(single, tmp_path):
+    processes = launch(single[0], tmp_path, "--json")
+    (first, complaint), (second, _) = (each.communicate(timeout=200) for each in processes)
+    assert [each.returncode for each in processes] == [0, 0], complaint
+    np.testing.assert_allclose(losses(tmp_path), single[1], rtol=1e-4)
+    assert json.loads(first)["relative_l2"] < 1
+    assert second == ""
+
+
+@pytest.mark.parametrize("killed", [0, 1])
+def test_a_lost_process_stops_the_other_and_four_devices_finish_the_run(single, tmp_path, killed):
+    processes = launch(single[0], tmp_path)
+    while len(losses(tmp_path)) < 3:
+        assert processes[0].poll() is None, processes[0].stderr.read()
+        time.sleep(0.005)
+    processes[killed].kill()
+    complaints = [each.communicate(timeout=100)[1] for each in processes]
+    # Without rank 0, JAX may end the process in its own words first.
+    endings = {2: "another process of this run has stopped", -6: "another task died"}
+    status = processes[1 - killed].returncode
+    assert status == 2 or killed == 0
+    assert endings[status] in complaints[1 - killed]
+    assert len(losses(tmp_path)) < TRAINING["epochs"]
+
+    resume = [*BANACH, "train", single[0], "--out", tmp_path, "--resume"]
+    subprocess.run([*resume, "--set=hardware.devices=4"], check=True, timeout=200)
+    np.testing.assert_allclose(losses(tmp_path), single[1], rtol=1e-4)
+
+
+@pytest.mark.parametrize("at_once", [1, 2, 6])
+def test_the_gradient_is_the_same_however_many_samples_run_at_once(at_once):
+    rng = np.random.default_rng(0)
+    shapes = {"many": (5, 40, 30), "twice": (30, 30), "wide": (50, 30)}
+    weights = {name: rng.standard_normal(shape, "f4") / 5 for name, shape in shapes.items()}
+    batch, shares = rng.standard_normal((6, 5, 2, 40), "f4"), rng.random(6, "f4")
+
+    def loss(weights, rows):
+        mixed = jnp.tanh(banach.rows_times(rows, weights["many"])).sum((0, 1))
+        mixed = weights["twice"] @ jnp.sin(weights["twice"] @ mixed)
+        return jnp.sum(jnp.cos(banach.weight_times(weights["wide"], mixed[:, None])))
+
+    def plain(weights):
+        return sum(share * loss(weights, rows) for share, rows in zip(shares, batch, strict=True))
+
+    found = jax.jit(loss_and_gradient, static_argnums=(0, 4))(loss, weights, batch, shares, at_once)
+    expected = jax.value_and_grad(plain)(weights)
+    for pair in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
+        assert relative(*pair) < 1e-5
+
+
+def first_step(spec, *overrides):
+    spec = banach.load_spec(spec, overrides)
+    with running_on(spec.hardware):
+        lesson, operator = prepare(spec)
+        (phase,) = spec.training.objective.phases(lesson)
+        step, batch = Step(operator, phase), phase.batch(0)
+        weights, _, loss = step(step.weights, step.initial_state(), batch, 0.5)
+        lowered = step.compiled(batch).gradient.lower(weights, step._fixed, batch, 0)
+        return step.compiled(batch), float(loss), lowered.as_text()
+
+
+def test_less_memory_gives_a_thriftier_plan_with_the_same_loss_and_then_a_refusal(cli, tmp_path):
+    stages = {"encoder": "lift", "approximator": "transformer", "decoder": "project"}
+    spec = write_problem(tmp_path, *heat_pairs(12, circle(8192)), **stages)
+    roomy, expected, _ = first_step(spec, "training.batch_size=1")
+    limit = f"hardware.memory_gib={0.9 * roomy.peak_bytes / 2**30}"
+    tight, loss, _ = first_step(spec, "training.batch_size=1", limit)
+    assert (roomy.plan.rematerialises, tight.plan.rematerialises) == (False, True)
+    assert tight.peak_bytes < roomy.peak_bytes
+    assert loss == pytest.approx(expected, rel=1e-5)
+
+    refused = cli("compile", spec, "--set=hardware.memory_gib=1e-4", status=2).stderr
+    assert all(text in refused for text in ("a training step needs", "lower resolution"))
+
+
+def test_bfloat16_rounds_only_the_channel_mixing_and_no_product_is_left_to_the_device(tmp_path):
+    spec = write_problem(tmp_path, **TINY_FNO | {"encoder": {"kind": "lift", "width": 8}})
+    _, exact, text = first_step(spec)
+    _, rounded, mixed = first_step(spec, "hardware.precision=bfloat16")
+    assert 0 < abs(rounded / exact - 1) < 1e-2
+    products = [line for line in mixed.splitlines() if "dot_general" in line and "=" in line]
+    assert {"bf16" in line for line in products if "x32x" in line} == {True, False}
+    # Without this, a GPU would round the factors of a float32 product to ten bits.
+    assert all("HIGHEST" in line for line in text.splitlines() if "stablehlo.dot_general" in line)
+
+
+def test_compiled_programs_are_kept_for_the_next_command(single, tmp_path):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
+    environment |= {"BANACH_CACHE": str(tmp_path), "JAX_LOG_COMPILES": "1"}
+    logs = [
+        subprocess.run(
+            [*BANACH, "compile", single[0]], env=environment, capture_output=True, check=True
+        ).stderr
+        for _ in range(2)
+    ]
+    assert [b"cache hit for 'jit__part_gradient'" in log for log in logs] == [False, True]
