@@ -22,7 +22,6 @@ PENDULUM = {
     "samples": 2000,
     "test_samples": 100,
 }
-HARD = {"kind": "hard-functional", "samples": 10_000, "test_samples": 1000}
 WIDTHS = (8, 16, 32, 64, 128)
 #: Each method's spec, its settings, and the keys that grow together.
 GENERAL = {
@@ -51,6 +50,8 @@ GENERAL = {
         dict.fromkeys(("approximator.width", "decoder.components"), WIDTHS),
     ),
 }
+#: A constant function has one principal component.
+ON_CONSTANTS = GENERAL | {"PCA-Net": ("hard-functional", [], {"approximator.width": WIDTHS})}
 FLOW_WIDTHS = {"approximator.width": (4, 6, 10, 16, 24)}
 
 
@@ -63,6 +64,11 @@ def on_pendulum(folder: Path) -> dict[str, banach.Study]:
     return sweep(methods | GENERAL, shared, folder)
 
 
+def on_hard_functional(folder: Path) -> dict[str, banach.Study]:
+    data = banach.load_spec("hard-functional").model_dump(mode="json")["data"]
+    return sweep(ON_CONSTANTS, [f"data={json.dumps(data)}", *SHARED], folder)
+
+
 def sweep(methods: dict, shared: list[str], folder: Path) -> dict[str, banach.Study]:
     return {
         name: banach.study(spec, vary, folder / name, shared + own, seeds=1, by_parameters=True)
@@ -73,7 +79,7 @@ def sweep(methods: dict, shared: list[str], folder: Path) -> dict[str, banach.St
 def main(folder: Path) -> None:
     problems = {
         "Hamilton–Jacobi (pendulum)": on_pendulum(folder / "pendulum"),
-        "Hard functional": sweep(GENERAL, [f"data={json.dumps(HARD)}", *SHARED], folder / "hard"),
+        "Hard functional": on_hard_functional(folder / "hard"),
     }
     figure = Figure(figsize=(13, 4.6), layout="constrained")
     print(table_head("Problem", "Method", "Weights: error", "Rate", "Growth of the cost"))
@@ -84,8 +90,11 @@ def main(folder: Path) -> None:
         axes.set(title=title, xlabel="non-zero weights")
         for name, found in studies.items():
             runs = "; ".join(
-                f"{s.parameters:,}: {s.errors[0]:.2g}" for s in found.settings if s.errors
+                f"{each.weights:,}: {each.error:.2g}" if each.errors else f"{each.label}: failed"
+                for each in found.settings
             )
+            for each in found.settings:
+                print(*each.failures.values(), end="", file=sys.stderr)
             print(f"| {title} | {name} | {runs} | {found.scaling.rate} | {found.scaling.growth} |")
     figure.savefig(folder / "curse.png", dpi=90)
 

@@ -21,7 +21,10 @@ from machine import describe
 def banach(*arguments: object) -> tuple[Any, float]:
     started = time.perf_counter()
     command = [sys.executable, "-m", "banach", *map(str, arguments), "--json"]
-    result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    cold = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    result = json.loads(
+        subprocess.run(command, env=cold, stdout=subprocess.PIPE, check=True).stdout
+    )
     return result, time.perf_counter() - started
 
 

@@ -1,15 +1,14 @@
 """The time to reach the error that a peer has after its standard recipe."""
 
+import hashlib
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from importlib import metadata
 from pathlib import Path
 
 import banach
+import first_steps
 from machine import alone, table_head
 from peer_recipes import RACES, Race
 
@@ -33,7 +32,9 @@ def run_peer(race: Race, share: float) -> tuple[float, float]:
 
 def peer_error(name: str, folder: Path) -> float:
     race = RACES[name]
-    path = folder / f"{name}, {race.peer} {metadata.version(race.peer)}.json"
+    data = banach.load_spec(race.spec, race.overrides).model_dump(include={"input", "data"})
+    recipe = repr((metadata.version(race.peer), getattr(race.train, "keywords", None), data))
+    path = folder / f"{name} {hashlib.sha256(recipe.encode()).hexdigest()[:8]}.json"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(run_peer(race, 1)[0]))
@@ -44,12 +45,8 @@ def run_banach(race: Race, *overrides: str) -> tuple[float, float]:
     """The test error, and the seconds of the whole command with nothing compiled beforehand."""
     with tempfile.TemporaryDirectory() as folder:
         settings = [f"--set={each}" for each in (*race.overrides, *overrides)]
-        command = [sys.executable, "-m", "banach", "train", race.spec, "--out", f"{folder}/model"]
-        cold = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
-        started = time.perf_counter()
-        subprocess.run([*command, *settings], env=cold, check=True, capture_output=True)
-        seconds = time.perf_counter() - started
-        return banach.evaluate(f"{folder}/model").relative_l2, seconds
+        result, seconds = first_steps.banach("train", race.spec, "--out", folder, *settings)
+        return result["relative_l2"], seconds
 
 
 def report(folder: Path, names: list[str]) -> None:
@@ -73,7 +70,7 @@ def report(folder: Path, names: list[str]) -> None:
                 if error <= goal or ours > theirs / 4:
                     break
             ladder = ladder[ladder.index(epochs) :]
-            ratio = f"{theirs / ours:.1f}×" if error <= goal else "not reached"
+            ratio = f"{theirs / ours:.1f}×" if error <= goal else "under 4×"
             print(
                 f"| {name} | {goal:.3g} | {theirs:.0f} | {'yes' if augment == 'true' else 'no'} "
                 f"| {epochs} | {error:.3g} | {ours:.0f} | {ratio} |",

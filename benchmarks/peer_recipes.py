@@ -15,7 +15,7 @@ Outcome = tuple[np.ndarray, float]
 
 
 def peer_fno(dimension: int, width: int, modes: int, hidden: int):
-    """neuraloperator's FNO, layer for layer as ours."""
+    """neuraloperator's FNO with our layers: no channel MLPs. It then applies each GELU twice."""
     from neuralop.models import FNO
 
     return FNO(
@@ -111,12 +111,16 @@ RACES = {
         "burgers",
         ("encoder.width=64", "decoder={kind: project, hidden: 128}"),
     ),
-    # neuraloperator's default configuration for Darcy flow.
+    # The sizes and training of neuraloperator's configuration for Darcy flow.
     "FNO, Darcy": Race(
         "neuraloperator",
         partial(train_fno, width=24, modes=8, epochs=300, batch=8, rate=5e-3, loss="H1Loss"),
         "darcy",
-        ("data.resolution=16", "approximator.modes=8", "decoder={kind: project, hidden: 48}"),
+        (
+            "data.resolution=16",
+            "approximator={kind: fno, modes: 8, padding: 0}",
+            "decoder={kind: project, hidden: 48}",
+        ),
     ),
     # The network of Lu et al. (2022), for the 50,000 iterations of Lu et al. (2021).
     "DeepONet, Burgers": Race(

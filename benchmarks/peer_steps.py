@@ -92,11 +92,18 @@ def time_banach(shape: Shape, predicts: bool) -> Timing:
         return timed(run, before)
 
 
+def _activating_once(blocks, values, index, output_shape=None):
+    """The peer's own parts. Its own layer would spend time on a second GELU that ours lacks."""
+    values = blocks.convs[index](values) + blocks.fno_skips[index](values)
+    return blocks.non_linearity(values) if index < blocks.n_layers - 1 else values
+
+
 def time_peer(shape: Shape, predicts: bool, *, compiles: bool) -> Timing:
     import torch
     from neuralop import LpLoss
 
     before, model = peak_bytes(), peer_fno(len(shape), *SIZES[len(shape)], HIDDEN)
+    model.fno_blocks.forward = partial(_activating_once, model.fno_blocks)
     inputs, outputs = torch.from_numpy(fields(shape))[:, :, None]
     optimizer, relative_l2 = torch.optim.AdamW(model.parameters()), LpLoss(d=len(shape))
     model = torch.compile(model) if compiles else model

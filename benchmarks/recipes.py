@@ -17,7 +17,7 @@ PROBLEMS = {
     "FNO, Burgers": ("fno", []),
     "FNO, Darcy 43²": (
         "darcy",
-        ["data.resolution=43", "encoder.width=16", "training.batch_size=8"],
+        ["data.resolution=43", "encoder.width=16", "approximator.modes=6", "training.batch_size=8"],
     ),
     "DeepONet, Burgers": ("deeponet", []),
 }

@@ -37,6 +37,8 @@ def test_the_planted_cause_is_named_and_the_parts_add_up(cli, tmp_path, cause):
         found["error"]
     )
     assert imread(found["plot"]).std() > 0
+    if cause == "samples":
+        assert "not the data" in cli("diagnose", tmp_path, "--set=data.seed=1", status=2).stderr
 
 
 def test_each_part_has_its_closed_form_on_a_linear_operator(tmp_path):
@@ -75,7 +77,8 @@ def test_an_fno_has_undefined_parts_and_is_counted_with_its_grid(cli, tmp_path):
     banach.train(spec, tmp_path / "model")
     text = cli("diagnose", tmp_path / "model").stdout
     assert text.count("not defined") == 2
-    assert all(words in text for words in ("Bottleneck: approximator", "--set", "test pairs"))
+    assert all(words in text for words in ("Bottleneck: approximator", "8 test pairs"))
+    assert "--set" not in text
     # Lift; two layers of a matrix and four complex ones; the projection's two layers.
     size = (3 + 1) * 6 + 2 * (7 * 6 + 4 * 2 * 6 * 6) + 7 * 8 + 9
     expected = {"size": size, "depth": 5, "grid_points": 32}

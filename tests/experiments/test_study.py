@@ -70,7 +70,11 @@ def test_a_decoder_that_is_too_small_makes_the_target_unreachable(cli, tmp_path)
     decoder = {"kind": "pca", "components": 3}
     spec = write_problem(tmp_path, *heat_pairs(600, circle(16)), decoder=decoder)
     options = ["--vary=training.samples=50,100,200,400", "--target=1e-3", "--seeds=1"]
-    assert "unreachable" in cli("study", spec, "--out", tmp_path / "study", *options).stdout
+    command = ["study", spec, "--out", tmp_path / "study", *options]
+    assert "unreachable" in cli(*command).stdout
+    assert "needs training.samples = 50 " in cli(*command, "--target=0.99").stdout
+    write_problem(tmp_path, *heat_pairs(600, circle(16), seed=1), decoder=decoder)
+    assert "not the data that the model was trained on" in cli(*command, status=1).stderr
 
 
 def test_values_that_are_no_numbers_get_a_table_and_no_rate(cli, tmp_path):

@@ -25,7 +25,7 @@ def test_burgers_starts_from_a_point_of_the_hypercube():
     series = np.fft.rfft(training_pairs(spec).inputs.values[:, 0], norm="forward")[:, 1:6] * 2**0.5
     unit = np.stack([series.real, -series.imag], -1).reshape(200, -1)[:, :9] * np.arange(1, 10) ** 2
     assert (
-        (0 < unit.min(0)) & (unit.min(0) < 0.05) & (0.95 < unit.max(0)) & (unit.max(0) < 1)
+        (unit.min(0) > 0) & (unit.min(0) < 0.05) & (unit.max(0) > 0.95) & (unit.max(0) < 1)
     ).all()
     assert spec.problem.symmetries == ()
 

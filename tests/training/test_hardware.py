@@ -120,6 +120,8 @@ def test_less_memory_gives_a_thriftier_plan_with_the_same_loss_and_then_a_refusa
 
     refused = cli("compile", spec, "--set=hardware.memory_gib=1e-4", status=2).stderr
     assert all(text in refused for text in ("a training step needs", "lower resolution"))
+    cli("train", spec, "--out", tmp_path / "model", "--set=hardware.memory_gib=1e-4", status=2)
+    assert not (tmp_path / "model").exists()
 
 
 def test_bfloat16_rounds_only_the_channel_mixing_and_no_product_is_left_to_the_device(tmp_path):

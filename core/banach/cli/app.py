@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from importlib import metadata
 from typing import Annotated, Any, NoReturn
@@ -20,6 +21,7 @@ from banach.cli import (
     spec_commands,
     theory_commands,
 )
+from banach.data.folders import cache_folder
 from banach.errors import BanachError, SpecError
 
 app = typer.Typer(
@@ -96,7 +98,18 @@ _plugins.command()(_reporting(plugin_commands.new))
 app.add_typer(_plugins, name="plugins")
 
 
+def _keep_compiled_programs() -> None:
+    """Through the environment, so that JAX need not be imported, and the user's settings win."""
+    with suppress(OSError):
+        (folder := cache_folder() / "programs").mkdir(0o700, parents=True, exist_ok=True)
+        if "JAX_COMPILATION_CACHE_DIR" not in os.environ and os.access(folder, os.W_OK):
+            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+            os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+
+
 def main() -> None:
+    _keep_compiled_programs()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("banach").setLevel(logging.INFO)
     app(prog_name="banach")

@@ -25,18 +25,27 @@ _GROWTH = {
 }
 
 
-def diagnose(folder: ModelFolder, overrides: Overrides = None, as_json: AsJson = False) -> None:
+def diagnose(
+    folder: ModelFolder,
+    out: Annotated[
+        Path | None, typer.Option(help="The picture.", show_default="DIR/error-budget.png")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
     """Split a model's error by cause, and suggest one setting to change."""
+    if out and out.suffix != ".png":
+        raise BanachError(f"expected a name that ends in .png, found {out}", place="--out")
     from banach.data.pictures import png
     from banach.data.storage import write_atomically
     from banach.diagnosis.findings import diagnose
     from banach.diagnosis.picture import picture
     from banach.models.manifest import BUDGET
 
-    found = diagnose(folder, overrides or ())
-    write_atomically(folder / BUDGET, png(picture(found)))
+    found, out = diagnose(folder, overrides or ()), out or folder / BUDGET
+    write_atomically(out, png(picture(found)))
     if as_json:
-        print_json(asdict(found) | {"plot": str(folder / BUDGET)})
+        print_json(asdict(found) | {"plot": str(out)})
         return
     parts = [
         (part.name, f"not defined: {part.note}" if part.error is None else part.error)
@@ -48,7 +57,7 @@ def diagnose(folder: ModelFolder, overrides: Overrides = None, as_json: AsJson =
     print(f"\nBottleneck: {found.bottleneck}. {found.reason}")
     if found.next_step:
         print(f"Next, train with: --set {found.next_step}")
-    print(f"Wrote {folder / BUDGET}.")
+    print(f"Wrote {out}.")
 
 
 def study(
@@ -110,7 +119,7 @@ def _print_study(result: "Study", keys: str) -> None:
     rows = [
         (
             setting.label,
-            setting.parameters,
+            setting.weights,
             len(errors),
             mean(errors),
             stdev(errors) if errors[1:] else "",
@@ -132,6 +141,8 @@ def _print_study(result: "Study", keys: str) -> None:
         print(f"An error of {forecast.target:g} needs {result.across} = {forecast.needed}.")
         if forecast.needed.value > forecast.cost:
             print("That is far past the sweep, where a floor that has not yet shown may stop it.")
+    elif forecast.target and scaling.growth == "undetermined":
+        print(f"The runs so far do not lead to an error of {forecast.target:g}.")
     elif forecast.target:
         print(
             f"An error of {forecast.target:g} is unreachable by this alone: there is a floor above "

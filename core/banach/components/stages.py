@@ -125,6 +125,13 @@ class Approximator(Stage):
     role = "approximator"
     recipe: ClassVar[Recipe] = Recipe()
 
+    def enlargements(self, site: Site[Any, Any]) -> Iterable[str]:
+        """A network on a field is as wide as its encoder makes it, so that comes first."""
+        wider = (
+            [f"encoder.width={2 * site.input.channels}"] if isinstance(site.input, Field) else []
+        )
+        return [*wider, *super().enlargements(site)]
+
     @abstractmethod
     def check(self, junction: Junction) -> None:
         """Raise a `BanachError` if this cannot join the two stages."""

@@ -1,5 +1,6 @@
 """Inputs with their outputs, and how they are split without a leak."""
 
+import math
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, final
 
@@ -34,6 +35,12 @@ class Pairs:
 
     def loaded(self) -> "Pairs":
         return replace(self, inputs=self.inputs.loaded(), outputs=self.outputs.loaded())
+
+    def sample(self, most: int, values: int) -> "Pairs":
+        """Up to `most` pairs at random, in memory, and fewer if they hold more than `values`."""
+        each = sum(math.prod(side.values.shape[1:]) for side in (self.inputs, self.outputs))
+        count = min(most, max(values // each, 10))
+        return self[np.sort(np.random.default_rng(0).permutation(len(self))[:count])].loaded()
 
     def split(self, fraction: float, *, seed: int) -> "tuple[Pairs, Pairs]":
         """The pairs kept and a random `fraction` held out. Copies of a pair stay together."""

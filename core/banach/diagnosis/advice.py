@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import final
 
+from banach.data.generated import GeneratedSource
 from banach.diagnosis.budget import Cause
 from banach.errors import SpecError
 from banach.models.building import sites
@@ -50,7 +51,7 @@ def _ideas(cause: Cause, model: Model, lesson: Lesson, is_small: bool) -> Iterat
     elif cause == "approximator" and (is_small or not spec.approximator.trainable):
         yield from enlarged(cause, "The approximator is too small to fit its training data.")
     if cause == "approximator" and spec.approximator.trainable:
-        reason = "The network has weights enough, and has not yet fitted its training data."
+        reason = "The network has not yet fitted its training data."
         if training.minutes and model.training_seconds >= 59 * training.minutes:
             yield Advice(reason, f"training.minutes={3 * training.minutes:g}")
         epochs = training.objective.phases(lesson)[0].epochs
@@ -61,9 +62,11 @@ def _ideas(cause: Cause, model: Model, lesson: Lesson, is_small: bool) -> Iterat
             "noise": "No model can predict the noise, but more samples average it out.",
         }[cause]
         yield Advice(reason, "training.samples=null")
-        yield Advice(reason, f"data.samples={4 * getattr(spec.data, 'samples', 0)}")
+        if isinstance(spec.data, GeneratedSource) and not spec.data.stored_input():
+            yield Advice(reason, f"data.samples={4 * spec.data.samples}")
         if spec.approximator.trainable:
             decay = max(3 * getattr(training.optimizer, "weight_decay", 0), 0.1)
             short = f"{reason} Short of more data, regularise."
             yield Advice(short, f"training.optimizer.weight_decay={decay:g}")
-        yield Advice(f"{reason} Short of more data, hold none back.", "training.calibration=0")
+        if len(lesson.calibration):
+            yield Advice(f"{reason} Short of more data, hold none back.", "training.calibration=0")

@@ -1,4 +1,4 @@
-"""Splits an operator's error on unseen pairs into parts whose squares add up to its square."""
+"""Splits an operator's error on unseen pairs by cause."""
 
 import math
 from collections.abc import Sequence
@@ -73,6 +73,7 @@ class Fit:
 def learning_budget(
     model: Model, training: Fit, unseen: Fit, history: Sequence[Epoch]
 ) -> list[Part]:
+    """Parts whose squares add up to the error's."""
     noise = _noise(model, unseen)
     decoder = _decoder(model, training, noise if isinstance(noise, float) else 0.0)
     found: dict[Cause, float | str] = {

@@ -6,12 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import final
 
-import numpy as np
-
 from banach.components.registry import Registry
-from banach.data.generated import GeneratedSource
+from banach.data.noise import with_noise
 from banach.data.pairs import Pairs
-from banach.diagnosis.advice import advise
+from banach.diagnosis.advice import Advice, advise
 from banach.diagnosis.budget import Cause, Fit, Part, learning_budget, reference_budget
 from banach.diagnosis.geometry import Spectrum, as_rows, intrinsic_dimension
 from banach.errors import BanachError, RefusalError
@@ -23,10 +21,11 @@ from banach.models.saving import Folder, Model, load_model
 from banach.spaces.types import Vector
 from banach.training.checkpoints import read_history
 from banach.training.phases import Lesson
-from banach.training.preparation import calibration_pairs, split, training_pairs
+from banach.training.preparation import calibration_pairs, lesson_of
 
-_MOST_SAMPLES, _MOST_VALUES = 1000, 2**24
+_MOST_SAMPLES, _MOST_VALUES = 1000, 2**25
 _LEAST_HELD_OUT = 9
+_ONLY_TEST_PAIRS = "No setting is suggested, since that would tune the model to its test pairs."
 
 
 @final
@@ -52,7 +51,7 @@ class Diagnosis:
 
     def facts(self) -> list[tuple[str, str]]:
         """All but the budget, in words."""
-        facts = [("intrinsic dimension d₀", "too few different samples to tell")]
+        facts = [("intrinsic dimension d₀", "unknown: it takes 48 different samples in memory")]
         if self.intrinsic_dimension and self.sample_rate:
             facts = [
                 ("intrinsic dimension d₀", f"{self.intrinsic_dimension:.1f}"),
@@ -80,12 +79,15 @@ def diagnose(
 def diagnosis_of(model: Model, folder: Path) -> Diagnosis:
     spec, operator = model.spec, model.operator
     with spec.locating(), running_on(spec.hardware):
-        lesson = _lesson(model)
+        lesson = lesson_of(model)
         held_out, kind = _held_out(model, lesson)
+        samples = [
+            pairs.sample(_MOST_SAMPLES, _MOST_VALUES) for pairs in (lesson.training, held_out)
+        ]
         try:
-            training, unseen = (Fit.of(operator, _some(p)) for p in (lesson.training, held_out))
+            training, unseen = (Fit.of(operator, pairs) for pairs in samples)
         except RefusalError as refusal:
-            raise _blamed(refusal, model, lesson) from None
+            raise _blamed(refusal, model, lesson, samples) from None
         if not math.isfinite(training.error + unseen.error):
             raise BanachError("the model's predictions are not finite", hint="train it again")
         if reference := operator.approximator.reference():
@@ -101,6 +103,8 @@ def diagnosis_of(model: Model, folder: Path) -> Diagnosis:
         cause = max(parts, key=lambda part: part.error or 0).cause
         is_small = size.size < len(lesson.training) * spectra["outputs"].components
         advice = advise(cause, model, lesson, is_small=is_small)
+    if kind == "test":
+        advice = Advice(f"{advice.reason} {_ONLY_TEST_PAIRS}", None)
     return Diagnosis(
         bottleneck=cause,
         reason=advice.reason,
@@ -116,42 +120,25 @@ def diagnosis_of(model: Model, folder: Path) -> Diagnosis:
     )
 
 
-def _blamed(refusal: RefusalError, model: Model, lesson: Lesson) -> BanachError:
+def _blamed(
+    refusal: RefusalError, model: Model, lesson: Lesson, samples: list[Pairs]
+) -> BanachError:
     """A model that refuses its own data has no budget, but the exact map may clear the rest."""
     if not (reference := model.operator.approximator.reference()):
         return refusal
-    Fit.of(replace(model.operator, approximator=reference), _some(lesson.training))
+    for pairs in samples:
+        Fit.of(replace(model.operator, approximator=reference), pairs)
     override = advise("approximator", model, lesson, is_small=True).override
     return BanachError(
-        "the bottleneck is the approximator: the decoder refuses its output, but not the exact one",
+        f"the approximator is the bottleneck, and fails where the exact map does not: "
+        f"{refusal.message}",
         hint=f"train with --set {override}" if override else "try another approximator",
     )
 
 
-def _lesson(model: Model) -> Lesson:
-    lesson = split(model.spec, training_pairs(model.spec))
-    # Generated data may differ in their last bits from one machine to another.
-    is_same = isinstance(model.spec.data, GeneratedSource) and len(lesson.seen) == len(model.seen)
-    if not (is_same or np.array_equal(lesson.seen, model.seen)):
-        raise BanachError(
-            "these are not the data that the model was trained on",
-            hint="use --set to point `data` at the original files, or train again",
-            key=("data",),
-        )
-    return lesson
-
-
 def _held_out(model: Model, lesson: Lesson) -> tuple[Pairs, str]:
-    """Advice that came from the test pairs would tune the model to them."""
     options = {"calibration": calibration_pairs(lesson), "validation": lesson.validation}
     for kind, pairs in options.items():
         if len(pairs) >= _LEAST_HELD_OUT:
             return pairs, kind
-    return unseen_test_pairs(model)[0], "test"
-
-
-def _some(pairs: Pairs) -> Pairs:
-    """As many as memory allows, at random."""
-    values = sum(math.prod(side.values.shape[1:]) for side in (pairs.inputs, pairs.outputs))
-    count = min(_MOST_SAMPLES, max(_MOST_VALUES // values, _LEAST_HELD_OUT))
-    return pairs[np.random.default_rng(0).permutation(len(pairs))[:count]].loaded()
+    return with_noise(unseen_test_pairs(model)[0], model.spec.data.output_noise), "test"

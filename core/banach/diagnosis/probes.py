@@ -88,4 +88,6 @@ def _linearised(operator: Operator, latent: Any, target: Sampled) -> tuple[Array
     def misfit(latent: Array) -> Array:
         return (roots * (operator.decoder(latent, target.mesh).values - target.values)).ravel()
 
-    return jax.jacfwd(misfit)(latent), misfit(latent)
+    # Column by column, since all at once would hold a copy of each layer for each.
+    value, along = jax.linearize(misfit, latent)
+    return jax.lax.map(along, jnp.eye(len(latent), dtype=latent.dtype)).T, value

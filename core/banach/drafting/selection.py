@@ -55,11 +55,10 @@ def choose_method(problem: Sections, minutes: float) -> tuple[Sections, dict[str
             f"expected at least 5 pairs to choose a method, found {len(pairs)} to train on"
         )
     candidates = dict(_candidates(problem, linear_baseline(pairs), networks=minutes > 0))
-    values = sum(int(np.prod(side.values.shape[1:])) for side in (pairs.inputs, pairs.outputs))
-    count = min(len(pairs), _MOST_SAMPLES, max(_MOST_VALUES // values, 10))
-    pairs = pairs[np.sort(np.random.default_rng(0).permutation(len(pairs))[:count])].loaded()
+    pairs = pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
     folds = [
-        pairs.split(0.2, seed=seed) for seed in range(1 if count > 500 or pairs.in_time else _FOLDS)
+        pairs.split(0.2, seed=seed)
+        for seed in range(1 if len(pairs) > 500 or pairs.in_time else _FOLDS)
     ]
 
     errors: dict[str, list[float]] = {}

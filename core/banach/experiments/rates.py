@@ -90,7 +90,7 @@ def fit_scaling(costs: Floats, errors: Floats) -> tuple[Scaling, Curve]:
     growth: Growth = "algebraic" if len(values) > LEAST_VALUES else "undetermined"
     if (rate.low or 0) <= 0:
         is_flat = (rate.high or np.inf) * np.ptp(values) < np.log(1.5)
-        growth = "no gain" if is_flat or rate.value <= 0 else "undetermined"
+        growth = "no gain" if is_flat else "undetermined"
     tail = np.polyfit(values[-_TAIL:], means[-_TAIL:], 1)
     if growth == "algebraic" and tail[0] < 0:
         # The whole fit's scatter, about the tail's line.

@@ -7,15 +7,23 @@ from pathlib import Path
 import jax
 
 from banach.errors import BanachError
+from banach.models.hardware import running_on
+from banach.models.manifest import MANIFEST
 from banach.models.saving import Model, load_model
 from banach.spec.model import Spec
+from banach.training.preparation import lesson_of
 from banach.training.run import train
 
 
 def trained_in(folder: Path, spec: Spec) -> Model:
+    is_reused = (folder / MANIFEST).exists()
     train(spec, folder, resume=True)
     platform = f"hardware.platform={spec.hardware.platform}"
-    return load_model(folder, [platform], registry=spec.registry)
+    model = load_model(folder, [platform], registry=spec.registry)
+    if is_reused:
+        with running_on(spec.hardware):
+            lesson_of(model)
+    return model
 
 
 @contextmanager

@@ -60,9 +60,13 @@ class Setting:
     training_errors: dict[int, float] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
     #: Non-zero weights, as `diagnose` counts them.
-    parameters: int = 0
+    weights: int = 0
     #: What the error is fitted against, if that is a positive number.
     cost: float | None = None
+
+    @property
+    def error(self) -> float:
+        return float(np.mean(list(self.errors.values())))
 
     @property
     def label(self) -> str:
@@ -84,7 +88,7 @@ class Forecast:
 @final
 @dataclass(frozen=True)
 class Study:
-    #: What the cost is: a key, or "parameters".
+    #: What the cost is: a key, or "weights".
     across: str
     settings: list[Setting]
     #: These need three or more costs.
@@ -134,8 +138,8 @@ def study(
         for setting, each in zip(settings, specs, strict=True):
             _run(setting, each.with_training(seed=each.training.seed + repeat), folder)
     for setting in settings if by_parameters else ():
-        setting.cost = setting.parameters or None
-    result, curve = _fitted("parameters" if by_parameters else next(iter(vary)), settings, target)
+        setting.cost = setting.weights or None
+    result, curve = _fitted("weights" if by_parameters else next(iter(vary)), settings, target)
     write_atomically(folder / RESULTS, TypeAdapter(Study).dump_json(result, indent=2))
     write_atomically(folder / PLOT, png(_figure(result, curve)))
     return result
@@ -175,7 +179,7 @@ def _run(setting: Setting, spec: Spec, folder: Path) -> None:
         model = trained_in(folder / name / f"seed-{seed}", spec)
         error = score(model).relative_l2
         with running_on(spec.hardware):
-            setting.parameters = complexity(spec, model.operator).size
+            setting.weights = complexity(spec, model.operator).size
             pairs = split(spec, spec.data.training_pairs(spec.problem)).training[:_TRAINING_SCORED]
             setting.training_errors[seed] = float(errors_on(model.operator, pairs).mean())
         setting.errors[seed] = error
@@ -194,11 +198,14 @@ def _fitted(
     # Test data that are easier than the training data would otherwise lie below their bound.
     curve = replace(curve, bound=training_bound(costs, np.minimum(training_errors, errors)))
     far, needed = _REACH * float(costs.max()), None
-    if target is not None and (scaling.growth != "no gain" or target > errors.min()):
+    if target is not None:
         draws = curve.costs_of(target)
-        needed = Estimate.of(draws) if np.isfinite(draws[0]) else None
-        if target > errors.min() and not needed:
-            needed = Estimate(float(costs[errors < target].min()), None, None)
+        if (
+            met := [s.cost for s in settings if s.cost and s.errors and s.error <= target]
+        ) and not (costs.min() <= draws[0] <= min(met)):
+            needed = Estimate(min(met), None, min(met))
+        elif np.isfinite(draws[0]) and scaling.growth != "no gain":
+            needed = Estimate.of(draws)
     forecast = Forecast(far, Estimate.of(curve.errors_at(far)), target, needed)
     return Study(across, settings, scaling, forecast), curve
 

@@ -9,9 +9,7 @@ from typing import Any, TypeVar
 
 import jax
 import psutil
-from jax.experimental.compilation_cache import compilation_cache
 
-from banach.data.folders import cache_folder
 from banach.errors import BanachError
 from banach.numerics.batching import available_cores, current_device
 from banach.spec.sections import Hardware
@@ -19,9 +17,6 @@ from banach.spec.sections import Hardware
 _T = TypeVar("_T")
 
 _CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
-_CACHED_BYTES = 2**30
-#: A program that compiles sooner is not worth a file.
-_CACHED_SECONDS = 0.1
 
 
 def find_devices(hardware: Hardware) -> list[Any]:
@@ -60,21 +55,9 @@ def device_memory(hardware: Hardware) -> int:
     return int(total // hardware.devices)
 
 
-@cache
-def _keep_compiled_programs() -> None:
-    """On disk, unless the user has chosen a place for JAX's cache, or none can be made."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        with suppress(OSError):
-            (folder := cache_folder() / "programs").mkdir(0o700, parents=True, exist_ok=True)
-            compilation_cache.set_cache_dir(str(folder))
-            jax.config.update("jax_compilation_cache_max_size", _CACHED_BYTES)
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", _CACHED_SECONDS)
-
-
 @contextmanager
 def running_on(hardware: Hardware) -> Iterator[None]:
     """Inside, new arrays have the target's precision and sit on its first device."""
-    _keep_compiled_programs()
     with (
         jax.default_device(find_devices(hardware)[0]),
         jax.enable_x64(hardware.precision == "float64"),

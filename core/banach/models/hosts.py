@@ -72,7 +72,7 @@ def host_rank() -> int:
 
 
 def own_rows(size: int) -> slice:
-    """This process's samples in a batch of `size`. It never looks at the others."""
+    """This process's samples in a batch of `size`. Only a line search looks at the others."""
     each = math.ceil(size / host_count())
     return slice(min(host_rank() * each, size), min((host_rank() + 1) * each, size))
 

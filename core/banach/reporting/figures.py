@@ -14,11 +14,9 @@ from banach.numerics.meshes import Floats, Grid
 _MOST_CHANNELS = 3
 
 
-def curves(
-    lines: Mapping[str, tuple[Any, Any]], across: str, up: str, *, log_across: bool = False
-) -> str:
+def curves(lines: Mapping[str, tuple[Any, Any]], across: str, up: str) -> str:
     figure = Figure(figsize=(6.4, 3.4), layout="constrained")
-    axes = figure.add_subplot(xlabel=across, ylabel=up, xscale="log" if log_across else "linear")
+    axes = figure.add_subplot(xlabel=across, ylabel=up)
     for name, (positions, values) in lines.items():
         axes.plot(positions, values, marker="o" if len(positions) < 20 else None, label=name)
     if all(np.min(values) > 0 for _, values in lines.values()):

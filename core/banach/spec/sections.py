@@ -98,8 +98,8 @@ class Hardware(Settings):
     """How many of each process's devices share a batch. A CPU is split into that many, though as
     one device it already uses every core."""
     precision: Literal["float32", "float64", "bfloat16"] = "float32"
-    """The number format. Errors below about 1e-6 need `float64`. With `bfloat16`, training rounds
-    the factors of the layers' channel mixing, and all else is `float32`, prediction included."""
+    """The number format. Errors below about 1e-6 need `float64`. With `bfloat16`, training mixes
+    the layers' channels in that format, and all else is `float32`, prediction included."""
     memory_gib: Positive | None = None
     """The memory that training may use on each device. By default, all that it has."""
 
@@ -123,7 +123,7 @@ class Training(Settings):
     """The peak rate, which is reached linearly over the first 5% of the run."""
     schedule: Literal["cosine", "linear", "plateau", "constant"] = "cosine"
     """How the rate then falls to zero: as a `cosine`, along a `linear` path, or linearly after a
-    `plateau` that lasts until 70% of the run. A `constant` rate needs `averaging`."""
+    `plateau` that lasts until 70% of the run. A `constant` rate suits `averaging`."""
     averaging: Fraction = 0.0
     """Above 0, the model is a running mean of the weights, over about this share of the run."""
     epochs: Count | None = None

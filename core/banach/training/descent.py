@@ -45,6 +45,7 @@ def _run_phase(state: State, phase: Phase, budget: Budget) -> Generator[State, N
         return state
     if state.optimizer is None:
         state = replace(state, optimizer=step.initial_state())
+    step.compiled(phase.batch(0))  # if it cannot fit, say so before any early batches
     last_ended = None
     with progress_bar(phase.name, done=state.record.progress) as show:
         while (record := state.record).progress < 1:

@@ -4,12 +4,14 @@ import numpy as np
 
 from banach.components.sources import Source
 from banach.components.stages import STAGES
+from banach.data.generated import GeneratedSource
 from banach.data.noise import with_noise
 from banach.data.pairs import Pairs
 from banach.data.screening import check_range
 from banach.errors import BanachError, under_key
 from banach.models.building import build
 from banach.models.operator import Operator
+from banach.models.saving import Model
 from banach.numerics.meshes import Sampling
 from banach.spec.model import Spec
 from banach.training.phases import Lesson
@@ -42,6 +44,23 @@ def calibration_pairs(lesson: Lesson) -> Pairs:
     return with_noise(made, source.output_noise) if made else lesson.calibration
 
 
+def lesson_of(model: Model) -> Lesson:
+    """A saved model's splits, if its source still gives the data that it was trained on."""
+    lesson = split(model.spec, training_pairs(model.spec))
+    is_same = np.array_equal(lesson.seen, model.seen)
+    if not is_same and isinstance(model.spec.data, GeneratedSource):
+        # Generated data may differ in their last bits from one machine to another.
+        now, then = lesson.training.outputs.mean().values, model.mean_output.values
+        is_same = now.shape == then.shape and abs(now - then).max() <= 1e-6 * abs(then).max()
+    if not is_same:
+        raise BanachError(
+            "these are not the data that the model was trained on",
+            hint="point `data` at the original files, or train again in another folder",
+            key=("data",),
+        )
+    return lesson
+
+
 def split(spec: Spec, pairs: Pairs) -> Lesson:
     settings, share, fitting = spec.training, 0.0, None
     makes_its_own = type(spec.data).calibration_pairs is not Source.calibration_pairs
@@ -55,7 +74,10 @@ def split(spec: Spec, pairs: Pairs) -> Lesson:
         training = _subset(training, settings.samples, settings.seed)
     if settings.fit_share:
         training, fitting = training.split(settings.fit_share, seed=settings.seed + 2)
-    return Lesson(spec, training, validation, calibration, fitting or None)
+        if not len(fitting):
+            message = "expected training pairs that can be split in two, found one group of them"
+            raise BanachError(message, hint="leave it out", key=("training", "fit_share"))
+    return Lesson(spec, training, validation, calibration, fitting)
 
 
 def _subset(pairs: Pairs, count: int, seed: int) -> Pairs:

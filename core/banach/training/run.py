@@ -82,14 +82,15 @@ def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
         state = State(Record(identity=identity, seconds=seconds), operator, operator)
     states = descend(state, phases, spec.training)
     if host_rank() == 0:
-        _record(states, state, lesson, folder)
+        _record(states, lesson, folder)
     else:
         deque(states, maxlen=0)
     same_on_all_hosts(b".")  # the others wait here for the model
 
 
-def _record(states: Iterator[State], state: State, lesson: Lesson, folder: Path) -> None:
-    """Follow a run from `state`, saving checkpoints as it goes and a model however it ends."""
+def _record(states: Iterator[State], lesson: Lesson, folder: Path) -> None:
+    """Follow a run, saving checkpoints as it goes and a model however it ends."""
+    state = next(states)  # a run that cannot take one step leaves the folder as it was
     save_checkpoint(state, folder)
     saved_at = time.monotonic()
     try:

@@ -15,7 +15,7 @@ from jaxtyping import Array, PyTree
 
 from banach.models.building import split_weights
 from banach.models.hardware import cpu_workers, device_memory, find_devices, in_parallel
-from banach.models.hosts import summed_over_hosts
+from banach.models.hosts import host_count, summed_over_hosts
 from banach.models.operator import Operator
 from banach.numerics.batching import (
     calls_lapack,
@@ -77,8 +77,10 @@ class Step:
             )
             if self._mesh.size > 1:
                 found = jax.tree.map(lambda each: each.addressable_data(0), found)
+            if host_count() > 1:
+                found = [summed_over_hosts(_total(found))]
             weights, state, loss = self._update(
-                weights, state, summed_over_hosts(found), float(progress), self._searched(batch)
+                weights, state, found, float(progress), self._searched(batch)
             )
             return weights, state, loss.block_until_ready()
 
@@ -95,13 +97,15 @@ class Step:
         loss, threads = partial(self._sample_loss, self._fixed, self.weights), self._mesh.size == 1
         one_by_one, parts = runs_one_by_one(loss, batch), self._mesh.size
         if threads and one_by_one and cpu_workers() > 1 and not calls_lapack(jax.vmap(loss), batch):
-            parts = min(cpu_workers(), batch_size(batch))
+            parts = min(cpu_workers(), math.ceil(batch_size(batch) / host_count()))
         state = jax.eval_shape(self._optimizer.init, self.weights)
         available, least = device_memory(self._hardware), math.inf
         fastest = Plan.fastest(batch_size(batch), parts, one_by_one=one_by_one)
         for plan in fastest.and_thriftier(threads=threads):
             calls, gradient = self._calls(plan), jax.jit(partial(self._part_gradient, plan=plan))
-            found = [(jax.ShapeDtypeStruct((), self._hardware.dtype), self.weights) for _ in calls]
+            found = [(jax.ShapeDtypeStruct((), self._hardware.dtype), self.weights)] * (
+                len(calls) if host_count() == 1 else 1
+            )
             lowered = [
                 gradient.lower(*self._replicated((self.weights, self._fixed, batch)), 0),
                 self._update.lower(self.weights, state, found, 0.0, self._searched(batch)),
@@ -159,7 +163,7 @@ class Step:
             losses: Array = map_batch(partial(self._sample_loss, fixed, trial), batch)
             return losses.mean()
 
-        loss, gradient = jax.tree.map(lambda *parts: sum(parts[1:], parts[0]), *found)
+        loss, gradient = _total(found)
         updates, state = self._optimizer.update(
             gradient,
             state,
@@ -174,3 +178,8 @@ class Step:
     def _sample_loss(self, fixed: PyTree, weights: PyTree, sample: PyTree) -> Array:
         with in_bfloat16(self._hardware.precision == "bfloat16"):
             return self._loss(eqx.combine(weights, fixed, self._static), sample)
+
+
+@jax.jit
+def _total(trees: list[PyTree]) -> PyTree:
+    return jax.tree.map(lambda *parts: sum(parts[1:], parts[0]), *trees)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, final
 
 from annotated_types import Gt, Le
 
-from banach import Component, Positive, Real, Size
+from banach import BanachError, Component, Positive, Real, Size
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,6 +21,17 @@ class Measure(Component):
     zero and norm one."""
 
     role = "measure"
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of coefficients."""
+
+    def check(self, resolution: int, dimension: int) -> None:
+        """Raise a `BanachError` if a grid would confuse some terms with others."""
+        if resolution < (least := math.ceil((self.size + 1) ** (1 / dimension)) + 2):
+            message = f"expected at least {least}, to tell the inputs' {self.size} terms apart"
+            raise BanachError(message, key=("resolution",))
 
     @abstractmethod
     def coefficients(self, rng: np.random.Generator) -> Floats: ...
@@ -36,7 +48,11 @@ class Hypercube(Measure):
     amplitude: Positive = 1.0
     """The length of the cube's longest side."""
     terms: Annotated[Size, Le(1023)] = 31
-    """Where the series is cut. A grid needs more points than this to tell the terms apart."""
+    """Where the series is cut."""
+
+    @property
+    def size(self) -> int:
+        return self.terms
 
     def sides(self) -> Floats:
         import numpy as np
@@ -57,6 +73,10 @@ class Manifold(Measure):
     """The intrinsic dimension d₀."""
     amplitude: Positive = 0.5
     """The functions' typical norm."""
+
+    @property
+    def size(self) -> int:
+        return 3 * self.dimension
 
     def coefficients(self, rng: np.random.Generator) -> Floats:
         from banach_plugins.measures.series import on_manifold

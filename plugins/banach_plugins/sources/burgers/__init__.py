@@ -48,6 +48,8 @@ class Burgers(GeneratedSource):
                     f"expected one channel on one periodic axis, in and out, found {space}",
                     hint="use input: {domain: {x: [0, 2*pi]}, periodic: true}, and no output",
                 )
+        if self.initial:
+            self.initial.check(self.resolution, 1)
         axis = problem.input.domain.axes[0]
         if self.length and not math.isclose(self.length, axis.length, rel_tol=1e-4):
             raise BanachError(

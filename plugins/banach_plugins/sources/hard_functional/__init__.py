@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from annotated_types import Le
 
-from banach import BanachError, Count, GeneratedSource, Positive, Problem, Resolution
-from banach_plugins.measures import Hypercube
+from banach import BanachError, Choice, Count, GeneratedSource, Positive, Problem, Resolution
+from banach_plugins.measures import Hypercube, Measure
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,8 +24,8 @@ class HardFunctional(GeneratedSource):
 
     kind = "hard-functional"
 
-    inputs: Hypercube = Hypercube()
-    """The cube's `decay`, `amplitude` and `terms`. Only whole blocks of terms count."""
+    inputs: Choice[Measure] = Hypercube()
+    """A `hypercube`. Only whole blocks of its terms count."""
     smoothness: Annotated[Count, Le(8)] = 1
     """The number r of continuous derivatives."""
     margin: Annotated[Positive, Le(8)] = 0.1
@@ -34,6 +34,12 @@ class HardFunctional(GeneratedSource):
     """Bumps along each coordinate."""
     resolution: Resolution = 64
     """Points on each axis."""
+
+    @property
+    def cube(self) -> Hypercube:
+        if not isinstance(self.inputs, Hypercube):
+            raise BanachError(f"expected a hypercube, found {self.inputs.kind!r}", key=("inputs",))
+        return self.inputs
 
     def check(self, problem: Problem) -> None:
         if not problem.input.domain.axes or (problem.input.channels, problem.output.channels) != (
@@ -45,6 +51,7 @@ class HardFunctional(GeneratedSource):
                 f"and {problem.output}",
                 hint="use input: {domain: {x: [0, 2*pi]}, periodic: true}, and no output",
             )
+        self.cube.check(self.resolution, problem.input.domain.dimension)
 
     def generate(
         self, rng: np.random.Generator, input_grid: Grid, output_grid: Grid
@@ -54,6 +61,6 @@ class HardFunctional(GeneratedSource):
         from banach_plugins.measures.series import sample
         from banach_plugins.sources.hard_functional.bumps import functional
 
-        coefficients = self.inputs.coefficients(rng)
-        value = functional(self, coefficients / self.inputs.sides())
+        coefficients = self.cube.coefficients(rng)
+        value = functional(self, coefficients / self.cube.sides())
         return sample(coefficients, input_grid)[None], np.full((1, *output_grid.shape), value)

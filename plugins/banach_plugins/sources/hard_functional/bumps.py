@@ -9,7 +9,7 @@ _OFFSET = 2.0
 
 
 def functional(settings: HardFunctional, coordinates: Floats) -> float:
-    exponent = (settings.inputs.decay + 1 + settings.margin) * settings.smoothness
+    exponent = (settings.cube.decay + 1 + settings.margin) * settings.smoothness
     sizes = [2**k for k in range((len(coordinates) + 1).bit_length() - 1)]
     return _OFFSET + sum(
         float(size**-exponent) * _bumps(coordinates[size - 1 : 2 * size - 1], settings)

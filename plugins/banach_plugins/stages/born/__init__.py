@@ -44,12 +44,6 @@ class Born(Approximator):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", "shift-equivariance"]
 
-    def enlargements(self, site: Site[Field, Field]) -> list[str]:
-        return [
-            f"encoder.width={2 * site.input.channels}",
-            f"approximator.layers={2 * self.layers}",
-        ]
-
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.born.network import BornNetwork
 

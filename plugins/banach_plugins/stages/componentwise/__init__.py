@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Annotated, final
+
+from annotated_types import Le
 
 from banach import Approximator, Depth, Junction, Positive, Recipe, Site, Size, Vector
 from banach_plugins.stages.mlp import Activation
@@ -36,7 +38,7 @@ class BoundedRelu(_Componentwise):
     """The d of the rule: the inputs' intrinsic dimension. By default the encoder's size."""
     depth_units: Depth = 2
     """The rule's L̃. There are ⌈L̃ ln(1 + L̃)⌉ hidden layers."""
-    width_factor: Positive = 8.0
+    width_factor: Annotated[Positive, Le(1000)] = 8.0
     """Each hidden layer has this times p̃ ln(1 + p̃) units, rounded up."""
     bound_factor: Positive = 5.0
     """Each output is clipped to this times √m."""

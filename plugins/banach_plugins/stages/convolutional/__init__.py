@@ -29,9 +29,6 @@ class _Convolutional(Approximator):
 
         return Grid.of(site.input.domain, self.resolution or site.sampling.input.shape)
 
-    def enlargements(self, site: Site[Field, Field]) -> list[str]:
-        return [f"encoder.width={2 * site.input.channels}"]
-
 
 @final
 class Unet(_Convolutional):

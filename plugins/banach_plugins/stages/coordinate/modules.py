@@ -7,7 +7,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import DecoderModule, Field, Functions, Mesh, Normaliser, Pointwise, Sampled
 from banach_plugins.stages.coordinate import Nomad, Trunk
-from banach_plugins.stages.layers import Perceptron, count_features, position_features
+from banach_plugins.stages.layers import Perceptron, activated, count_features, position_features
 
 
 @final
@@ -60,5 +60,5 @@ class Manifold(DecoderModule):
     def __call__(self, latent: Float[Array, " latent"], query: Mesh) -> Sampled:
         positions = position_features(query, self.waves).reshape(-1, query.size)
         first = self.by_position(positions) + (self.by_latent @ latent)[:, None]
-        values = self.network(getattr(jax.nn, self.network.activation)(first))
+        values = self.network(activated(first, self.network.activation))
         return Sampled(self.normaliser.restore(values.reshape(-1, *query.shape)), query)

@@ -25,9 +25,9 @@ class _Fourier(Approximator):
 
     def enlargements(self, site: Site[Field, Field]) -> list[str]:
         width = site.input.channels
-        if self.modes and 2 * self.modes <= min(width, *site.sampling.input.shape):
+        if self.modes and 4 * self.modes <= min(2 * width, *site.sampling.input.shape):
             return [f"approximator.modes={2 * self.modes}"]
-        return [f"encoder.width={2 * width}"]
+        return list(super().enlargements(site))
 
 
 @final

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Domain, Grid, Pointwise, Sampled, resample
+from banach import ApproximatorModule, Domain, Grid, Pointwise, Sampled, rematerialised, resample
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.layers import Perceptron
 
@@ -36,9 +36,12 @@ class FactorisedNetwork(ApproximatorModule):
         grid = self.band.working_grid(encoded.grid)
         values = resample(encoded, grid).values
         for mixer in self.mixers:
-            terms = [self._along(index, values, grid) for index in range(len(grid.shape))]
-            values = values + mixer(sum(terms[1:], terms[0]))
+            values = values + rematerialised(self._change, mixer, values, grid)
         return Sampled(self.readout(values), grid)
+
+    def _change(self, mixer: Perceptron, values: Float[Array, "c *n"], grid: Grid) -> Array:
+        terms = [self._along(index, values, grid) for index in range(len(grid.shape))]
+        return mixer(sum(terms[1:], terms[0]))
 
     def _along(self, index: int, values: Float[Array, "c *n"], grid: Grid) -> Float[Array, "c *n"]:
         band, line = (

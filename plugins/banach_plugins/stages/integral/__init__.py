@@ -66,9 +66,6 @@ class Iae(Approximator):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement"]
 
-    def enlargements(self, site: Site[Field, Field]) -> list[str]:
-        return [f"encoder.width={2 * site.input.channels}"]
-
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.transform import Band
         from banach_plugins.stages.integral.network import IaeNetwork

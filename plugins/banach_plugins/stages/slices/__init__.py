@@ -43,12 +43,6 @@ class SliceAttention(Approximator):
             "point-order" if site.input.layout == "points" else "shift-equivariance",
         ]
 
-    def enlargements(self, site: Site[Field, Field]) -> list[str]:
-        return [
-            f"encoder.width={2 * site.input.channels}",
-            f"approximator.slices={2 * self.slices}",
-        ]
-
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.slices.modules import SliceNetwork
 

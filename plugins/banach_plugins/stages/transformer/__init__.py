@@ -56,9 +56,6 @@ class Transformer(Approximator):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", *["point-order"] * (site.input.layout == "points")]
 
-    def enlargements(self, site: Site[Field, Field]) -> list[str]:
-        return [f"encoder.width={2 * site.input.channels}"]
-
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.transformer.modules import AttentionNetwork
 

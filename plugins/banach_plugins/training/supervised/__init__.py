@@ -61,7 +61,8 @@ class Multiresolution(_Rescaling):
 class CoarseToFine(_Rescaling):
     """The supervised loss, on a coarser grid at first, where steps cost less.
 
-    The optimiser and its schedule run on through the change of grid.
+    The optimiser and its schedule run on through the change of grid. It saves nothing below the
+    grid that a stage works on, which for `fno` is four points to each mode.
     """
 
     kind = "coarse-to-fine"
