@@ -16,6 +16,7 @@ from machine import describe, table_head
 OUT = Path("runs/methods")
 CORE = ("iae", "fno", "galerkin-transformer")
 PUBLISHED = (*CORE, "fourier-transformer", "resnet", "deeponet")
+NEWER = ("born", "slice-attention")
 OTHERS = ("ffno", "unet", "pod-deeponet", "nomad", "pca-net", "integral", "spectral", "kernel")
 #: A third of the full problem: as many points to a wavelength, and to a scatterer.
 SMALL_SCATTERING = (
@@ -66,12 +67,12 @@ def ecg(methods: tuple[str, ...], minutes: float) -> Case:
 
 
 CASES = {
-    "burgers": Case("burgers", (*PUBLISHED, *OTHERS), 0.5, (128, 256, 384, 700, 2048)),
+    "burgers": Case("burgers", (*PUBLISHED, *NEWER, *OTHERS), 0.5, (128, 256, 384, 700, 2048)),
     "viscosity-1e-1": shocks("1e-1", CORE),
     "viscosity-1e-2": shocks("1e-2", CORE),
     "viscosity-1e-3": shocks("1e-3", CORE),
     "viscosity-1e-4": shocks("1e-4", PUBLISHED),
-    "darcy": darcy((*CORE, "resnet", "deeponet"), 1),
+    "darcy": darcy((*CORE, *NEWER, "resnet", "deeponet"), 1),
     "scattering": scattering("scattering"),
     "inverse-scattering": scattering("inverse-scattering"),
     "ecg": ecg((*CORE, "iae-residual", "iae-no-skips", "resnet", "unet", "deeponet"), 0.75),

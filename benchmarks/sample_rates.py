@@ -9,31 +9,22 @@ from pathlib import Path
 import banach
 from machine import table_head
 
-SAMPLES = (100, 200, 400, 800)
+SAMPLES = (200, 800, 3200, 12800)
 
 if __name__ == "__main__":
-    print(
-        table_head(
-            "d₀", "Sensors", "Estimate of d₀", "Errors", "Rate of the squared error", "Bound"
-        )
-    )
+    print(table_head("d₀", "Sensors", "Estimate of d₀", "Errors", "Rate", "2 / (2 + d₀)"))
     for dimension in (2, 4, 8):
         for sensors in (32, 128):
             folder = Path(sys.argv[1], f"{dimension}-{sensors}")
             overrides = [
-                f"data.initial={{kind: manifold, dimension: {dimension}}}",
-                "data.output_noise=0.01",
+                f"data.inputs.dimension={dimension}",
                 "data.resolution=128",
                 f"encoder={{kind: sensors, points: {sensors}}}",
-                "approximator={kind: mlp, width: 64}",
-                "decoder.components=48",
-                "training.fit_share=0",
             ]
-            found = banach.study(
-                "theory", {"training.samples": SAMPLES}, folder, overrides, seeds=1
-            )
+            found = banach.study("theory", {"data.samples": SAMPLES}, folder, overrides, seeds=2)
+            assert not any(each.failures for each in found.settings), found.settings
             (largest,) = folder.glob(f"*-{SAMPLES[-1]}-*/seed-0")
-            rate, errors = found.scaling.rate, [each.errors[0] for each in found.settings]
+            rate, errors = found.scaling.rate, [each.error for each in found.settings]
             print(
                 f"| {dimension} | {sensors} | {banach.diagnose(largest).intrinsic_dimension:.1f} "
                 f"| {errors[0]:.2g} to {errors[-1]:.2g} "

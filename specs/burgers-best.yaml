@@ -8,6 +8,7 @@ training:
   objective: {kind: coarse-to-fine, scale: 0.25, share: 0.85}
   optimizer: soap
   schedule: linear
-  learning_rate: 3e-3
+  learning_rate: 1.5e-3
   batch_size: 40
-  epochs: 700
+  epochs: 1000
+  minutes: 14

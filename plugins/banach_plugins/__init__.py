@@ -9,7 +9,7 @@ from banach_plugins.sources.burgers import Burgers
 from banach_plugins.sources.darcy import Darcy
 from banach_plugins.sources.ecg import Ecg
 from banach_plugins.sources.files import Files
-from banach_plugins.sources.hard_functional import HardFunctional
+from banach_plugins.sources.functionals import HardFunctional, LipschitzFunctional
 from banach_plugins.sources.helmholtz import Helmholtz
 from banach_plugins.sources.trajectories import Trajectories
 from banach_plugins.stages import bases
@@ -41,8 +41,8 @@ def banach_components() -> list[type[Component]]:
         *(Mlp, BoundedRelu, MultiIndex, Linear, Kernel),
         *(Project, PcaDecoder, Trunk, Nomad, IntegralDecoder),
         *(bases.FourierDecoder, bases.LegendreDecoder, bases.InterpolationDecoder),
-        *(Files, Trajectories, Burgers, Darcy, Helmholtz, Ecg, HardFunctional),
-        *(Hypercube, Manifold),
+        *(Files, Trajectories, Burgers, Darcy, Helmholtz, Ecg),
+        *(HardFunctional, LipschitzFunctional, Hypercube, Manifold),
         *(Transpose, Reflect, Shift, Negate),
         *(Supervised, Multiresolution, CoarseToFine, L2, H1, AdamW, Soap),
         *READERS,

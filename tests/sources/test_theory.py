@@ -7,8 +7,7 @@ import banach
 from banach.training.preparation import prepare, training_pairs
 from banach_plugins.measures import Hypercube
 from banach_plugins.measures.series import sample
-from banach_plugins.sources.hard_functional import HardFunctional
-from banach_plugins.sources.hard_functional.bumps import functional
+from banach_plugins.sources.functionals import HardFunctional, LipschitzFunctional
 from support import circle, grid, heat_pairs, write_problem
 
 
@@ -33,14 +32,18 @@ def test_burgers_starts_from_a_point_of_the_hypercube():
 @pytest.mark.parametrize("smoothness", [1, 2])
 def test_each_block_of_the_hard_functional_has_its_weight_and_its_smoothness(smoothness):
     source = HardFunctional(inputs=Hypercube(decay=1.2, terms=15), smoothness=smoothness)
+
+    def functional(point):
+        return source.value(point * source.inputs.sides())
+
     for size in (1, 2, 4, 8):
         point = np.zeros(15)
         point[size - 1 : 2 * size - 1] = 0.25  # the top of a bump
-        assert abs(functional(source, point) - 2) == pytest.approx(size ** (-2.3 * smoothness))
-    near, nearer = (abs(functional(source, np.eye(15)[0] * (0.5 + h)) - 2) for h in (2e-4, 1e-4))
+        assert abs(functional(point) - 2) == pytest.approx(size ** (-2.3 * smoothness))
+    near, nearer = (abs(functional(np.eye(15)[0] * (0.5 + h)) - 2) for h in (2e-4, 1e-4))
     assert np.log2(near / nearer) == pytest.approx(smoothness + 1, abs=0.01)
     corners = np.indices([2] * 4).reshape(4, -1).T / 2 + 0.25
-    assert {np.sign(functional(source, np.r_[0, 0, 0, c]) - 2) for c in corners} == {-1, 1}
+    assert {np.sign(functional(np.r_[0, 0, 0, c, np.zeros(8)]) - 2) for c in corners} == {-1, 1}
 
 
 def test_noise_has_its_size_whether_streamed_or_not_and_spares_the_test_set(tmp_path):
@@ -79,11 +82,21 @@ def test_a_larger_generated_set_begins_with_the_smaller_one(tmp_path, monkeypatc
 
 
 def test_bounded_relu_follows_the_depth_width_rule_and_its_bound():
-    network = prepare(banach.load_spec("theory", ["data.resolution=16"]))[1].approximator
-    # ⌈(950 / 12)^(1/3)⌉ = 5, so p̃ = 3 and the width is ⌈8 × 3 ln 4⌉.
+    network = prepare(banach.load_spec("theory", ["data.test_samples=1"]))[1].approximator
+    # ⌈950^(1/3)⌉ = 10, so p̃ = 5 and the width is ⌈8 × 5 ln 6⌉.
     shapes = [layer.weight.shape for layer in network.networks.layers]
-    assert shapes == [(12, 34, 16), (12, 34, 34), (12, 34, 34), (12, 1, 34)]
-    assert abs(network(1e6 * jnp.ones(16))).max() == pytest.approx(5 * 12**0.5)
+    assert shapes == [(1, 72, 32), (1, 72, 72), (1, 72, 72), (1, 1, 72)]
+    assert abs(network(1e6 * jnp.ones(32))) == pytest.approx(5)
+
+
+def test_the_lipschitz_functional_is_no_smoother_than_that():
+    source, points = LipschitzFunctional(), np.random.default_rng(0).standard_normal((400, 6))
+
+    def bend(step):
+        values = [[source.value(p + k * step * np.eye(6)[0]) for k in (-1, 0, 1)] for p in points]
+        return np.std(np.diff(values, 2))
+
+    assert np.log2(bend(0.1) / bend(0.025)) / 2 == pytest.approx(1, abs=0.15)  # 2 if it were smooth
 
 
 def test_each_output_of_a_multi_index_model_reads_only_its_own_directions(tmp_path):
