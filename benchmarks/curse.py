@@ -57,11 +57,7 @@ FLOW_WIDTHS = {"approximator.width": (4, 6, 10, 16, 24)}
 
 def on_pendulum(folder: Path) -> dict[str, banach.Study]:
     shared = [f"data={json.dumps(PENDULUM)}", *SHARED]
-    methods = {
-        "HJ-Net": ("pendulum", [], FLOW_WIDTHS),
-        "HJ-Net, ReLU": ("pendulum", ["approximator.activation=relu"], FLOW_WIDTHS),
-    }
-    return sweep(methods | GENERAL, shared, folder)
+    return sweep({"HJ-Net": ("pendulum", [], FLOW_WIDTHS)} | GENERAL, shared, folder)
 
 
 def on_hard_functional(folder: Path) -> dict[str, banach.Study]:
@@ -95,7 +91,8 @@ def main(folder: Path) -> None:
             )
             for each in found.settings:
                 print(*each.failures.values(), end="", file=sys.stderr)
-            print(f"| {title} | {name} | {runs} | {found.scaling.rate} | {found.scaling.growth} |")
+            fit = f"{found.scaling.rate} | {found.scaling.growth}" if found.scaling else " | "
+            print(f"| {title} | {name} | {runs} | {fit} |")
     figure.savefig(folder / "curse.png", dpi=90)
 
     exact = ["approximator=exact-flow", "data.samples=2", "training.calibration=0"]

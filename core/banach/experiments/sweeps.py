@@ -173,7 +173,9 @@ def _run(setting: Setting, spec: Spec, folder: Path) -> None:
     seed, text = spec.training.seed, " ".join(_as_overrides(setting))
     _log.info("%s, seed %d", text, seed)
     # Named after the whole spec, runs with other overrides share a folder and never clash.
-    mark = hashlib.sha256(json.dumps(deciding_settings(spec.with_training(seed=0))).encode())
+    mark = hashlib.sha256(
+        json.dumps(deciding_settings(spec.with_training(seed=0)), sort_keys=True).encode()
+    )
     name = f"{re.sub(r'[^A-Za-z0-9.]+', '-', text)[:60].strip('-.')}-{mark.hexdigest()[:8]}"
     with recording_failure(setting.failures, seed):
         model = trained_in(folder / name / f"seed-{seed}", spec)
