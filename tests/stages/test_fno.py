@@ -4,9 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from banach import Sampled
+from banach import Field, Sampled
 from banach_plugins.stages.fno.network import FourierLayer, FourierNetwork
 from banach_plugins.stages.fno.transform import Band
+from banach_plugins.stages.pointwise.modules import Lifting
 from support import grid, relative
 
 pytestmark = pytest.mark.usefixtures("float64")
@@ -45,3 +46,16 @@ def test_a_grid_with_fewer_frequencies_than_modes_gives_the_fine_grids_result():
         network(Sampled(jnp.sin(2 * jnp.pi * mesh.coordinates), mesh)) for mesh in (coarse, fine)
     )
     assert relative(low.values[:, ::11], high.values[:, ::12]) < 1e-4
+
+
+@pytest.mark.parametrize("shape", [(5, 4), (12, 9)], ids=["refined", "as given"])
+def test_the_short_cut_through_the_lifting_changes_nothing(shape):
+    mesh, keys = grid(12, 9), jax.random.split(jax.random.key(0))
+    network = FourierNetwork(
+        Band.resolved_by(mesh.domain, mesh.shape, 3, 0.25), (6, 6, 2), key=keys[0]
+    )
+    lifting = Lifting(2, Field(mesh.domain, 6), (0, 1), key=keys[1])
+    function = Sampled(jax.random.normal(keys[0], (2, *shape)), grid(*shape))
+    assert (
+        relative(network.after(lifting, function).values, network(lifting(function)).values) < 1e-12
+    )

@@ -49,6 +49,10 @@ class ApproximatorModule(_StageModule):
     def fit(self, latents: Latents) -> Self:
         return self
 
+    def after(self, encoder: EncoderModule, function: Sampled) -> Value:
+        """`self(encoder(function))`, which a module may compute faster if it knows the encoder."""
+        return self(encoder(function))
+
     def reference(self) -> "ApproximatorModule | None":
         """The exact map that this stands for, if it is known. `diagnose` compares the two."""
         return None

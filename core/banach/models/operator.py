@@ -87,7 +87,7 @@ class Operator(eqx.Module):
 
     def apply(self, function: Sampled, query: Mesh) -> Sampled:
         with jax.default_matmul_precision("highest"), raising_refusals():
-            return self.decoder(self.approximator(self.encoder(function)), query)
+            return self.decoder(self.approximator.after(self.encoder, function), query)
 
     def apply_to_all(self, inputs: Functions, where: Where) -> Floats:
         """Outputs of shape (sample, channel, *where.shape), with no checks."""

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import final
 
@@ -8,15 +10,18 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import (
     ApproximatorModule,
+    EncoderModule,
     Grid,
     Pointwise,
     Sampled,
+    Value,
     rematerialised,
     resample,
     rows_times,
 )
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.layers import activated
+from banach_plugins.stages.pointwise.modules import Lifting
 
 
 @final
@@ -35,12 +40,23 @@ class FourierLayer(eqx.Module):
         self.band = band
 
     def __call__(self, values: Float[Array, "inputs *n"], grid: Grid) -> Float[Array, "outputs *n"]:
-        spectrum = self.band.analyse(values, grid).transpose(2, 1, 0)
-        by_real, by_imaginary = jnp.split(rows_times(spectrum, self.spectral), 2, axis=-1)
+        return self.local(values) + self._convolved(self.band.analyse(values, grid), grid)
+
+    def after(
+        self, widen: Pointwise, narrow: Float[Array, "few *n"], grid: Grid
+    ) -> Float[Array, "outputs *n"]:
+        """`self(widen(narrow), grid)`, with only the few channels transformed and mixed."""
+        matrix = jnp.column_stack([widen.weight, widen.bias])
+        narrow = jnp.concatenate([narrow, jnp.ones_like(narrow[:1])])
+        local = eqx.tree_at(lambda each: each.weight, self.local, self.local.weight @ matrix)
+        spectrum = jnp.tensordot(matrix, self.band.analyse(narrow, grid), 1)
+        return local(narrow) + self._convolved(spectrum, grid)
+
+    def _convolved(self, spectrum: Float[Array, "inputs 2 band"], grid: Grid) -> Array:
+        products = rows_times(spectrum.transpose(2, 1, 0), self.spectral)
+        by_real, by_imaginary = jnp.split(products, 2, axis=-1)
         mixed = [by_real[:, 0] - by_imaginary[:, 1], by_imaginary[:, 0] + by_real[:, 1]]
-        return self.local(values) + self.band.synthesise(
-            jnp.stack(mixed, 1).transpose(2, 1, 0), grid
-        )
+        return self.band.synthesise(jnp.stack(mixed, 1).transpose(2, 1, 0), grid)
 
 
 @final
@@ -55,8 +71,16 @@ class FourierNetwork(ApproximatorModule):
         )
 
     def __call__(self, encoded: Sampled) -> Sampled:
-        grid = self.layers[0].band.working_grid(encoded.grid)
-        values = resample(encoded, grid).values
-        for layer in self.layers[:-1]:
-            values = rematerialised(lambda each, h: activated(each(h, grid)), layer, values)
-        return Sampled(self.layers[-1](values, grid), grid)
+        return self._from(encoded, self.layers[0])
+
+    def after(self, encoder: EncoderModule, function: Sampled) -> Value:
+        if not isinstance(encoder, Lifting):
+            return super().after(encoder, function)
+        return self._from(encoder.features(function), partial(self.layers[0].after, encoder.widen))
+
+    def _from(self, function: Sampled, first: Callable[[Array, Grid], Array]) -> Sampled:
+        grid = self.layers[0].band.working_grid(function.grid)
+        values = first(resample(function, grid).values, grid)
+        for layer in self.layers[1:]:
+            values = rematerialised(lambda each, h: each(activated(h), grid), layer, values)
+        return Sampled(values, grid)

@@ -41,12 +41,16 @@ class Lifting(EncoderModule):
         return self.with_(normaliser=Normaliser.of(inputs))
 
     def __call__(self, function: Sampled) -> Sampled:
+        narrow = self.features(function)
+        return narrow.with_values(self.widen(narrow.values))
+
+    def features(self, function: Sampled) -> Sampled:
         mesh = replace(function.mesh, domain=self.domain)
         values = self.normaliser.normalise(function.values)
         if self.positions:  # ONNX cannot join an empty array
             features = position_features(mesh, axes=self.positions)
             values = jnp.concatenate([values, features], dtype=values.dtype)
-        return Sampled(self.widen(values), mesh)
+        return Sampled(values, mesh)
 
 
 @final
