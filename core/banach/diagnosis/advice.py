@@ -47,7 +47,7 @@ def _ideas(cause: Cause, model: Model, lesson: Lesson, is_small: bool) -> Iterat
     if cause == "encoder":
         yield from enlarged(cause, "The encoder drops detail that the output depends on.")
     elif cause == "decoder":
-        yield from enlarged(cause, "The decoder cannot draw the outputs, whatever it is given.")
+        yield from enlarged(cause, "As it stands, the decoder cannot draw the outputs.")
     elif cause == "approximator" and (is_small or not spec.approximator.trainable):
         yield from enlarged(cause, "The approximator is too small to fit its training data.")
     if cause == "approximator" and spec.approximator.trainable:

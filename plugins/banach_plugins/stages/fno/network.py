@@ -50,7 +50,8 @@ class FourierLayer(eqx.Module):
         narrow = jnp.concatenate([narrow, jnp.ones_like(narrow[:1])])
         local = eqx.tree_at(lambda each: each.weight, self.local, self.local.weight @ matrix)
         spectrum = jnp.tensordot(matrix, self.band.analyse(narrow, grid), 1)
-        return local(narrow) + self._convolved(spectrum, grid)
+        values: Array = local(narrow) + self._convolved(spectrum, grid)
+        return values
 
     def _convolved(self, spectrum: Float[Array, "inputs 2 band"], grid: Grid) -> Array:
         products = rows_times(spectrum.transpose(2, 1, 0), self.spectral)
