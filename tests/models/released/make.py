@@ -1,4 +1,4 @@
-"""Saves one tiny model for each family of stages: `python make.py FOLDER`, once for each format.
+"""Saves one tiny model for each family of stages: `python make.py FOLDER`, for those that it lacks.
 
 The folders that it has made must never change: every later release has to open them.
 """
@@ -12,6 +12,7 @@ import banach
 
 LIFT, PROJECT = "encoder={kind: lift, width: 3}", "decoder={kind: project, hidden: 3}"
 MLP = "approximator={kind: mlp, width: 3, layers: 1}"
+PCA = [f"{role}={{kind: pca, components: 3}}" for role in ("encoder", "decoder")]
 MODELS = {
     "fno": [LIFT, "approximator={kind: fno, modes: 2, layers: 2}", PROJECT],
     "ffno": [LIFT, "approximator={kind: ffno, modes: 2, layers: 1}", "decoder=mls"],
@@ -19,6 +20,10 @@ MODELS = {
     "transformer": [LIFT, "approximator={kind: transformer, modes: 2, layers: 1}", PROJECT],
     "unet": [LIFT, "approximator={kind: unet, levels: 1}", PROJECT],
     "resnet": [LIFT, "approximator={kind: resnet, blocks: 2}", PROJECT],
+    "born": [LIFT, "approximator={kind: born, modes: 3, layers: 1, potentials: 1}", PROJECT],
+    "slice-attention": [LIFT, "approximator={kind: slice-attention, heads: 1, layers: 1}", PROJECT],
+    "bounded-relu": [*PCA, "approximator={kind: bounded-relu, width_factor: 5}"],
+    "multi-index": [*PCA, "approximator={kind: multi-index, indices: 2, width: 3}"],
     "deeponet": [
         "encoder={kind: sensors, points: 4}",
         MLP,
@@ -58,4 +63,5 @@ if __name__ == "__main__":
     for name, stages in MODELS.items():
         spec = banach.load_spec("fno", ["training.optimizer=adamw", *stages, *SMALL])
         folder = Path(sys.argv[1], name)
-        np.savetxt(folder.with_suffix(".txt"), banach.train(spec, folder).predict(INPUT))
+        if not folder.exists():
+            np.savetxt(folder.with_suffix(".txt"), banach.train(spec, folder).predict(INPUT))
