@@ -55,14 +55,14 @@ class Curve:
     def errors_at(self, cost: float) -> Floats:
         with np.errstate(over="ignore"):
             errors = np.hypot(np.exp(self.level - self.rate * np.log(cost)), self.floor)
-        return np.asarray(np.maximum(errors, self.bound.errors_at(cost) if self.bound else 0))
+        return _lifted(errors, self.bound.errors_at(cost)[0] if self.bound else 0)
 
     def costs_of(self, error: float) -> Floats:
         """Infinite where the curve never gets there."""
         with np.errstate(all="ignore"):
             costs = np.exp((self.level - np.log(error**2 - self.floor**2) / 2) / self.rate)
         costs = np.where((self.floor < error) & (self.rate > 0), costs, np.inf)
-        return np.asarray(np.maximum(costs, self.bound.costs_of(error) if self.bound else 0))
+        return _lifted(costs, self.bound.costs_of(error)[0] if self.bound else 0)
 
 
 @final
@@ -108,6 +108,13 @@ def training_bound(costs: Floats, errors: Floats) -> Curve:
     if (rate := (y[0] - y[1]) / (x[1] - x[0])) < _STALLED:
         return Curve(np.array([-np.inf]), np.ones(1), np.exp(y[1:]))
     return Curve(np.array([y[1] + rate * x[1]]), np.array([rate]), np.zeros(1))
+
+
+def _lifted(draws: Floats, least: float) -> Floats:
+    """With their best fit no less than `least`, and their spread about it kept."""
+    if draws[0] >= least:
+        return draws
+    return draws * (least / draws[0]) if draws[0] else np.full_like(draws, least)
 
 
 def _log(errors: Floats) -> Floats:
