@@ -1,7 +1,6 @@
 """Commands that train many models."""
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from statistics import mean
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from banach.cli.options import AsJson, Overrides, Resolutions, parse_resolution
-from banach.cli.output import print_json, print_table
+from banach.cli.output import exit_on_failures, print_json, print_table
 from banach.errors import BanachError
 from banach.spec.loading import load_spec
 
@@ -45,11 +44,7 @@ def compare(
     elif finished := [method for method in methods if method.runs]:
         _print_methods(sorted(finished, key=lambda method: method.errors.mean()))
         print(f"Wrote {out / RESULTS} and {out / PLOT}.")
-    for method in methods:
-        for seed, failure in method.failures.items():
-            print(f"failed: {method.name}, seed {seed}: {failure}", file=sys.stderr)
-    if any(method.failures for method in methods):
-        raise typer.Exit(1)
+    exit_on_failures({method.name: method.failures for method in methods})
 
 
 def _print_methods(methods: "list[Method]") -> None:

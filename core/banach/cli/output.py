@@ -1,9 +1,11 @@
 """Results go to standard output, and all else to standard error. No text is read as markup."""
 
 import json
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import typer
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -26,6 +28,15 @@ def print_table(rows: Iterable[Sequence[object]], headers: Sequence[str] = ()) -
     if not console.is_terminal:
         console.width = 200  # a pipe has no width to wrap to
     console.print(table)
+
+
+def exit_on_failures(failures: Mapping[str, Mapping[int, str]]) -> None:
+    """Print an experiment's failed runs, by name and seed. If there are any, exit with status 1."""
+    for name, by_seed in failures.items():
+        for seed, failure in by_seed.items():
+            print(f"failed: {name}, seed {seed}: {failure}", file=sys.stderr)
+    if any(failures.values()):
+        raise typer.Exit(1)
 
 
 def _cell(value: object) -> str:

@@ -1,6 +1,5 @@
 """Commands that say why an error is stuck, and what the next digit would cost."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from statistics import mean, stdev
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from banach.cli.options import AsJson, ModelFolder, Overrides, SpecName
-from banach.cli.output import print_json, print_table
+from banach.cli.output import exit_on_failures, print_json, print_table
 from banach.errors import BanachError
 from banach.spec.document import parse
 
@@ -94,11 +93,7 @@ def study(
     else:
         _print_study(result, ", ".join(keys))
         print(f"Wrote {out / RESULTS} and {out / PLOT}.")
-    for setting in result.settings:
-        for seed, failure in setting.failures.items():
-            print(f"failed: {setting.label}, seed {seed}: {failure}", file=sys.stderr)
-    if any(setting.failures for setting in result.settings):
-        raise typer.Exit(1)
+    exit_on_failures({setting.label: setting.failures for setting in result.settings})
 
 
 def _parse_sweep(text: str) -> tuple[str, list[Any]]:
@@ -121,7 +116,7 @@ def _print_study(result: "Study", keys: str) -> None:
             setting.label,
             setting.weights,
             len(errors),
-            mean(errors),
+            setting.error,
             stdev(errors) if errors[1:] else "",
             mean(setting.training_errors.values()),
         )

@@ -1,6 +1,7 @@
 """Inputs with their outputs, and how they are split without a leak."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, final
 
@@ -36,11 +37,14 @@ class Pairs:
     def loaded(self) -> "Pairs":
         return replace(self, inputs=self.inputs.loaded(), outputs=self.outputs.loaded())
 
+    def drawn(self, count: int, seed: Sequence[int] | int) -> "Pairs":
+        """Up to `count` pairs at random. They include those of every smaller count."""
+        return self[np.sort(np.random.default_rng(seed).permutation(len(self))[:count])]
+
     def sample(self, most: int, values: int) -> "Pairs":
         """Up to `most` pairs at random, in memory, and fewer if they hold more than `values`."""
         each = sum(math.prod(side.values.shape[1:]) for side in (self.inputs, self.outputs))
-        count = min(most, max(values // each, 10))
-        return self[np.sort(np.random.default_rng(0).permutation(len(self))[:count])].loaded()
+        return self.drawn(min(most, max(values // each, 10)), seed=0).loaded()
 
     def split(self, fraction: float, *, seed: int) -> "tuple[Pairs, Pairs]":
         """The pairs kept and a random `fraction` held out. Copies of a pair stay together."""

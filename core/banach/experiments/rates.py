@@ -79,9 +79,8 @@ class Scaling:
 def fit_scaling(costs: Floats, errors: Floats) -> tuple[Scaling, Curve]:
     """From each run's cost and error. Gives the findings, and the curve to extrapolate along."""
     x, y = np.log(costs), _log(errors)
-    values = np.unique(x)
     # Seeds share their data, so only the values are independent evidence of a rate.
-    means = np.array([y[x == value].mean() for value in values])
+    values, means = _means_by_value(x, y)
     power = _power_law(values, means)
     rate = Estimate.of(power.rate)
     if len(values) > LEAST_VALUES and rate.value > 0 and _levels_off(x, y):
@@ -101,13 +100,15 @@ def fit_scaling(costs: Floats, errors: Floats) -> tuple[Scaling, Curve]:
 
 def training_bound(costs: Floats, errors: Floats) -> Curve:
     """The training error along its last stretch. One that has stopped falling is a floor."""
-    x, y = (
-        np.log(np.unique(costs)[-2:]),
-        [_log(errors[costs == c]).mean() for c in np.unique(costs)[-2:]],
-    )
+    x, y = (each[-2:] for each in _means_by_value(np.log(costs), _log(errors)))
     if (rate := (y[0] - y[1]) / (x[1] - x[0])) < _STALLED:
         return Curve(np.array([-np.inf]), np.ones(1), np.exp(y[1:]))
     return Curve(np.array([y[1] + rate * x[1]]), np.array([rate]), np.zeros(1))
+
+
+def _means_by_value(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    values = np.unique(x)
+    return values, np.array([y[x == value].mean() for value in values])
 
 
 def _lifted(draws: Floats, least: float) -> Floats:

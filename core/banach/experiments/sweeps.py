@@ -1,6 +1,5 @@
 """Trains one spec at several values of its settings, and fits how the error falls."""
 
-import hashlib
 import json
 import logging
 import re
@@ -32,6 +31,7 @@ from banach.experiments.runs import recording_failure, trained_in
 from banach.models.complexity import complexity
 from banach.models.evaluation import errors_on, score
 from banach.models.hardware import running_on
+from banach.models.manifest import digest
 from banach.models.saving import Folder
 from banach.spec.loading import SpecLike, load_spec
 from banach.spec.model import Spec
@@ -173,10 +173,10 @@ def _run(setting: Setting, spec: Spec, folder: Path) -> None:
     seed, text = spec.training.seed, " ".join(_as_overrides(setting))
     _log.info("%s, seed %d", text, seed)
     # Named after the whole spec, runs with other overrides share a folder and never clash.
-    mark = hashlib.sha256(
+    mark = digest(
         json.dumps(deciding_settings(spec.with_training(seed=0)), sort_keys=True).encode()
     )
-    name = f"{re.sub(r'[^A-Za-z0-9.]+', '-', text)[:60].strip('-.')}-{mark.hexdigest()[:8]}"
+    name = f"{re.sub(r'[^A-Za-z0-9.]+', '-', text)[:60].strip('-.')}-{mark[:8]}"
     with recording_failure(setting.failures, seed):
         model = trained_in(folder / name / f"seed-{seed}", spec)
         error = score(model).relative_l2

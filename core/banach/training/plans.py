@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, PyTree
 
 from banach.errors import BanachError
-from banach.models.hosts import host_count, own_rows
+from banach.models.hosts import own_rows, rows_per_host
 
 
 @final
@@ -28,7 +28,7 @@ class Plan:
 
     @classmethod
     def fastest(cls, size: int, parts: int, *, one_by_one: bool) -> "Plan":
-        samples = math.ceil(math.ceil(size / host_count()) / parts)
+        samples = math.ceil(rows_per_host(size) / parts)
         return cls(parts, samples, 1 if one_by_one else samples)
 
     def __str__(self) -> str:

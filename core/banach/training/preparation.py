@@ -81,11 +81,10 @@ def split(spec: Spec, pairs: Pairs) -> Lesson:
 
 
 def _subset(pairs: Pairs, count: int, seed: int) -> Pairs:
-    """Each count's pairs include those of every smaller count."""
     if count > len(pairs):
         raise BanachError(
             f"expected at most {len(pairs)}, the pairs that are not held out, found {count}",
             hint="ask for fewer, or give the source more",
             key=("training", "samples"),
         )
-    return pairs[np.sort(np.random.default_rng([seed, 4]).permutation(len(pairs))[:count])]
+    return pairs.drawn(count, seed=[seed, 4])

@@ -15,7 +15,7 @@ from jaxtyping import Array, PyTree
 
 from banach.models.building import split_weights
 from banach.models.hardware import cpu_workers, device_memory, find_devices, in_parallel
-from banach.models.hosts import host_count, summed_over_hosts
+from banach.models.hosts import host_count, rows_per_host, summed_over_hosts
 from banach.models.operator import Operator
 from banach.numerics.batching import (
     calls_lapack,
@@ -97,7 +97,7 @@ class Step:
         loss, threads = partial(self._sample_loss, self._fixed, self.weights), self._mesh.size == 1
         one_by_one, parts = runs_one_by_one(loss, batch), self._mesh.size
         if threads and one_by_one and cpu_workers() > 1 and not calls_lapack(jax.vmap(loss), batch):
-            parts = min(cpu_workers(), math.ceil(batch_size(batch) / host_count()))
+            parts = min(cpu_workers(), rows_per_host(batch_size(batch)))
         state = jax.eval_shape(self._optimizer.init, self.weights)
         available, least = device_memory(self._hardware), math.inf
         fastest = Plan.fastest(batch_size(batch), parts, one_by_one=one_by_one)
