@@ -12,7 +12,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import banach
-from banach.experiments.plots import draw_lines
+from banach.tools.experiments.plots import draw_lines
 from machine import table_head
 
 SHARED = ["training.minutes=0.5", "training.calibration=0"]

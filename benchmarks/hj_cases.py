@@ -13,8 +13,9 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import minimize
 
 import banach
-from banach.models.building import build
-from banach.models.hardware import running_on
+from banach.geometry import Sampling
+from banach.model.building import build
+from banach.runtime.devices import running_on
 
 Array = np.ndarray
 
@@ -149,4 +150,4 @@ def untrained(document: dict[str, Any], **options: Any) -> banach.Operator:
     checked = banach.load_spec(document, **options)
     mesh = banach.Grid.of(checked.problem.input.domain, 32)
     with running_on(checked.hardware):
-        return build(checked, banach.Sampling(1, mesh, mesh))
+        return build(checked, Sampling(1, mesh, mesh))

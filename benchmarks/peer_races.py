@@ -9,6 +9,7 @@ from pathlib import Path
 
 import banach
 import first_steps
+from banach.data import relative_errors
 from machine import alone, table_head
 from peer_recipes import RACES, Race
 
@@ -27,7 +28,7 @@ def run_peer(race: Race, share: float) -> tuple[float, float]:
     )
     arrays = training.inputs.values, training.outputs.values, test.inputs.values
     predicted, seconds = alone(race.train, arrays, share)
-    return float(banach.relative_errors(predicted, test.outputs).mean()), seconds / share
+    return float(relative_errors(predicted, test.outputs).mean()), seconds / share
 
 
 def peer_error(name: str, folder: Path) -> float:

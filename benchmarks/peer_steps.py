@@ -74,7 +74,7 @@ def banach_lesson(shape: Shape):
 
 
 def time_banach(shape: Shape, predicts: bool) -> Timing:
-    from banach.models.hardware import running_on
+    from banach.runtime.devices import running_on
     from banach.training.step import Step
 
     before, (lesson, operator) = peak_bytes(), banach_lesson(shape)

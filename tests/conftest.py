@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from banach.cli.app import app
-from banach.quick_compilation import prefer_quick_compilation
+from banach.runtime.quick_compilation import prefer_quick_compilation
 
 prefer_quick_compilation()
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -4,7 +4,8 @@ import json
 
 import numpy as np
 
-from banach import Axis, Domain, Grid
+from banach import Grid
+from banach.spaces import Axis, Domain
 
 CIRCLE = {"domain": {"x": [0, "2*pi"]}, "periodic": True}
 TINY_FNO = {

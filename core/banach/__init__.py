@@ -1,7 +1,8 @@
 """Operator learning from a typed spec.
 
-The public names are listed in `__init__.pyi`. Each loads on first use, so that
-checking a spec never pays for importing JAX.
+This namespace holds what users call, and the base classes of plugins. Helpers for plugin authors
+are in `banach.components`, `data`, `geometry`, `io`, `nn`, `settings`, `spaces` and `testing`.
+Each name loads on first use, so that checking a spec never pays for importing JAX.
 """
 
 import lazy_loader

@@ -8,13 +8,32 @@ def test_laws(space):
 from collections.abc import Mapping
 from typing import Any
 
-from banach.checking.drawing import UNREAD_FILES, fitting_stages
-from banach.checking.runner import Search, Verdict, check
 from banach.components.registry import installed
 from banach.components.stages import STAGES, Stage
+from banach.model.saving import reloaded
 from banach.spec.loading import load_spec
+from banach.tools.check.drawing import UNREAD_FILES, fitting_stages
+from banach.tools.check.examples import Smooth, mesh_of, scattered
+from banach.tools.check.rehearsal import rehearse
+from banach.tools.check.runner import Search, Verdict, check
+from banach.tools.check.subjects import Subject, assert_close, values_of, with_values
 
-__all__ = ["SPACES", "assert_laws", "verdicts_on"]
+__all__ = [
+    "SPACES",
+    "Search",
+    "Smooth",
+    "Subject",
+    "Verdict",
+    "assert_close",
+    "assert_laws",
+    "mesh_of",
+    "rehearse",
+    "reloaded",
+    "scattered",
+    "values_of",
+    "verdicts_on",
+    "with_values",
+]
 
 #: A circle, an interval, and a rectangle that mixes the two and has several channels.
 SPACES: tuple[dict[str, Any], ...] = (

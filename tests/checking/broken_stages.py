@@ -46,8 +46,8 @@ def approximator(function, *claimed):
     class Stage(banach.Approximator):
         kind = "broken"
 
-        def check(self, junction):
-            junction.require_same_mesh()
+        def check(self, signature):
+            signature.require_same_mesh()
 
         def claims(self, site):
             return claimed

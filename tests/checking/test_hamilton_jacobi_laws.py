@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import pytest
 
 import banach
+from banach.spaces import Domain
 from banach.testing import verdicts_on
 from banach_plugins.hamilton_jacobi import CharacteristicSolver
 from banach_plugins.hamilton_jacobi.decoders import Mls
@@ -30,7 +31,7 @@ class Seamless(banach.DecoderModule):
 
     def __call__(self, latent, query):
         ((axis, points),) = latent.grid.axes
-        grid = banach.Grid(banach.Domain((replace(axis, periodic=False),)), (points,))
+        grid = banach.Grid(Domain((replace(axis, periodic=False),)), (points,))
         held = jnp.minimum(query.coordinates, grid.coordinates.max())
         return self.fit_inside(replace(latent, mesh=grid), replace(query, coordinates=held))
 

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 import scipy.io
 
-from banach import Axis, BanachError, Domain, Field, StoredArray, read_array, read_functions
+from banach import BanachError, Field
+from banach.components import StoredArray
+from banach.io import read_array, read_functions
+from banach.spaces import Axis, Domain
 
 VALUES = np.arange(60.0).reshape(3, 4, 5) ** 1.5
 PLANE = Domain((Axis("x"), Axis("y")))

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import banach
+from banach.data import Functions
+from banach.spaces import Axis, Domain
 from support import CIRCLE, RIDGE, TINY_FNO, circle, heat_pairs, relative, write_problem
 
 RNG = np.random.default_rng(0)
@@ -135,8 +137,8 @@ def test_land_is_refused_until_it_is_declared_and_then_counts_for_nothing(tmp_pa
 def test_the_loss_ignores_what_is_masked():
     from banach_plugins.training.losses import L2
 
-    mesh = banach.Grid(banach.Domain((banach.Axis("x", placement="cells"),)), (4,))
-    functions = banach.Functions(np.array([[[3.0, np.nan, np.nan, 4]]]), mesh, masked=True)
+    mesh = banach.Grid(Domain((Axis("x", placement="cells"),)), (4,))
+    functions = Functions(np.array([[[3.0, np.nan, np.nan, 4]]]), mesh, masked=True)
     assert functions.norms == pytest.approx(12.5**0.5)
     assert L2().squared_norm(functions.batch(with_mask=True)) == pytest.approx(25 / 4)
 
@@ -213,7 +215,7 @@ def test_streaming_gives_the_model_that_memory_does(tmp_path, stages):
 
 def test_a_streamed_file_is_never_whole_in_memory(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("banach.data.streams._CHUNK_VALUES", 2**15)
-    monkeypatch.setattr("banach.models.trust._MOST_SAMPLES", 50)
+    monkeypatch.setattr("banach.model.trust._MOST_SAMPLES", 50)
     inputs, outputs = heat_pairs(1500, circle(2048))
     with h5py.File(path := tmp_path / "d.h5", "w") as file:
         file.update(a=inputs, u=outputs)
@@ -222,7 +224,7 @@ def test_a_streamed_file_is_never_whole_in_memory(cli, tmp_path, monkeypatch):
         "output": {"file": "d.h5", "key": "u"},
         "stream": True,
     }
-    monkeypatch.setattr("banach.data.arrays.STREAMED_BYTES", 2**20)
+    monkeypatch.setattr("banach.io.arrays.STREAMED_BYTES", 2**20)
     spec = write_problem(tmp_path, data=data)
     tracemalloc.start()
     banach.train(spec, tmp_path / "model")

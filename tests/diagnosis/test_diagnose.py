@@ -5,7 +5,7 @@ import pytest
 from matplotlib.image import imread
 
 import banach
-from banach.diagnosis.geometry import Spectrum, intrinsic_dimension
+from banach.model.diagnosis.geometry import Spectrum, intrinsic_dimension
 from banach_plugins.measures import Manifold
 from support import TINY_FNO, circle, heat_pairs, write_problem
 

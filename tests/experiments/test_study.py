@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from banach.experiments.rates import Estimate, fit_scaling, training_bound
+from banach.tools.experiments.rates import Estimate, fit_scaling, training_bound
 from support import circle, heat_pairs, write_problem
 
 COSTS = np.repeat([50.0, 100, 200, 400, 800], 2)

@@ -9,7 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from banach import Grid, Points, Sampled
+from banach import Grid, Sampled
+from banach.geometry import Points
 from hj_cases import Waves, by_hopf_lax, by_shooting, flow, grid, spec, untrained
 
 pytestmark = pytest.mark.usefixtures("float64")

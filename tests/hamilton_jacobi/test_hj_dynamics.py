@@ -6,7 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from banach import Axis, Domain, RefusalError, installed, raising_refusals
+from banach import RefusalError, installed, raising_refusals
+from banach.spaces import Axis, Domain
 from banach_plugins.hamilton_jacobi import CharacteristicSolver, Equation, Hamiltonian
 from banach_plugins.hamilton_jacobi.dynamics import is_convex
 from banach_plugins.hamilton_jacobi.solvers import Adaptive, Rk4, Symplectic

@@ -7,10 +7,10 @@ import pytest
 from scipy.spatial import KDTree
 
 import banach
-from banach import Normaliser, Points, RefusalError, Sampled, raising_refusals
+from banach import Normaliser, RefusalError, Sampled, raising_refusals
+from banach.geometry import Points, nearest
 from banach_plugins.hamilton_jacobi.decoders.field_mls import FieldFit
 from banach_plugins.hamilton_jacobi.decoders.pruned_mls import prune
-from banach_plugins.scattered.neighbours import nearest
 from support import TINY_FNO, circle, grid, heat_pairs, relative, write_problem
 
 pytestmark = pytest.mark.usefixtures("float64")

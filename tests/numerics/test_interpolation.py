@@ -3,8 +3,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from banach import Points, Sampled, resample
-from banach.numerics.batching import calls_lapack
+from banach import Sampled, resample
+from banach.geometry import Points
+from banach.runtime.batching import calls_lapack
 from support import grid
 
 pytestmark = pytest.mark.usefixtures("float64")

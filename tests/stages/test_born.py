@@ -4,7 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from banach import Axis, Domain, Grid
+from banach import Grid
+from banach.spaces import Axis, Domain
 from banach_plugins.stages.born.network import Green
 from banach_plugins.stages.born.waves import Waves
 from banach_plugins.stages.slices import SliceAttention

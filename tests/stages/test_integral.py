@@ -4,7 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from banach import Field, Points, Sampled
+from banach import Field, Sampled
+from banach.geometry import Points
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.integral.modules import Integrals
 from banach_plugins.stages.integral.network import IaeNetwork

@@ -6,7 +6,9 @@ import pytest
 from scipy import ndimage
 
 import banach
-from banach import Axis, Domain, Field, Points, Sampled
+from banach import Field, Sampled
+from banach.geometry import Points
+from banach.spaces import Axis, Domain
 from banach_plugins.stages.bases.modules import TensorBasis
 from banach_plugins.stages.convolutional.modules import Convolution, UNetwork
 from banach_plugins.stages.fno.factorised import FactorisedNetwork

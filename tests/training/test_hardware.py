@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 
 import banach
-from banach.models.hardware import running_on
-from banach.numerics.gradients import loss_and_gradient
+from banach.nn import rows_times, weight_times
+from banach.runtime.devices import running_on
+from banach.training.gradients import loss_and_gradient
 from banach.training.preparation import prepare
 from banach.training.step import Step
 from support import TINY_FNO, circle, heat_pairs, relative, write_problem
@@ -84,9 +85,9 @@ def test_the_gradient_is_the_same_however_many_samples_run_at_once(at_once):
     batch, shares = rng.standard_normal((6, 5, 2, 40), "f4"), rng.random(6, "f4")
 
     def loss(weights, rows):
-        mixed = jnp.tanh(banach.rows_times(rows, weights["many"])).sum((0, 1))
+        mixed = jnp.tanh(rows_times(rows, weights["many"])).sum((0, 1))
         mixed = weights["twice"] @ jnp.sin(weights["twice"] @ mixed)
-        return jnp.sum(jnp.cos(banach.weight_times(weights["wide"], mixed[:, None])))
+        return jnp.sum(jnp.cos(weight_times(weights["wide"], mixed[:, None])))
 
     def plain(weights):
         return sum(share * loss(weights, rows) for share, rows in zip(shares, batch, strict=True))

@@ -12,6 +12,7 @@ import pytest
 import safetensors.numpy
 
 import banach
+from banach.data import relative_errors
 from banach.training.schedule import Budget, keep_average, kept_average, scale_by_progress
 from banach_plugins.training.losses import H1
 from support import TINY_FNO, circle, grid, heat_pairs, relative, write_problem
@@ -47,7 +48,7 @@ def test_the_epoch_with_the_least_validation_error_is_saved(unbroken):
     held_out = spec.data.training_pairs(spec.problem).split(0.05, seed=0)[1]
     predicted = banach.load(unbroken[1]).apply_to_all(held_out.inputs, held_out.outputs.grid)
     least = min(float(row["validation_error"]) for row in history(unbroken[1]))
-    assert banach.relative_errors(predicted, held_out.outputs).mean() == pytest.approx(least, 1e-4)
+    assert relative_errors(predicted, held_out.outputs).mean() == pytest.approx(least, 1e-4)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")

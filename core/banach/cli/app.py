@@ -21,8 +21,8 @@ from banach.cli import (
     spec_commands,
     theory_commands,
 )
-from banach.data.folders import cache_folder
 from banach.errors import BanachError, SpecError
+from banach.io.folders import cache_folder
 
 app = typer.Typer(
     add_completion=False,

@@ -14,13 +14,13 @@ from banach.cli.options import AsJson, Overrides
 from banach.cli.output import print_json, print_table
 from banach.components.registry import installed
 from banach.errors import BanachError
-from banach.quick_compilation import prefer_quick_compilation
+from banach.runtime.quick_compilation import prefer_quick_compilation
 from banach.spec.bundled import bundled_specs
 from banach.spec.document import parse
 from banach.spec.loading import load_spec
 
 if TYPE_CHECKING:
-    from banach.checking.runner import Search, Verdict
+    from banach.tools.check.runner import Search, Verdict
 
 Failure = dict[str, Any]
 
@@ -52,7 +52,7 @@ def check(
     if case and not (isinstance(replayed, dict) and law):
         raise BanachError("expected a mapping, and a --law to test it on", place="--case")
     prefer_quick_compilation()
-    from banach.checking.runner import Search
+    from banach.tools.check.runner import Search
 
     search = Search(examples, seed, law, subject, replayed)
     if target:
@@ -71,7 +71,7 @@ def check(
 def _check_one(
     target: str, overrides: list[str], search: "Search", as_json: bool
 ) -> tuple[dict[str, Any], list[Failure]]:
-    from banach.checking.runner import check, check_model
+    from banach.tools.check.runner import check, check_model
 
     # A folder that merely shares a bundled spec's name is not a model.
     is_spec = target in bundled_specs() and not Path(target, "manifest.json").exists()
@@ -91,7 +91,7 @@ def _check_one(
 def _check_many(
     search: "Search", combinations: int, laws: int, plugin: str | None, as_json: bool
 ) -> tuple[dict[str, Any], list[Failure]]:
-    from banach.checking.survey import survey
+    from banach.tools.check.survey import survey
 
     tally: dict[str, Counter[str]] = {law: Counter() for law in installed().kinds("law")}
     failures, drawn = [], 0

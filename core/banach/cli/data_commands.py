@@ -19,7 +19,7 @@ def inspect(
     file: Annotated[Path, typer.Argument(help="A file of arrays.")], as_json: AsJson = False
 ) -> None:
     """List a file's arrays: shapes, ranges, missing values, and likely coordinates."""
-    from banach.drafting.inspection import inspect
+    from banach.tools.draft.inspection import inspect
 
     arrays = inspect(file)
     if as_json:
@@ -75,9 +75,9 @@ def init(
     if out.suffix not in (".yaml", ".yml"):
         raise BanachError(f"expected a name that ends in .yaml, found {out}", place="--out")
     check_free(out, overwrite=overwrite)
-    from banach.data.storage import write_atomically
-    from banach.drafting.axes import Array
-    from banach.drafting.draft import draft
+    from banach.io.storage import write_atomically
+    from banach.tools.draft.axes import Array
+    from banach.tools.draft.draft import draft
 
     inputs, outputs = (
         Array(side, file, key, parse_axes(axes), parse_array(points) if points else None)

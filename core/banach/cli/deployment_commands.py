@@ -19,7 +19,7 @@ from banach.cli.output import print_json
 from banach.errors import BanachError, SpecError
 
 if TYPE_CHECKING:
-    from banach.numerics.meshes import Floats
+    from banach.geometry.meshes import Floats
 
 Resolution = Annotated[
     str | None, typer.Option(metavar="N", help="Points on each axis: 128, or 128x64.")
@@ -66,11 +66,11 @@ def predict(
         raise BanachError("an interval holds for one step only", hint="leave out --steps")
     import numpy as np
 
-    from banach.data.arrays import Part
-    from banach.data.entries import find_entry
-    from banach.data.storage import write_npy
-    from banach.models.inputs import parts_in, read_inputs
-    from banach.models.saving import load
+    from banach.io.arrays import Part
+    from banach.io.entries import find_entry
+    from banach.io.storage import write_npy
+    from banach.model.inputs import parts_in, read_inputs
+    from banach.model.saving import load
 
     operator = load(folder, overrides or ())
     widths = None if interval is None else operator.interval(interval)
@@ -112,8 +112,8 @@ def _check_targets(targets: list[Path], sources: list[Path]) -> None:
 def _write_bounds(out: Path, bounds: list[Path], widths: "Floats") -> None:
     import numpy as np
 
-    from banach.data.storage import write_npy
     from banach.data.streams import spans
+    from banach.io.storage import write_npy
 
     values = np.atleast_1d(np.load(out, mmap_mode="r"))
     for path, sign in zip(bounds, (-1, 1), strict=True):
@@ -137,9 +137,9 @@ def report(
     out = out or folder / "report.html"
     if out.suffix not in (".html", ".htm"):
         raise BanachError(f"expected a name that ends in .html, found {out}", place="--out")
-    from banach.data.storage import write_atomically
-    from banach.models.saving import load_model
-    from banach.reporting.report import report
+    from banach.io.storage import write_atomically
+    from banach.model.report.report import report
+    from banach.model.saving import load_model
 
     page, errors = report(load_model(folder, overrides or ()), folder)
     write_atomically(out, page.encode())
@@ -163,9 +163,9 @@ def export(
 ) -> None:
     """Export to StableHLO and ONNX, in physical units. Each is reloaded and compared first."""
     shape = parse_resolution(resolution) if resolution else None
-    from banach.data.storage import write_atomically
-    from banach.models.exporting import FORMATS, export
-    from banach.models.saving import load_model
+    from banach.io.storage import write_atomically
+    from banach.model.exporting import FORMATS, export
+    from banach.model.saving import load_model
 
     model, results, errors = load_model(folder, overrides or ()), {}, []
     for name in map(str, formats or FormatName):

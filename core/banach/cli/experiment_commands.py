@@ -14,7 +14,7 @@ from banach.errors import BanachError
 from banach.spec.loading import load_spec
 
 if TYPE_CHECKING:
-    from banach.experiments.comparison import Method
+    from banach.tools.experiments.comparison import Method
 
 
 def compare(
@@ -36,7 +36,7 @@ def compare(
     if len(named) < len(specs):
         raise BanachError("two specs have the same name", hint="rename one of the files")
     shapes = [parse_resolution(text) for text in resolution or ()]
-    from banach.experiments.comparison import PLOT, RESULTS, compare
+    from banach.tools.experiments.comparison import PLOT, RESULTS, compare
 
     methods = compare(named, out, minutes=minutes, seeds=seeds, resolutions=shapes)
     if as_json:

@@ -22,7 +22,7 @@ from banach.errors import BanachError
 from banach.spec.loading import load_spec
 
 if TYPE_CHECKING:
-    from banach.models.evaluation import Score
+    from banach.model.scoring import Score
 
 
 def compile_(spec: SpecName, overrides: Overrides = None, as_json: AsJson = False) -> None:
@@ -72,8 +72,8 @@ def train(
     started = time.monotonic()
     checked = load_spec(spec, overrides or ())
     out = out or Path("runs", Path(spec).stem)
-    from banach.models.evaluation import evaluate
-    from banach.models.hosts import among_hosts, host_rank
+    from banach.model.scoring import evaluate
+    from banach.runtime.hosts import among_hosts, host_rank
     from banach.training.run import train
 
     joins = distributed or (coordinator, processes, rank) != (None, None, None)
@@ -104,8 +104,8 @@ def evaluate(
 ) -> None:
     """Report the test error, beside that of always answering with the training mean."""
     shapes = [parse_resolution(text) for text in resolution or ()]
-    from banach.models.evaluation import score
-    from banach.models.saving import load_model
+    from banach.model.saving import load_model
+    from banach.model.scoring import score
 
     model = load_model(folder, overrides or ())
     scores = [score(model, shape) for shape in shapes] or [score(model)]

@@ -13,7 +13,7 @@ from banach.errors import BanachError
 from banach.spec.document import parse
 
 if TYPE_CHECKING:
-    from banach.experiments.sweeps import Study
+    from banach.tools.experiments.sweeps import Study
 
 _GROWTH = {
     "algebraic": "The cost grows algebraically with 1/error, over the range that was swept.",
@@ -35,11 +35,11 @@ def diagnose(
     """Split a model's error by cause, and suggest one setting to change."""
     if out and out.suffix != ".png":
         raise BanachError(f"expected a name that ends in .png, found {out}", place="--out")
-    from banach.data.pictures import png
-    from banach.data.storage import write_atomically
-    from banach.diagnosis.findings import diagnose
-    from banach.diagnosis.picture import picture
-    from banach.models.manifest import BUDGET
+    from banach.io.storage import write_atomically
+    from banach.model.diagnosis.findings import diagnose
+    from banach.model.diagnosis.picture import picture
+    from banach.model.manifest import BUDGET
+    from banach.model.pictures import png
 
     found, out = diagnose(folder, overrides or ()), out or folder / BUDGET
     write_atomically(out, png(picture(found)))
@@ -83,7 +83,7 @@ def study(
     if len(keys) < len(vary):
         raise BanachError("expected each key once", hint="join its values", place="--vary")
     out = out or Path("runs", f"{Path(spec).stem}-study")
-    from banach.experiments.sweeps import PLOT, RESULTS, study
+    from banach.tools.experiments.sweeps import PLOT, RESULTS, study
 
     result = study(
         spec, keys, out, overrides or (), seeds=seeds, target=target, by_parameters=by_parameters

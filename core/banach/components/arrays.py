@@ -9,10 +9,10 @@ from annotated_types import MinLen
 from pydantic import AfterValidator, Discriminator, StrictInt, Tag
 
 from banach.components.base import Component
-from banach.components.settings import Real, Settings, SpecPath
+from banach.settings import Real, Settings, SpecPath
 
 if TYPE_CHECKING:
-    from banach.data.entries import Entry
+    from banach.io.entries import Entry
 
 
 class Reader(Component):

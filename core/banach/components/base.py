@@ -7,8 +7,8 @@ from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import core_schema
 
 from banach.components.registry import installed
-from banach.components.settings import Settings
 from banach.errors import BanachError
+from banach.settings import Settings
 
 
 class Component(Settings):

@@ -9,7 +9,7 @@ from banach.components.base import Component
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-    from banach.checking.subjects import Subject
+    from banach.tools.check.subjects import Subject
 
 #: A law as a spec would name it: its kind, or a mapping of its kind and settings.
 Claim: TypeAlias = str | Mapping[str, Any]

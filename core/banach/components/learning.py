@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import optax
     from jaxtyping import Array, Float
 
-    from banach.numerics.meshes import Sampled
+    from banach.geometry.meshes import Sampled
     from banach.training.phases import Lesson, Phase
 
 

@@ -29,7 +29,7 @@ class _Hooks:
 
 @final
 @dataclass(frozen=True)
-class Entry:
+class Registration:
     """A component class, and the distribution that ships it."""
 
     component: type["Component"]
@@ -42,16 +42,16 @@ class Entry:
 class Registry:
     """The components on offer, and a line for each plugin that could not be used."""
 
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[Registration, ...] = ()
     faults: tuple[str, ...] = ()
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[Registration]:
         return iter(self.entries)
 
     def kinds(self, role: str) -> dict[str, type["Component"]]:
         return {e.component.kind: e.component for e in self if e.component.role == role}
 
-    def entry(self, role: str, kind: object) -> Entry | None:
+    def entry(self, role: str, kind: object) -> Registration | None:
         return next((e for e in self if (e.component.role, e.component.kind) == (role, kind)), None)
 
     def find(self, role: str, kind: object) -> type["Component"]:
@@ -74,7 +74,7 @@ class Registry:
                     f"since {holder.distribution} has one of that kind",
                 )
             else:
-                entries += (Entry(component, distribution, version),)
+                entries += (Registration(component, distribution, version),)
             registry = Registry(entries, faults)
         return registry
 

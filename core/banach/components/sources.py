@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, final
 
 from banach.components.arrays import StoredArray
 from banach.components.base import Choice, Component
-from banach.components.settings import NonNegative
+from banach.settings import NonNegative
 from banach.spaces.types import Field, Layout
 
 if TYPE_CHECKING:

@@ -17,8 +17,8 @@ from banach.spaces.types import Field, Form, Type
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
-    from banach.models.modules import ApproximatorModule, DecoderModule, EncoderModule
-    from banach.numerics.meshes import Sampling
+    from banach.geometry.meshes import Sampling
+    from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
 
 STAGES = ("encoder", "approximator", "decoder")
 
@@ -40,7 +40,7 @@ class Site(Generic[_In, _Out]):
 
 @final
 @dataclass(frozen=True)
-class Junction:
+class Signature:
     """The gap that an approximator must bridge: from `input`, the encoder's, to `output`."""
 
     input: Type
@@ -133,7 +133,7 @@ class Approximator(Stage):
         return [*wider, *super().enlargements(site)]
 
     @abstractmethod
-    def check(self, junction: Junction) -> None:
+    def check(self, signature: Signature) -> None:
         """Raise a `BanachError` if this cannot join the two stages."""
 
     @abstractmethod

@@ -1,1 +1,5 @@
-"""Sets of functions: read from files or generated, checked and split."""
+"""Sets of functions: pairs, splits, streams and the errors between them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -13,8 +13,8 @@ from scipy.ndimage import distance_transform_edt
 
 from banach.data.streams import Selection, Stream, spans
 from banach.errors import BanachError
-from banach.numerics.interpolation import interpolate
-from banach.numerics.meshes import Cloud, FixedMesh, Floats, Grid, Points, Sampled
+from banach.geometry.interpolation import interpolate
+from banach.geometry.meshes import Cloud, FixedMesh, Floats, Grid, Points, Sampled
 from banach.spaces.domains import Domain
 
 

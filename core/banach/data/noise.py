@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
 from banach.data.streams import Stream
-from banach.numerics.meshes import Floats, Grid
+from banach.geometry.meshes import Floats, Grid
 
 #: Differences of this order all but erase a smooth function.
 _ORDER = 6

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from banach.components.registry import Registry
 from banach.components.sources import Problem, Source
-from banach.components.stages import STAGES, Approximator, Decoder, Encoder, Junction
+from banach.components.stages import STAGES, Approximator, Decoder, Encoder, Signature
 from banach.errors import BanachError, under_key
 from banach.spaces.types import Field
 
@@ -87,7 +87,7 @@ def join(
         needed = decoder.input_type(problem, encoded)
     if approximator is not None:
         with under_key("approximator"):
-            approximator.check(Junction(encoded, needed, problem, encoder, decoder))
+            approximator.check(Signature(encoded, needed, problem, encoder, decoder))
 
 
 def _check_form(stage: Encoder | Decoder, space: Field) -> None:

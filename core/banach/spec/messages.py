@@ -11,8 +11,8 @@ from pydantic_core import ErrorDetails
 
 from banach.components.base import Component
 from banach.components.registry import Registry
-from banach.components.settings import Settings
 from banach.errors import BanachError, Key, suggest
+from banach.settings import Settings
 from banach.spec.model import Spec
 
 _EXPECTED = {

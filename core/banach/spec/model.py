@@ -7,12 +7,13 @@ from pydantic import PrivateAttr
 
 from banach.components.base import Choice
 from banach.components.registry import Registry, installed
-from banach.components.settings import Settings
 from banach.components.sources import Problem, Source
 from banach.components.stages import Approximator, Decoder, Encoder
+from banach.runtime.hardware import Hardware
+from banach.settings import Settings
 from banach.spaces.types import Type
 from banach.spec.document import Document
-from banach.spec.sections import Hardware, Space, Training
+from banach.spec.sections import Space, Training
 
 
 @final

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from banach.components.registry import Registry, installed
-from banach.components.settings import Settings
+from banach.settings import Settings
 from banach.spec.model import Spec
 
 #: The roles for which a mapping may leave out `kind`, to adjust the default one.

@@ -1,4 +1,4 @@
-"""The sections of a spec that core defines: spaces, hardware and training."""
+"""The sections of a spec that core defines: spaces and training."""
 
 import keyword
 from typing import Annotated, Literal, Self, final
@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Discriminator, Tag, model_validator
 
 from banach.components.base import Choice
 from banach.components.learning import Loss, Objective, Optimizer
-from banach.components.settings import Count, Fraction, Positive, Real, Seed, Settings, Size
 from banach.errors import BanachError, suggest
+from banach.settings import Count, Fraction, Positive, Real, Seed, Settings, Size
 from banach.spaces.domains import Axis, Domain, Placement
 from banach.spaces.types import Field
 
@@ -86,27 +86,6 @@ class Space(Settings):
                 Axis(name, lower, upper, wraps, self.grid or ("left" if wraps else "nodes"))
             )
         return Field(Domain(tuple(axes)), len(self.channel_names), masked=self.masked)
-
-
-@final
-class Hardware(Settings):
-    """Where, and in what precision, the operator runs."""
-
-    platform: Literal["auto", "cpu", "gpu", "tpu"] = "auto"
-    """The kind of device. `auto` takes an accelerator if JAX finds one."""
-    devices: Size = 1
-    """How many of each process's devices share a batch. A CPU is split into that many, though as
-    one device it already uses every core."""
-    precision: Literal["float32", "float64", "bfloat16"] = "float32"
-    """The number format. Errors below about 1e-6 need `float64`. With `bfloat16`, training mixes
-    the layers' channels in that format, and all else is `float32`, prediction included."""
-    memory_gib: Positive | None = None
-    """The memory that training may use on each device. By default, all that it has."""
-
-    @property
-    def dtype(self) -> str:
-        """The format of weights, inputs and outputs."""
-        return "float64" if self.precision == "float64" else "float32"
 
 
 @final

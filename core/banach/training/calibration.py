@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from banach.errors import RefusalError
-from banach.models.evaluation import residuals_on
-from banach.models.operator import Operator
-from banach.models.trust import Trust
-from banach.numerics.meshes import Floats
+from banach.geometry.meshes import Floats
+from banach.model.scoring import residuals_on
+from banach.model.trust import Trust
+from banach.operator.operator import Operator
 from banach.training.phases import Lesson
 from banach.training.preparation import calibration_pairs
 

@@ -14,11 +14,11 @@ from jaxtyping import PyTree
 from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError
 
-from banach.data.storage import pack, write_atomically
 from banach.errors import BanachError
-from banach.models.manifest import CHECKPOINT, HISTORY, digest
-from banach.models.operator import Operator
-from banach.models.trees import arrays_by_path, filled
+from banach.io.storage import pack, write_atomically
+from banach.model.manifest import CHECKPOINT, HISTORY, digest
+from banach.operator.operator import Operator
+from banach.operator.trees import arrays_by_path, filled
 
 _CHECKSUM = "sha256"
 _RECORD = "record"

@@ -8,11 +8,11 @@ import equinox as eqx
 import jax
 
 from banach.errors import BanachError
-from banach.models.building import count_numbers, split_weights
-from banach.models.complexity import Complexity, complexity
-from banach.models.hardware import device_memory, running_on
-from banach.numerics.batching import current_device
-from banach.numerics.meshes import Sampled
+from banach.geometry.meshes import Sampled
+from banach.model.building import count_numbers, split_weights
+from banach.model.complexity import Complexity, complexity
+from banach.runtime.batching import current_device
+from banach.runtime.devices import device_memory, running_on
 from banach.spec.loading import SpecLike, load_spec
 from banach.spec.model import Spec
 from banach.training.plans import Plan, memory_of

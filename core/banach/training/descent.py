@@ -10,9 +10,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from banach.errors import BanachError
-from banach.models.hosts import from_first_host
-from banach.models.operator import Operator
+from banach.operator.operator import Operator
 from banach.progress import progress_bar
+from banach.runtime.hosts import from_first_host
 from banach.spec.sections import Training
 from banach.training.checkpoints import Epoch, State
 from banach.training.phases import Phase

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from banach.components.stages import STAGES
 from banach.data.pairs import Pairs
-from banach.models.evaluation import errors_on
-from banach.models.operator import Operator
+from banach.model.scoring import errors_on
+from banach.operator.operator import Operator
 from banach.spec.model import Spec
 from banach.training.schedule import keep_average, scale_by_progress
 

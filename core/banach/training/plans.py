@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, PyTree
 
 from banach.errors import BanachError
-from banach.models.hosts import own_rows, rows_per_host
+from banach.runtime.hosts import own_rows, rows_per_host
 
 
 @final

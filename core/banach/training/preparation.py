@@ -4,15 +4,15 @@ import numpy as np
 
 from banach.components.sources import Source
 from banach.components.stages import STAGES
-from banach.data.generated import GeneratedSource
 from banach.data.noise import with_noise
 from banach.data.pairs import Pairs
-from banach.data.screening import check_range
 from banach.errors import BanachError, under_key
-from banach.models.building import build
-from banach.models.operator import Operator
-from banach.models.saving import Model
-from banach.numerics.meshes import Sampling
+from banach.geometry.meshes import Sampling
+from banach.io.generated import GeneratedSource
+from banach.io.screening import check_range
+from banach.model.building import build
+from banach.model.saving import Model
+from banach.operator.operator import Operator
 from banach.spec.model import Spec
 from banach.training.phases import Lesson
 

@@ -13,13 +13,13 @@ import jax
 import numpy as np
 
 from banach.errors import BanachError
+from banach.model.building import fit
+from banach.model.manifest import Manifest, digest
+from banach.model.saving import Folder, Model, load, load_model, save_model
 from banach.models import manifest
-from banach.models.building import fit
-from banach.models.hardware import running_on
-from banach.models.hosts import from_first_host, host_count, host_rank, same_on_all_hosts
-from banach.models.manifest import Manifest, digest
-from banach.models.operator import Operator
-from banach.models.saving import Folder, Model, load, load_model, save_model
+from banach.operator.operator import Operator
+from banach.runtime.devices import running_on
+from banach.runtime.hosts import from_first_host, host_count, host_rank, same_on_all_hosts
 from banach.spec.document import Document
 from banach.spec.loading import SpecLike, checked, load_spec
 from banach.spec.model import Spec

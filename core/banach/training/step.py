@@ -13,19 +13,19 @@ import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PyTree
 
-from banach.models.building import split_weights
-from banach.models.hardware import cpu_workers, device_memory, find_devices, in_parallel
-from banach.models.hosts import host_count, rows_per_host, summed_over_hosts
-from banach.models.operator import Operator
-from banach.numerics.batching import (
+from banach.model.building import split_weights
+from banach.nn.products import in_bfloat16
+from banach.nn.rematerialisation import short_of_memory
+from banach.operator.operator import Operator
+from banach.runtime.batching import (
     calls_lapack,
     map_batch,
     runs_one_by_one,
-    short_of_memory,
 )
-from banach.numerics.gradients import loss_and_gradient
-from banach.numerics.products import in_bfloat16
-from banach.numerics.refusals import raising_refusals
+from banach.runtime.devices import cpu_workers, device_memory, find_devices, in_parallel
+from banach.runtime.hosts import host_count, rows_per_host, summed_over_hosts
+from banach.runtime.refusals import raising_refusals
+from banach.training.gradients import loss_and_gradient
 from banach.training.phases import Phase
 from banach.training.plans import Plan, batch_size, memory_of, too_large
 

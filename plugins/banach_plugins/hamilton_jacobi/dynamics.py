@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from banach import Domain, Floats
+from banach.geometry import Floats
+from banach.spaces import Domain
 from banach_plugins.hamilton_jacobi.hamiltonians import Equation
 
 State: TypeAlias = Float[Array, "attributes *particles"]

@@ -12,7 +12,8 @@ import numpy as np
 from jaxtyping import Array, Complex, Float
 from numpy.typing import NDArray
 
-from banach import Axis, Domain, Grid
+from banach import Grid
+from banach.spaces import Axis, Domain
 
 Series: TypeAlias = Complex[Array, "*modes"]
 

@@ -10,7 +10,10 @@ from functools import cached_property
 from types import ModuleType
 from typing import Any, final
 
-from banach import BanachError, Component, Domain, Expression, Particles, Real
+from banach import BanachError, Component, Particles
+from banach.expressions import Expression
+from banach.settings import Real
+from banach.spaces import Domain
 
 
 class Hamiltonian(Component):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, final
 
-from banach import Case, Field, Law, Source
+from banach import Field, Law, Source
+from banach.components import Case
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-    from banach import Subject
+    from banach.testing import Subject
 
 
 class LazyLaw(Law):

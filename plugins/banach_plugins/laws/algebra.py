@@ -8,17 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from banach import (
-    Case,
-    Decoder,
-    Sampled,
-    Site,
-    Smooth,
-    Subject,
-    assert_close,
-    values_of,
-    with_values,
-)
+from banach import Decoder, Sampled
+from banach.components import Case, Site
+from banach.testing import Smooth, Subject, assert_close, values_of, with_values
 
 
 def linear(subject: Subject, case: Case) -> None:

@@ -6,22 +6,12 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from banach import (
-    Case,
-    Cloud,
-    Domain,
-    Field,
-    Floats,
-    Functions,
-    Grid,
-    Points,
-    Sampled,
-    Subject,
-    assert_close,
-    mesh_of,
-    scattered,
-    values_of,
-)
+from banach import Field, Grid, Sampled
+from banach.components import Case
+from banach.data import Functions
+from banach.geometry import Cloud, Floats, Points
+from banach.spaces import Domain
+from banach.testing import Subject, assert_close, mesh_of, scattered, values_of
 
 #: Each axis doubles and changes parity at every step, so a fault on one parity never fades.
 _LADDERS: dict[int, list[tuple[int, ...]]] = {

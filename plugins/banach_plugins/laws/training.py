@@ -2,17 +2,10 @@
 
 import numpy as np
 
-from banach import (
-    Case,
-    Functions,
-    GeneratedSource,
-    Grid,
-    Pairs,
-    Smooth,
-    Subject,
-    assert_close,
-    rehearse,
-)
+from banach import GeneratedSource, Grid
+from banach.components import Case
+from banach.data import Functions, Pairs
+from banach.testing import Smooth, Subject, assert_close, rehearse
 
 _SAMPLES = 3
 

@@ -7,21 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from banach import (
-    Case,
-    Field,
-    Fitted,
-    Grid,
-    Points,
-    Sampled,
-    Subject,
-    Vector,
-    assert_close,
-    raising_refusals,
-    reloaded,
-    values_of,
-    with_values,
-)
+from banach import Field, Fitted, Grid, Sampled, Vector, raising_refusals
+from banach.components import Case
+from banach.geometry import Points
+from banach.testing import Subject, assert_close, reloaded, values_of, with_values
 
 _STEP = 1e-6
 

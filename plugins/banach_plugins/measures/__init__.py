@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from annotated_types import Gt, Le
 
-from banach import BanachError, Component, Positive, Real, Size
+from banach import BanachError, Component, Size
+from banach.settings import Positive, Real
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Floats
+    from banach.geometry import Floats
 
 
 class Measure(Component):

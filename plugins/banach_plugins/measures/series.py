@@ -5,7 +5,8 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from banach import Floats, Grid, axis_fractions
+from banach import Grid
+from banach.geometry import Floats, axis_fractions
 from banach_plugins.stages.bases.families import basis_values
 
 #: The angle that each side of the cube is bent through.

@@ -10,7 +10,7 @@ from banach import Reader
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from banach import Entry
+    from banach.io import Entry
 
 
 class _LazyReader(Reader):

@@ -6,7 +6,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from banach import Entry
+from banach.io import Entry
 
 _PDEBENCH_FIELDS = ("tensor", "density", "pressure", "Vx", "Vy", "Vz")
 

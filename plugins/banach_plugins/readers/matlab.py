@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import scipy.io
 
-from banach import Entry
+from banach.io import Entry
 from banach_plugins.readers.hdf5 import dataset_entry, datasets_in
 
 _NUMERIC = {

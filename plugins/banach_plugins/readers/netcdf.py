@@ -6,7 +6,7 @@ from typing import Any
 import netCDF4
 import numpy as np
 
-from banach import Entry
+from banach.io import Entry
 
 #: The NetCDF library is not safe to call from two threads.
 _LIBRARY = threading.Lock()

@@ -6,7 +6,7 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from banach import Entry
+from banach.io import Entry
 
 
 def entries(path: Path) -> dict[str, Entry]:

@@ -9,7 +9,9 @@ from typing import Any, final
 
 import numpy as np
 
-from banach import BanachError, Entry, Floats
+from banach import BanachError
+from banach.geometry import Floats
+from banach.io import Entry
 
 _NUMBER = re.compile(
     r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf", re.IGNORECASE | re.ASCII

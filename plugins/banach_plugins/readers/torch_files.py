@@ -4,7 +4,8 @@ from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
-from banach import BanachError, Entry
+from banach import BanachError
+from banach.io import Entry
 
 
 def entries(path: Path) -> dict[str, Entry]:

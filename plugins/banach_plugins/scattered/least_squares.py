@@ -13,9 +13,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from banach import refuse_if
-from banach_plugins.scattered.bins import block
-from banach_plugins.scattered.chunks import map_in_chunks
-from banach_plugins.scattered.neighbours import nearest, shortest
+from banach.geometry import block, map_in_chunks, nearest, shortest
 
 _T = TypeVar("_T")
 

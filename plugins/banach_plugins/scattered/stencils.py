@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from banach_plugins.scattered.bins import block, flat_index
+from banach.geometry import block, flat_index
 
 
 class Stencil(NamedTuple):

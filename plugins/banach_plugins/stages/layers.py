@@ -9,7 +9,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import Axis, Domain, Mesh, Pointwise
+from banach import Pointwise
+from banach.geometry import Mesh
+from banach.spaces import Axis, Domain
 
 
 @final

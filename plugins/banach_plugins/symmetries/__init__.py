@@ -8,12 +8,15 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, final
 
-from banach import Axis, BanachError, Problem, Symmetry, suggest
+from banach import BanachError, Symmetry
+from banach.components import Problem
+from banach.errors import suggest
+from banach.spaces import Axis
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Pairs
+    from banach.data import Pairs
 
 Negated = Literal["none", "input", "output", "both"]
 

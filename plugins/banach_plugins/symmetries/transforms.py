@@ -3,7 +3,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from banach import BanachError, Floats, Functions, Pairs
+from banach import BanachError
+from banach.data import Functions, Pairs
+from banach.geometry import Floats
 from banach_plugins.symmetries import Negated
 
 #: Arrays hold the sample and the channel before the domain's axes.

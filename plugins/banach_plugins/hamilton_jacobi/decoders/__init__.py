@@ -6,18 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal, final
 
 from annotated_types import Le
 
-from banach import (
-    BanachError,
-    Claim,
-    Count,
-    Decoder,
-    Field,
-    Particles,
-    Positive,
-    Problem,
-    Site,
-    Type,
-)
+from banach import BanachError, Count, Decoder, Field, Particles
+from banach.components import Claim, Problem, Site
+from banach.settings import Positive
+from banach.spaces import Type
 from banach_plugins.hamilton_jacobi.encoder import label_domain
 from banach_plugins.hamilton_jacobi.hamiltonians import characteristics_on
 from banach_plugins.hamilton_jacobi.source import equation_of

@@ -8,10 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from banach.geometry import Bins, chunk_size, flat_index, fold_ragged, map_in_chunks
 from banach_plugins.hamilton_jacobi.decoders.inversion import Interpolant, Root
 from banach_plugins.hamilton_jacobi.decoders.sheet import SECOND_DIFFERENCE, Sheet, difference
-from banach_plugins.scattered.bins import Bins, flat_index
-from banach_plugins.scattered.chunks import chunk_size, fold_ragged, map_in_chunks
 
 #: The best roots so far, and scratch space with which to break ties between equal ones.
 _Best = tuple[Root, Int[Array, " targets"]]

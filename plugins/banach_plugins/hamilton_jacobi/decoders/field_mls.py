@@ -6,9 +6,10 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import DecoderModule, Functions, Grid, Mesh, Normaliser, RefusalError, Sampled
+from banach import DecoderModule, Grid, Normaliser, RefusalError, Sampled
+from banach.data import Functions
+from banach.geometry import Mesh, map_in_chunks
 from banach_plugins.hamilton_jacobi.decoders.sheet import fractions_of
-from banach_plugins.scattered.chunks import map_in_chunks
 from banach_plugins.scattered.least_squares import (
     Fit,
     coefficient_count,

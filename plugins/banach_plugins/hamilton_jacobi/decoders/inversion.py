@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from banach import Floats
+from banach.geometry import Floats
 from banach_plugins.hamilton_jacobi.decoders.sheet import solve
 
 #: The steps so far, the place in the cell, the value once converged and whether to go on.

@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from banach import DecoderModule, Mesh, Sampled
+from banach import DecoderModule, Sampled
+from banach.geometry import Mesh, map_in_chunks
 from banach_plugins.hamilton_jacobi.decoders.sheet import Sheet, single_valued, solve
-from banach_plugins.scattered.chunks import map_in_chunks
 from banach_plugins.scattered.least_squares import (
     Fit,
     coefficient_count,

@@ -8,11 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from banach import DecoderModule, Grid, Mesh, Sampled
+from banach import DecoderModule, Grid, Sampled
+from banach.geometry import Mesh, bin_of, block, flat_index, nearest, shortest
 from banach_plugins.hamilton_jacobi.decoders.sheet import fractions_of, single_valued
-from banach_plugins.scattered.bins import bin_of, block, flat_index
 from banach_plugins.scattered.least_squares import fit_scattered, refuse_if_thin
-from banach_plugins.scattered.neighbours import nearest, shortest
 
 
 def fill_distance(

@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from banach import Grid, Mesh, Sampled, refuse_if
+from banach import Grid, Sampled, refuse_if
+from banach.geometry import Mesh, flat_index
 from banach_plugins.hamilton_jacobi.dynamics import unpack
-from banach_plugins.scattered.bins import flat_index
 
 _T = TypeVar("_T")
 

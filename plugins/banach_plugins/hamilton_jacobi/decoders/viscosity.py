@@ -8,14 +8,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from banach import DecoderModule, Grid, Mesh, Sampled, refuse_if
+from banach import DecoderModule, Grid, Sampled, refuse_if
+from banach.geometry import Mesh, map_in_chunks
 from banach_plugins.hamilton_jacobi import fourier
 from banach_plugins.hamilton_jacobi.decoders.branches import least_roots
 from banach_plugins.hamilton_jacobi.decoders.inversion import Interpolant
 from banach_plugins.hamilton_jacobi.decoders.sheet import Sheet, refuse_if_torn, solve
 from banach_plugins.hamilton_jacobi.dynamics import is_convex, unpack
 from banach_plugins.hamilton_jacobi.hamiltonians import Equation
-from banach_plugins.scattered.chunks import map_in_chunks
 
 _T = TypeVar("_T")
 

@@ -5,19 +5,10 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from annotated_types import Ge
 
-from banach import (
-    BanachError,
-    Claim,
-    Count,
-    Domain,
-    Encoder,
-    Field,
-    Particles,
-    Positive,
-    Problem,
-    Resolution,
-    Site,
-)
+from banach import BanachError, Count, Encoder, Field, Particles
+from banach.components import Claim, Problem, Site
+from banach.settings import Positive, Resolution
+from banach.spaces import Domain
 from banach_plugins.hamilton_jacobi.hamiltonians import characteristics_on
 
 if TYPE_CHECKING:

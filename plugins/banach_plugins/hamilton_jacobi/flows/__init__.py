@@ -6,22 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, final
 
 from annotated_types import Ge, Le
 
-from banach import (
-    Approximator,
-    BanachError,
-    Choice,
-    Claim,
-    Count,
-    Depth,
-    Junction,
-    Objective,
-    Particles,
-    Positive,
-    Problem,
-    Recipe,
-    Site,
-    Size,
-)
+from banach import Approximator, BanachError, Choice, Count, Objective, Particles, Size
+from banach.components import Claim, Problem, Recipe, Signature, Site
+from banach.settings import Depth, Positive
 from banach_plugins.hamilton_jacobi.encoder import label_domain
 from banach_plugins.hamilton_jacobi.hamiltonians import characteristics_on
 from banach_plugins.hamilton_jacobi.solvers import Adaptive, CharacteristicSolver
@@ -31,7 +18,8 @@ from banach_plugins.stages.mlp import Activation
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
-    from banach import ApproximatorModule, Lesson, Phase
+    from banach import ApproximatorModule
+    from banach.training import Lesson, Phase
 
 _DEFAULT_WIDTH = {1: 24, 2: 32, 3: 48}
 
@@ -40,11 +28,11 @@ class _Flow(Approximator):
     if TYPE_CHECKING:  # each flow declares it, to say what it uses the solver for
         solver: CharacteristicSolver
 
-    def check(self, junction: Junction) -> None:
-        expected = characteristics_on(label_domain(junction.problem.input.domain))
-        if junction.require(Particles) != (expected, expected):
-            raise junction.mismatch(f"{expected} on both sides")
-        equation_of(junction.problem)
+    def check(self, signature: Signature) -> None:
+        expected = characteristics_on(label_domain(signature.problem.input.domain))
+        if signature.require(Particles) != (expected, expected):
+            raise signature.mismatch(f"{expected} on both sides")
+        equation_of(signature.problem)
 
     def claims(self, site: Site[Particles, Particles]) -> list[Claim]:
         return self.solver.claims()

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Fitted, Latents, Normaliser, Sampled, refuse_if
+from banach import ApproximatorModule, Fitted, Normaliser, Sampled, refuse_if
+from banach.nn import Latents
 from banach_plugins.hamilton_jacobi.dynamics import State, energy, positions_in, unpack
 from banach_plugins.hamilton_jacobi.flows import LearnedFlow
 from banach_plugins.hamilton_jacobi.hamiltonians import Equation

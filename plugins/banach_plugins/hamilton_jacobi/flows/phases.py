@@ -11,7 +11,8 @@ import optax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, PyTree
 
-from banach import Lesson, Operator, Phase
+from banach import Operator
+from banach.training import Lesson, Phase
 from banach_plugins.hamilton_jacobi.dynamics import State, unpack
 from banach_plugins.hamilton_jacobi.flows import FlowObjective, LearnedFlow
 from banach_plugins.hamilton_jacobi.flows.modules import NetworkFlow

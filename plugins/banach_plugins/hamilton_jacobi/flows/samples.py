@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.stats import qmc
 
-from banach import Floats, raising_refusals
+from banach import raising_refusals
+from banach.geometry import Floats
 from banach_plugins.hamilton_jacobi.dynamics import positions_in
 from banach_plugins.hamilton_jacobi.hamiltonians import Equation
 from banach_plugins.hamilton_jacobi.solvers import CharacteristicSolver

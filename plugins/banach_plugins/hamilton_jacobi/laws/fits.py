@@ -5,18 +5,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from banach import (
-    Case,
-    Field,
-    Floats,
-    Grid,
-    Points,
-    Sampled,
-    Subject,
-    assert_close,
-    mesh_of,
-    values_of,
-)
+from banach import Field, Grid, Sampled
+from banach.components import Case
+from banach.geometry import Floats, Points
+from banach.testing import Subject, assert_close, mesh_of, values_of
 from banach_plugins.hamilton_jacobi.dynamics import positions_in
 
 #: A function of fractions of the box, which have shape (dimension, ...).

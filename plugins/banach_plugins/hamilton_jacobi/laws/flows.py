@@ -6,7 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from banach import Case, Subject, assert_close, raising_refusals
+from banach import raising_refusals
+from banach.components import Case
+from banach.testing import Subject, assert_close
 from banach_plugins.hamilton_jacobi.dynamics import State, energy, positions_in, unpack
 from banach_plugins.hamilton_jacobi.hamiltonians import Equation
 from banach_plugins.hamilton_jacobi.source import equation_of

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, final
 
 from annotated_types import Le
 
-from banach import BanachError, Claim, Component, Count, Positive
+from banach import BanachError, Component, Count
+from banach.components import Claim
+from banach.settings import Positive
 
 if TYPE_CHECKING:
     from banach_plugins.hamilton_jacobi.dynamics import State

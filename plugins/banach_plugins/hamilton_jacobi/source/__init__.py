@@ -4,30 +4,19 @@ from typing import TYPE_CHECKING, Annotated, Self, final
 
 from pydantic import BeforeValidator, Discriminator, Tag, ValidationInfo
 
-from banach import (
-    BanachError,
-    Choice,
-    Count,
-    Fraction,
-    GeneratedSource,
-    NonNegative,
-    Positive,
-    Problem,
-    Resolution,
-    Settings,
-    Size,
-    SpecPath,
-    StoredArray,
-    check_order,
-    installed,
-    under_key,
-)
+from banach import BanachError, Choice, Count, GeneratedSource, Settings, Size, installed
+from banach.components import Problem, StoredArray
+from banach.errors import under_key
+from banach.settings import Fraction, NonNegative, Positive, Resolution, SpecPath
+from banach.spaces import check_order
 from banach_plugins.hamilton_jacobi.hamiltonians import Equation, Hamiltonian
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Floats, Grid, Pairs
+    from banach import Grid
+    from banach.data import Pairs
+    from banach.geometry import Floats
 
 _DEFAULT_RESOLUTION = {1: 128, 2: 32, 3: 16}
 _MAX_MODES = {1: 1024, 2: 64, 3: 12}

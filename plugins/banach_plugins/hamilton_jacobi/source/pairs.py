@@ -10,20 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import (
-    BanachError,
-    Domain,
-    Floats,
-    Functions,
-    Grid,
-    Pairs,
-    Problem,
-    as_functions,
-    progress_bar,
-    raising_refusals,
-    read_array,
-    under_key,
-)
+from banach import BanachError, Grid, raising_refusals
+from banach.components import Problem
+from banach.data import Functions, Pairs
+from banach.errors import under_key
+from banach.geometry import Floats
+from banach.io import as_functions, read_array
+from banach.progress import progress_bar
+from banach.spaces import Domain
 from banach_plugins.hamilton_jacobi import fourier
 from banach_plugins.hamilton_jacobi.encoder import label_domain
 from banach_plugins.hamilton_jacobi.hamiltonians import Equation

@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import Functions, RefusalError, Sampled, raising_refusals
+from banach import RefusalError, Sampled, raising_refusals
+from banach.data import Functions
 from banach_plugins.hamilton_jacobi.decoders.sheet import Sheet
 from banach_plugins.hamilton_jacobi.dynamics import (
     energy_gradients,

@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from banach import BanachError, Floats, Grid, Sampled
+from banach import BanachError, Grid, Sampled
+from banach.geometry import Floats, map_in_chunks
 from banach_plugins.hamilton_jacobi import fourier
 from banach_plugins.hamilton_jacobi.decoders.branches import least_roots
 from banach_plugins.hamilton_jacobi.decoders.sheet import Sheet
@@ -20,7 +21,6 @@ from banach_plugins.hamilton_jacobi.encoder import label_domain
 from banach_plugins.hamilton_jacobi.encoder.modules import launch
 from banach_plugins.hamilton_jacobi.hamiltonians import Equation
 from banach_plugins.hamilton_jacobi.solvers import Adaptive
-from banach_plugins.scattered.chunks import map_in_chunks
 
 _FIRST_LABELS = {1: 256, 2: 48, 3: 32}
 _MAX_LABELS = {1: 2**16, 2: 1024, 3: 128}

@@ -3,14 +3,18 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, final
 
-from banach import BanachError, Choice, GeneratedSource, Positive, Problem, Symmetry
+from banach import BanachError, Choice, GeneratedSource, Symmetry
+from banach.components import Problem
+from banach.settings import Positive
 from banach_plugins.measures import Measure
 from banach_plugins.symmetries import Reflect, Shift
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Floats, Functions, Grid
+    from banach import Grid
+    from banach.data import Functions
+    from banach.geometry import Floats
 
 #: Of viscosity × time / length². Below it, the quadrature no longer resolves the shocks.
 _LEAST_DIFFUSION = 1e-5

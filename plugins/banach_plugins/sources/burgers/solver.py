@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from banach import Floats, Functions, Grid, axis_fractions
+from banach import Grid
+from banach.data import Functions
+from banach.geometry import Floats, axis_fractions
 from banach_plugins.measures import Measure
 
 Series = NDArray[np.complexfloating[Any, Any]]

@@ -4,13 +4,17 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from annotated_types import Ge, Le
 
-from banach import BanachError, GeneratedSource, Positive, Problem, Resolution, Symmetry
+from banach import BanachError, GeneratedSource, Symmetry
+from banach.components import Problem
+from banach.settings import Positive, Resolution
 from banach_plugins.symmetries import Reflect, Transpose
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Floats, Functions, Grid
+    from banach import Grid
+    from banach.data import Functions
+    from banach.geometry import Floats
 
 _MAX_NODES = 2049
 

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from banach import Domain, Floats, Functions, Grid, axis_fractions
+from banach import Grid
+from banach.data import Functions
+from banach.geometry import Floats, axis_fractions
+from banach.spaces import Domain
 from banach_plugins.sources.darcy.solver import solve
 
 _COSINES = 421

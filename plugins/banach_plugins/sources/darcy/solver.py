@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg, splu
 
-from banach import BanachError, Floats
+from banach import BanachError
+from banach.geometry import Floats
 
 _DIRECT_CELLS = 32
 _DAMPING = 0.8

@@ -2,13 +2,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
-from banach import BanachError, GeneratedSource, Problem, Real, Resolution, Symmetry
+from banach import BanachError, GeneratedSource, Symmetry
+from banach.components import Problem
+from banach.settings import Real, Resolution
 from banach_plugins.symmetries import Negate
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Floats, Grid
+    from banach import Grid
+    from banach.geometry import Floats
 
 _SECONDS = 1, 60
 

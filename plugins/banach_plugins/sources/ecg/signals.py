@@ -2,7 +2,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from banach import Floats, Grid, axis_fractions
+from banach import Grid
+from banach.geometry import Floats, axis_fractions
 from banach_plugins.sources.ecg import Ecg
 
 # The P, Q, R, S and T waves, in radians of the cardiac cycle.

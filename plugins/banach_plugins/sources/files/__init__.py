@@ -4,23 +4,15 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from pydantic import Discriminator, Tag
 
-from banach import (
-    BanachError,
-    Fraction,
-    Layout,
-    Problem,
-    Seed,
-    Settings,
-    Source,
-    StoredArray,
-    StoredArrays,
-    check_order,
-    parts_of,
-    under_key,
-)
+from banach import BanachError, Settings, Source
+from banach.components import Problem, StoredArray, StoredArrays, parts_of
+from banach.errors import under_key
+from banach.settings import Fraction, Seed
+from banach.spaces import Layout, check_order
 
 if TYPE_CHECKING:
-    from banach import Field, Pairs
+    from banach import Field
+    from banach.data import Pairs
 
 
 def layout_of(arrays: StoredArrays) -> Layout:

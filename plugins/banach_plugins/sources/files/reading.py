@@ -2,19 +2,12 @@ from typing import Any
 
 import numpy as np
 
-from banach import (
-    BanachError,
-    Functions,
-    Grid,
-    Pairs,
-    Problem,
-    StoredArray,
-    axis_fractions,
-    parts_of,
-    read_functions,
-    roughness,
-    under_key,
-)
+from banach import BanachError, Grid
+from banach.components import Problem, StoredArray, parts_of
+from banach.data import Functions, Pairs
+from banach.errors import under_key
+from banach.geometry import axis_fractions
+from banach.io import read_functions, roughness
 from banach_plugins.sources.files import Files, TestFiles
 
 

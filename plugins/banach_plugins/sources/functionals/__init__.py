@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from annotated_types import Le
 
-from banach import BanachError, Choice, Count, GeneratedSource, Positive, Problem, Resolution
+from banach import BanachError, Choice, Count, GeneratedSource
+from banach.components import Problem
+from banach.settings import Positive, Resolution
 from banach_plugins.measures import Hypercube, Manifold, Measure
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Floats, Grid
+    from banach import Grid
+    from banach.geometry import Floats
 
 
 class _Functional(GeneratedSource):

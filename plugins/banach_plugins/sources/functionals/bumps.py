@@ -2,7 +2,7 @@ import hashlib
 
 import numpy as np
 
-from banach import Floats
+from banach.geometry import Floats
 
 
 def on_blocks(coordinates: Floats, exponent: float, cells: int, smoothness: int) -> float:

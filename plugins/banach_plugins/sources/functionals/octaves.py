@@ -2,7 +2,7 @@ from functools import cache
 
 import numpy as np
 
-from banach import Floats
+from banach.geometry import Floats
 
 _SCALES = 2.0 ** np.arange(8)
 #: So many in each octave that no network finds them one by one.

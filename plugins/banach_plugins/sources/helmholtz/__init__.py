@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Literal, final
 
 from annotated_types import Le
 
-from banach import BanachError, Count, GeneratedSource, Positive, Problem, Resolution
+from banach import BanachError, Count, GeneratedSource
+from banach.components import Problem
+from banach.settings import Positive, Resolution
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from banach import Floats, Grid
+    from banach import Grid
+    from banach.geometry import Floats
 
 #: Of frequency × width. Above it, the solver has under five points to a wavelength.
 _WIDEST = 1.5

@@ -10,7 +10,8 @@ from typing import Any, Self, final
 import numpy as np
 from scipy.special import hankel1
 
-from banach import Floats, Grid, axis_fractions
+from banach import Grid
+from banach.geometry import Floats, axis_fractions
 from banach_plugins.sources.helmholtz import Helmholtz
 
 #: In widths: where a bump has fallen to 1e-4 of its height.

@@ -2,24 +2,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, final
 
-from banach import (
-    BanachError,
-    Fraction,
-    Layout,
-    Problem,
-    Seed,
-    Source,
-    StoredArray,
-    StoredArrays,
-    parts_of,
-    under_key,
-)
+from banach import BanachError, Source
+from banach.components import Problem, StoredArray, StoredArrays, parts_of
+from banach.errors import under_key
+from banach.settings import Fraction, Seed
+from banach.spaces import Layout
 from banach_plugins.sources.files import check_arrays, layout_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from banach import Functions, Pairs
+    from banach.data import Functions, Pairs
 
 
 @final

@@ -3,7 +3,11 @@ from typing import Self, final
 
 import numpy as np
 
-from banach import BanachError, Functions, Pairs, Problem, parts_of, read_functions, under_key
+from banach import BanachError
+from banach.components import Problem, parts_of
+from banach.data import Functions, Pairs
+from banach.errors import under_key
+from banach.io import read_functions
 from banach_plugins.sources.trajectories import Trajectories
 
 _ENOUGH_TRAJECTORIES = 5

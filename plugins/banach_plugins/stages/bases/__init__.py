@@ -6,24 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, final
 
 from annotated_types import Le
 
-from banach import (
-    BanachError,
-    Claim,
-    Component,
-    Decoder,
-    Encoder,
-    Field,
-    Problem,
-    Resolution,
-    Site,
-    Type,
-    Vector,
-)
+from banach import BanachError, Component, Decoder, Encoder, Field, Vector
+from banach.components import Claim, Problem, Site
+from banach.settings import Resolution
+from banach.spaces import Type
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
-    from banach import DecoderModule, EncoderModule, FixedMesh
+    from banach import DecoderModule, EncoderModule
+    from banach.geometry import FixedMesh
     from banach_plugins.stages.bases.modules import TensorBasis
 
 _DEFAULT_TERMS = {1: 33, 2: 13, 3: 7}

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from banach import Axis, Floats, axis_weights
+from banach.geometry import Floats, axis_weights
+from banach.spaces import Axis
 
 
 def basis_values(family: str, axis: Axis, terms: int, fractions: Any, library: ModuleType) -> Any:

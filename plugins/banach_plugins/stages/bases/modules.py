@@ -5,19 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import (
-    Axis,
-    DecoderModule,
-    EncoderModule,
-    Floats,
-    Functions,
-    Grid,
-    Mesh,
-    Normaliser,
-    Sampled,
-    axis_fractions,
-    resample,
-)
+from banach import DecoderModule, EncoderModule, Grid, Normaliser, Sampled, resample
+from banach.data import Functions
+from banach.geometry import Floats, Mesh, axis_fractions
+from banach.spaces import Axis
 from banach_plugins.stages.bases.families import basis_values, fit_weights, points_needed
 
 

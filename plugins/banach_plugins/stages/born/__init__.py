@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, final
 
-from banach import Approximator, Claim, Depth, Field, Junction, Recipe, Site, Size
+from banach import Approximator, Field, Size
+from banach.components import Claim, Recipe, Signature, Site
+from banach.settings import Depth
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -38,8 +40,8 @@ class Born(Approximator):
     walls: Literal["zero", "no-flux"] = "zero"
     """What the potentials do at the ends of an axis that is not periodic. The output is free."""
 
-    def check(self, junction: Junction) -> None:
-        junction.require_same_mesh()
+    def check(self, signature: Signature) -> None:
+        signature.require_same_mesh()
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", "shift-equivariance"]

@@ -6,16 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import (
-    ApproximatorModule,
-    Field,
-    Grid,
-    Pointwise,
-    Sampled,
-    Site,
-    rematerialised,
-    resample,
-)
+from banach import ApproximatorModule, Field, Grid, Pointwise, Sampled, rematerialised, resample
+from banach.components import Site
 from banach_plugins.stages.born import Born
 from banach_plugins.stages.born.waves import Waves
 

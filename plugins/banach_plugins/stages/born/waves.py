@@ -8,7 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import Axis, Floats, Grid, axis_fractions, axis_weights
+from banach import Grid
+from banach.geometry import Floats, axis_fractions, axis_weights
+from banach.spaces import Axis
 
 #: On each axis, by dimension.
 _KNOTS = {1: 16, 2: 10, 3: 6}

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, final
 
-from banach import Approximator, BanachError, Claim, Junction, Positive, Site, Size, Vector
+from banach import Approximator, BanachError, Size, Vector
+from banach.components import Claim, Signature, Site
+from banach.settings import Positive
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -15,13 +17,13 @@ if TYPE_CHECKING:
     from banach import ApproximatorModule
 
 
-def _check_solvable(junction: Junction) -> None:
-    junction.require(Vector)
-    if junction.encoder.trainable:
-        raise BanachError(f"a closed-form fit cannot follow the learned '{junction.encoder.kind}'")
-    if junction.decoder.trainable or not junction.decoder.invertible:
+def _check_solvable(signature: Signature) -> None:
+    signature.require(Vector)
+    if signature.encoder.trainable:
+        raise BanachError(f"a closed-form fit cannot follow the learned '{signature.encoder.kind}'")
+    if signature.decoder.trainable or not signature.decoder.invertible:
         raise BanachError(
-            f"a closed-form fit needs targets, which '{junction.decoder.kind}' cannot give"
+            f"a closed-form fit needs targets, which '{signature.decoder.kind}' cannot give"
         )
 
 
@@ -35,8 +37,8 @@ class Linear(Approximator):
     ridge: Positive | None = None
     """The penalty, as a share of the inputs' largest variance. By default it is chosen."""
 
-    def check(self, junction: Junction) -> None:
-        _check_solvable(junction)
+    def check(self, signature: Signature) -> None:
+        _check_solvable(signature)
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine"]
@@ -65,8 +67,8 @@ class Kernel(Approximator):
     centres: Size = 1500
     """The most samples on which kernels are centred. Every sample still enters the fit."""
 
-    def check(self, junction: Junction) -> None:
-        _check_solvable(junction)
+    def check(self, signature: Signature) -> None:
+        _check_solvable(signature)
 
     def enlargements(self, site: Site[Vector, Vector]) -> list[str]:
         return ["approximator=mlp"]

@@ -6,7 +6,8 @@ import numpy as np
 from jaxtyping import Array, Float
 from scipy.spatial.distance import cdist
 
-from banach import ApproximatorModule, Fitted, Latents
+from banach import ApproximatorModule, Fitted
+from banach.nn import Latents
 from banach_plugins.stages.closed_form.ridge import Solution, solve_ridge
 
 _BANDWIDTHS = 2.0 ** np.arange(-5, 7)

@@ -5,7 +5,7 @@ from typing import final
 
 import numpy as np
 
-from banach import Floats
+from banach.geometry import Floats
 
 _PENALTIES = 10.0 ** np.arange(2, -24.1, -0.5)
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from annotated_types import Le
 
-from banach import Approximator, Depth, Junction, Positive, Recipe, Site, Size, Vector
+from banach import Approximator, Size, Vector
+from banach.components import Recipe, Signature, Site
+from banach.settings import Depth, Positive
 from banach_plugins.stages.mlp import Activation
 
 if TYPE_CHECKING:
@@ -19,8 +21,8 @@ if TYPE_CHECKING:
 class _Componentwise(Approximator):
     recipe = Recipe(batch_size=50, steps=3000)
 
-    def check(self, junction: Junction) -> None:
-        junction.require(Vector)
+    def check(self, signature: Signature) -> None:
+        signature.require(Vector)
 
 
 @final

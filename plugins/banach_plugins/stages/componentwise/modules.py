@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Site, Vector
+from banach import ApproximatorModule, Vector
+from banach.components import Site
 from banach_plugins.stages.layers import Perceptron
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, final
 
-from banach import Approximator, Claim, Depth, Field, Junction, Recipe, Resolution, Site
+from banach import Approximator, Field
+from banach.components import Claim, Recipe, Signature, Site
+from banach.settings import Depth, Resolution
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -18,8 +20,8 @@ class _Convolutional(Approximator):
     resolution: Resolution | None = None
     """Points on each axis of the network's own grid. By default the training inputs'."""
 
-    def check(self, junction: Junction) -> None:
-        junction.require_same_mesh()
+    def check(self, signature: Signature) -> None:
+        signature.require_same_mesh()
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement"]

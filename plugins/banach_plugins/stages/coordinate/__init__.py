@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, final
 from annotated_types import Ge, Le
 from pydantic import StrictInt
 
-from banach import Claim, Decoder, Depth, Field, Problem, Site, Size, Type, Vector
+from banach import Decoder, Field, Size, Vector
+from banach.components import Claim, Problem, Site
+from banach.settings import Depth
+from banach.spaces import Type
 from banach_plugins.stages.mlp import Activation
 
 if TYPE_CHECKING:

@@ -5,7 +5,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import DecoderModule, Field, Functions, Mesh, Normaliser, Pointwise, Sampled
+from banach import DecoderModule, Field, Normaliser, Pointwise, Sampled
+from banach.data import Functions
+from banach.geometry import Mesh
 from banach_plugins.stages.coordinate import Nomad, Trunk
 from banach_plugins.stages.layers import Perceptron, activated, count_features, position_features
 

@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, final
 
-from banach import Approximator, Claim, Depth, Field, Fraction, Junction, Recipe, Site, Size
+from banach import Approximator, Field, Size
+from banach.components import Claim, Recipe, Signature, Site
+from banach.settings import Depth, Fraction
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -17,8 +19,8 @@ class _Fourier(Approximator):
     padding: Fraction = 0.25
     """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
 
-    def check(self, junction: Junction) -> None:
-        junction.require_same_mesh()
+    def check(self, signature: Signature) -> None:
+        signature.require_same_mesh()
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", "shift-equivariance"]

@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Domain, Grid, Pointwise, Sampled, rematerialised, resample
+from banach import ApproximatorModule, Grid, Pointwise, Sampled, rematerialised, resample
+from banach.spaces import Domain
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.layers import Perceptron
 

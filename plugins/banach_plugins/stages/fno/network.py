@@ -14,11 +14,11 @@ from banach import (
     Grid,
     Pointwise,
     Sampled,
-    Value,
     rematerialised,
     resample,
-    rows_times,
 )
+from banach.geometry import Value
+from banach.nn import rows_times
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.layers import activated
 from banach_plugins.stages.pointwise.modules import Lifting

@@ -12,7 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import Domain, Floats, Grid, axis_fractions, axis_weights
+from banach import Grid
+from banach.geometry import Floats, axis_fractions, axis_weights
+from banach.spaces import Domain
 
 _DEFAULT_MODES = {1: 16, 2: 12, 3: 6}
 

@@ -6,22 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, final
 
 from annotated_types import Ge
 
-from banach import (
-    Approximator,
-    Claim,
-    Decoder,
-    Depth,
-    Encoder,
-    Field,
-    Fraction,
-    Junction,
-    Problem,
-    Recipe,
-    Site,
-    Size,
-    Type,
-    Vector,
-)
+from banach import Approximator, Decoder, Encoder, Field, Size, Vector
+from banach.components import Claim, Problem, Recipe, Signature, Site
+from banach.settings import Depth, Fraction
+from banach.spaces import Type
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -59,9 +47,9 @@ class Iae(Approximator):
     padding: Fraction = 0.25
     """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
 
-    def check(self, junction: Junction) -> None:
-        if junction.require_same_mesh().channels < 3:
-            raise junction.mismatch("a width of 3 or more")
+    def check(self, signature: Signature) -> None:
+        if signature.require_same_mesh().channels < 3:
+            raise signature.mismatch("a width of 3 or more")
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement"]

@@ -4,16 +4,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import (
-    DecoderModule,
-    EncoderModule,
-    Field,
-    Functions,
-    Mesh,
-    Normaliser,
-    Pointwise,
-    Sampled,
-)
+from banach import DecoderModule, EncoderModule, Field, Normaliser, Pointwise, Sampled
+from banach.data import Functions
+from banach.geometry import Mesh
 from banach_plugins.stages.integral.transforms import Expansion, Kernel, Mixer, Reduction
 from banach_plugins.stages.layers import Perceptron, count_features, position_features
 

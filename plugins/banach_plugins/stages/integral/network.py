@@ -6,17 +6,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import (
-    ApproximatorModule,
-    Field,
-    Grid,
-    Pointwise,
-    Sampled,
-    axis_fractions,
-    axis_weights,
-    rematerialised,
-    resample,
-)
+from banach import ApproximatorModule, Field, Grid, Pointwise, Sampled, rematerialised, resample
+from banach.geometry import axis_fractions, axis_weights
 from banach_plugins.stages.fno.network import FourierNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.integral import Skips

@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, final
 
-from banach import Approximator, Depth, Junction, Recipe, Site, Size, Vector
+from banach import Approximator, Size, Vector
+from banach.components import Recipe, Signature, Site
+from banach.settings import Depth
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -26,8 +28,8 @@ class Mlp(Approximator):
     activation: Activation = "gelu"
     """The function applied after each hidden layer."""
 
-    def check(self, junction: Junction) -> None:
-        junction.require(Vector)
+    def check(self, signature: Signature) -> None:
+        signature.require(Vector)
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.layers import Perceptron

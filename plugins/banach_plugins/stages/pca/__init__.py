@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, final
 
-from banach import Claim, Decoder, Encoder, Field, Problem, Site, Size, Type, Vector
+from banach import Decoder, Encoder, Field, Size, Vector
+from banach.components import Claim, Problem, Site
+from banach.spaces import Type
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray

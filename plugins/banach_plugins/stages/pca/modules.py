@@ -6,18 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import (
-    DecoderModule,
-    EncoderModule,
-    Fitted,
-    FixedMesh,
-    Floats,
-    Functions,
-    Mesh,
-    Normaliser,
-    Sampled,
-    resample,
-)
+from banach import DecoderModule, EncoderModule, Fitted, Normaliser, Sampled, resample
+from banach.data import Functions
+from banach.geometry import FixedMesh, Floats, Mesh
 from banach_plugins.stages.pca.svd import at_once, in_passes
 
 

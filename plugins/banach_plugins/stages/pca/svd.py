@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from banach import Floats
+from banach.geometry import Floats
 
 Rows = Callable[[], Iterator[Floats]]
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, final
 
-from banach import Claim, Decoder, Domain, Encoder, Field, Problem, Site, Size, Type
+from banach import Decoder, Encoder, Field, Size
+from banach.components import Claim, Problem, Site
+from banach.spaces import Domain, Type
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray

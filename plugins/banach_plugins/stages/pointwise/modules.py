@@ -6,18 +6,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
-from banach import (
-    DecoderModule,
-    Domain,
-    EncoderModule,
-    Field,
-    Functions,
-    Mesh,
-    Normaliser,
-    Pointwise,
-    Sampled,
-    resample,
-)
+from banach import DecoderModule, EncoderModule, Field, Normaliser, Pointwise, Sampled, resample
+from banach.data import Functions
+from banach.geometry import Mesh
+from banach.spaces import Domain
 from banach_plugins.stages.layers import activated, count_features, position_features
 
 

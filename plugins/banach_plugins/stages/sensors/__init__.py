@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, final
 
-from banach import BanachError, Claim, Encoder, Field, Problem, Resolution, Site, Vector
+from banach import BanachError, Encoder, Field, Vector
+from banach.components import Claim, Problem, Site
+from banach.settings import Resolution
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray

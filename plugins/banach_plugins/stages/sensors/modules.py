@@ -3,7 +3,8 @@ from typing import Self, final
 import equinox as eqx
 from jaxtyping import Array, Float
 
-from banach import EncoderModule, Functions, Grid, Normaliser, Sampled, resample
+from banach import EncoderModule, Grid, Normaliser, Sampled, resample
+from banach.data import Functions
 
 
 @final

@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, final
 
-from banach import Approximator, BanachError, Claim, Depth, Field, Junction, Recipe, Site, Size
+from banach import Approximator, BanachError, Field, Size
+from banach.components import Claim, Recipe, Signature, Site
+from banach.settings import Depth
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -28,8 +30,8 @@ class SliceAttention(Approximator):
     layers: Depth = 4
     """The number of attention layers."""
 
-    def check(self, junction: Junction) -> None:
-        width = junction.require_same_mesh(scattered=True).channels
+    def check(self, signature: Signature) -> None:
+        width = signature.require_same_mesh(scattered=True).channels
         if width % self.heads or width < 3:
             raise BanachError(
                 f"expected a width of 3 or more that {self.heads} heads divide, found {width}",

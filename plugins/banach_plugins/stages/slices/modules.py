@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Pointwise, Sampled, rematerialised, weight_times
+from banach import ApproximatorModule, Pointwise, Sampled, rematerialised
+from banach.nn import weight_times
 from banach_plugins.stages.layers import Perceptron, standardised
 from banach_plugins.stages.slices import SliceAttention
 

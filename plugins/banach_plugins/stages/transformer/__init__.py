@@ -2,18 +2,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, final
 
-from banach import (
-    Approximator,
-    BanachError,
-    Claim,
-    Depth,
-    Field,
-    Fraction,
-    Junction,
-    Recipe,
-    Site,
-    Size,
-)
+from banach import Approximator, BanachError, Field, Size
+from banach.components import Claim, Recipe, Signature, Site
+from banach.settings import Depth, Fraction
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -43,8 +34,8 @@ class Transformer(Approximator):
     padding: Fraction = 0.25
     """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
 
-    def check(self, junction: Junction) -> None:
-        width = junction.require_same_mesh(scattered=True).channels
+    def check(self, signature: Signature) -> None:
+        width = signature.require_same_mesh(scattered=True).channels
         if width % self.heads or width < 3 * self.heads:
             raise BanachError(
                 f"expected a width that gives each of {self.heads} heads the same 3 or more "

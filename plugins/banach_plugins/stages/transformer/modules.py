@@ -5,16 +5,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import (
-    ApproximatorModule,
-    Field,
-    Pointwise,
-    Sampled,
-    Site,
-    rematerialised,
-    resample,
-    weight_times,
-)
+from banach import ApproximatorModule, Field, Pointwise, Sampled, rematerialised, resample
+from banach.components import Site
+from banach.nn import weight_times
 from banach_plugins.stages.fno.network import FourierNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.layers import Perceptron, count_features, position_features, standardised

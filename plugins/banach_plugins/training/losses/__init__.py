@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
-from banach import BanachError, Loss, Positive, Problem
+from banach import BanachError, Loss
+from banach.components import Problem
+from banach.settings import Positive
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float

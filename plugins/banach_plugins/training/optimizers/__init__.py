@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
-from banach import Count, NonNegative, Optimizer
+from banach import Count, Optimizer
+from banach.settings import NonNegative
 
 if TYPE_CHECKING:
     import optax

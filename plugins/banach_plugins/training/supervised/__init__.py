@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, Annotated, final
 
 from annotated_types import Ge, Le, MaxLen, MinLen
 
-from banach import Approximator, BanachError, Fraction, Objective, Positive, Problem
+from banach import Approximator, BanachError, Objective
+from banach.components import Problem
+from banach.settings import Fraction, Positive
 
 if TYPE_CHECKING:
-    from banach import Lesson, Phase
+    from banach.training import Lesson, Phase
 
 
 @final

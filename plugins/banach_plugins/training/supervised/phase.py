@@ -5,18 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import (
-    NEGLIGIBLE,
-    Lesson,
-    Loss,
-    Operator,
-    Pairs,
-    Phase,
-    Sampled,
-    own_rows,
-    prefetched,
-    typical_norm,
-)
+from banach import Loss, Operator, Sampled, own_rows
+from banach.data import NEGLIGIBLE, Pairs, prefetched, typical_norm
+from banach.training import Lesson, Phase
 
 
 def supervised_phase(lesson: Lesson) -> Phase:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import Lesson, Operator, Pairs, Phase, Sampled
+from banach import Operator, Sampled
+from banach.data import Pairs
+from banach.training import Lesson, Phase
 from banach_plugins.training.supervised import CoarseToFine, Multiresolution
 from banach_plugins.training.supervised.phase import as_batch, pairs_by_step, supervised_phase
 

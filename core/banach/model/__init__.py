@@ -1,0 +1,1 @@
+"""A trained model: saving, prediction, trust, scoring, diagnosis, reports and export."""

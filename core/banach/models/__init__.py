@@ -1,1 +1,0 @@
-"""Operators: building, applying, saving and scoring them."""

@@ -1,0 +1,5 @@
+"""The Equinox modules that stages build, and layers that many of them share."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,1 +1,0 @@
-"""Functions sampled on meshes, and the numerics that stages share."""

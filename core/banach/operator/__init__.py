@@ -1,0 +1,1 @@
+"""The three stages composed, and applied to sets of functions."""

@@ -1,0 +1,53 @@
+"""Runs a function of one sample over a batch, in the way that is fastest for its size."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+from jax.extend.core import jaxprs_in_params
+from jaxtyping import PyTree
+
+# On a CPU, activations this large are faster one sample at a time, since they stay in cache.
+_CACHED_VALUES = 8192
+#: A batch size that no other axis is likely to be a multiple of.
+_MARKER = 10_007
+_LAPACK = {"cholesky", "eig", "eigh", "lu", "qr", "schur", "svd", "triangular_solve"}
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def current_device() -> Any:
+    return jax.default_device.value or jax.local_devices()[0]
+
+
+def runs_one_by_one(function: Callable[[Any], Any], batch: PyTree) -> bool:
+    """Whether a loop over samples beats one array, judged by the largest value made for each."""
+    if current_device().platform != "cpu":
+        return False
+    marked = jax.tree.map(lambda x: jax.ShapeDtypeStruct((_MARKER, *x.shape[1:]), x.dtype), batch)
+    equations = jax.make_jaxpr(jax.vmap(function))(marked).eqns
+    sizes = (getattr(made.aval, "size", 0) for equation in equations for made in equation.outvars)
+    return any(size % _MARKER == 0 and size >= _MARKER * _CACHED_VALUES for size in sizes)
+
+
+def calls_lapack(function: Callable[..., Any], *arguments: Any) -> bool:
+    """Whether `function` factorises matrices, and so must not run beside another such program.
+
+    A batched factorisation waits on XLA's own threads, and deadlocks if all of them are waiting.
+    """
+
+    def within(jaxpr: Any) -> bool:
+        inner = (each for eq in jaxpr.eqns for each in jaxprs_in_params(eq.params))
+        return any(eq.primitive.name in _LAPACK for eq in jaxpr.eqns) or any(map(within, inner))
+
+    return within(eqx.filter_make_jaxpr(function)(*arguments)[0].jaxpr)
+
+
+def map_batch(function: Callable[[Any], Any], batch: PyTree) -> Any:
+    if runs_one_by_one(function, batch):
+        return jax.lax.map(function, batch)
+    return jax.vmap(function)(batch)

@@ -1,0 +1,1 @@
+"""The commands that check, draft, compare and study."""

@@ -1,0 +1,27 @@
+"""The whole of training in miniature, on stand-in data."""
+
+import jax
+import numpy as np
+
+from banach.geometry.meshes import Floats
+from banach.runtime.devices import running_on
+from banach.spec.model import Spec
+from banach.tools.check.specimens import fitted, stand_in_pairs
+from banach.training.phases import Lesson
+from banach.training.step import Step
+
+
+def rehearse(spec: Spec) -> dict[str, Floats]:
+    """Build and fit, then take a step of each phase or, with no weights, predict."""
+    spec, results = spec.with_training(batch_size=1), {}
+    with running_on(spec.hardware):
+        operator = fitted(spec, pairs := stand_in_pairs(spec))
+        for phase in spec.training.objective.phases(Lesson(spec, pairs, pairs[:0], pairs[:0])):
+            if jax.tree.leaves((step := Step(operator, phase)).weights):
+                weights, _, loss = step(step.weights, step.initial_state(), phase.batch(0), 0.5)
+                results[f"the loss of '{phase.name}'"] = np.asarray(loss)
+                results[f"a weight after '{phase.name}'"] = np.concatenate(
+                    [np.ravel(np.asarray(leaf)) for leaf in jax.tree.leaves(weights)]
+                )
+        query = operator.sampling.output
+        return results or {"the prediction": operator.apply_to_all(pairs.inputs[:1], query)}

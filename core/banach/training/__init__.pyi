@@ -1,0 +1,1 @@
+from .phases import Lesson as Lesson, Phase as Phase
