@@ -27,7 +27,7 @@ INPUTS, QUERIES, PARTICLES = 20, 256, 2**14
 
 def end_to_end(operator: banach.Operator, duration: float) -> str:
     """The largest error with the learned flow, and with the exact one in its place."""
-    dimension, rng = operator.problem.input.domain.dimension, np.random.default_rng(1)
+    dimension, rng = operator.input.domain.dimension, np.random.default_rng(1)
     initials = [Waves.random(dimension, rng) for _ in range(INPUTS)]
     inputs = np.stack([initial(grid(64, dimension)) for initial in initials])
     points = rng.uniform(0, 2 * np.pi, (dimension, QUERIES))

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import banach
-from banach.training.checkpoints import read_history
+from banach.model.history import read_history
 from machine import table_head
 
 SHARED = ["training={minutes: 0.33, optimizer: soap, calibration: 0, validation: 0.1}"]

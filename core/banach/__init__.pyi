@@ -6,10 +6,13 @@ from .components.registry import hookimpl as hookimpl, installed as installed
 from .components.sources import Source as Source, Symmetry as Symmetry
 from .components.stages import Approximator as Approximator, Decoder as Decoder, Encoder as Encoder
 from .errors import BanachError as BanachError, RefusalError as RefusalError, SpecError as SpecError
+from .geometry.grids import Grid as Grid
 from .geometry.interpolation import resample as resample
-from .geometry.meshes import Grid as Grid, Sampled as Sampled
+from .geometry.point_sets import PointSet as PointSet
+from .geometry.sampled import Sampled as Sampled
 from .io.generated import GeneratedSource as GeneratedSource
 from .model.diagnosis.findings import diagnose as diagnose
+from .model.model import Model as Model
 from .model.saving import load as load
 from .model.scoring import Score as Score, evaluate as evaluate
 from .nn.layers import Fitted as Fitted, Normaliser as Normaliser, Pointwise as Pointwise

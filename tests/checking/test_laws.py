@@ -99,7 +99,7 @@ def test_an_operator_inherits_only_what_all_its_stages_claim(cli, tmp_path):
 
 def test_a_trained_model_is_checked_with_its_own_weights(cli, tmp_path):
     operator = banach.train(write_problem(tmp_path), tmp_path / "model")
-    assert operator.hardware.precision == "float32"
+    assert operator.spec.hardware.precision == "float32"
     verdicts = json.loads(cli("check", tmp_path / "model", "--json", "--examples=2").stdout)[
         "verdicts"
     ]

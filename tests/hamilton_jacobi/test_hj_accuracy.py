@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from banach import Grid, Sampled
-from banach.geometry import Points
+from banach.geometry import PointSet
 from hj_cases import Waves, by_hopf_lax, by_shooting, flow, grid, spec, untrained
 
 pytestmark = pytest.mark.usefixtures("float64")
@@ -30,9 +30,9 @@ def decoding_error(decoder, dimension, points):
     operator = untrained(spec("pendulum", dimension, decoder=decoder))
     labels, initial = grid(points, dimension).reshape(dimension, -1), Waves.standard(dimension)
     moved = flow("pendulum", np.vstack([labels, initial.gradient(labels), initial(labels)]), 0.5)
-    mesh = Grid.of(operator.problem.input.domain, points)
+    mesh = Grid.of(operator.input.domain, points)
     places, expected = pendulum_truth(dimension)
-    query = Points.equally_weighted(mesh.domain, jnp.asarray(places))
+    query = PointSet.equally_weighted(mesh.domain, jnp.asarray(places))
     found = operator.decoder(Sampled(jnp.asarray(moved).reshape(-1, *mesh.shape), mesh), query)
     return np.abs(found.values[0] - expected).max()
 

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 import banach
 from banach import Normaliser, RefusalError, Sampled, raising_refusals
-from banach.geometry import Points, nearest
+from banach.geometry import PointSet, nearest
 from banach_plugins.hamilton_jacobi.decoders.field_mls import FieldFit
 from banach_plugins.hamilton_jacobi.decoders.pruned_mls import prune
 from support import TINY_FNO, circle, grid, heat_pairs, relative, write_problem
@@ -22,13 +22,13 @@ def cloud(count, seed=0):
 
 def fitted(function, mesh, places, degree):
     latent = Sampled(jnp.asarray(function(*mesh.coordinates))[None], mesh)
-    query = Points.equally_weighted(mesh.domain, jnp.asarray(places))
+    query = PointSet.equally_weighted(mesh.domain, jnp.asarray(places))
     with raising_refusals():
         return np.asarray(FieldFit(Normaliser.identity(1), degree)(latent, query).values[0])
 
 
 def scattered(points, periodic=False):
-    return Points.equally_weighted(grid(2, 2, periodic=periodic).domain, jnp.asarray(points))
+    return PointSet.equally_weighted(grid(2, 2, periodic=periodic).domain, jnp.asarray(points))
 
 
 def test_neighbours_are_exact_in_an_uneven_cloud():

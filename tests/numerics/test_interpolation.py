@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from banach import Sampled, resample
-from banach.geometry import Points
+from banach.geometry import PointSet
 from banach.runtime.batching import calls_lapack
 from support import grid
 
@@ -21,7 +21,7 @@ def test_cubics_are_reproduced_on_grids_and_at_points(placement):
         return (x - 0.3) ** 3 * (1 + y) - y**3
 
     source, target = grid(7, 10, placement=placement), grid(13, 5, placement=placement)
-    points = Points.equally_weighted(source.domain, np.random.default_rng(0).random((2, 30)))
+    points = PointSet.equally_weighted(source.domain, np.random.default_rng(0).random((2, 30)))
     for mesh in (target, points):
         found = resample(sampled(cubic, source), mesh).values
         np.testing.assert_allclose(found, sampled(cubic, mesh).values, atol=1e-12)

@@ -67,7 +67,7 @@ def test_the_bases_are_fitted_on_one_half_and_the_network_on_the_other(tmp_path)
     spec = banach.load_spec(write_problem(tmp_path, training={"fit_share": 0.5}))
     lesson, operator = prepare(spec)[0], banach.train(spec, tmp_path / "model")
     assert (len(lesson.fitting), len(lesson.training), len(set(lesson.seen))) == (16, 16, 32)
-    mean = operator.decoder(jnp.zeros(8), operator.sampling.output).values
+    mean = operator.decoder(jnp.zeros(8), operator.operator.sampling.output).values
     np.testing.assert_allclose(mean, lesson.fitting.outputs.values.mean(0), atol=1e-5)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from banach import Field, Sampled
-from banach.geometry import Points
+from banach.geometry import PointSet
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.integral.modules import Integrals
 from banach_plugins.stages.integral.network import IaeNetwork
@@ -55,7 +55,7 @@ def test_iae_net_gives_one_function_on_every_grid(shapes, periodic, skips):
 def test_the_encoder_gives_the_same_integrals_at_gauss_points():
     uniform = grid(2001)
     nodes, weights = np.polynomial.legendre.leggauss(80)
-    gauss = Points(uniform.domain, (nodes[None] + 1) / 2, weights / 2)
+    gauss = PointSet(uniform.domain, (nodes[None] + 1) / 2, weights / 2)
     encoder = eqx.filter_jit(Integrals(Field(uniform.domain), 4, 6, key=KEY))
     found, expected = (encoder(Sampled(jnp.exp(m.coordinates), m)) for m in (gauss, uniform))
     assert relative(found, expected) < 1e-5

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import banach
 from banach import Field, Sampled
-from banach.geometry import Points
+from banach.geometry import PointSet
 from banach.spaces import Axis, Domain
 from banach_plugins.stages.bases.modules import TensorBasis
 from banach_plugins.stages.convolutional.modules import Convolution, UNetwork
@@ -69,7 +69,10 @@ def test_a_basis_reproduces_its_span_anywhere(float64, family):
     basis = TensorBasis(banach.Normaliser.identity(1), family, 5)
     mesh = banach.Grid(domain, (13, 10))
     coefficients = basis.coefficients(Sampled(function(*mesh.coordinates)[None], mesh))
-    for query in (banach.Grid(domain, (7, 4)), Points.equally_weighted(domain, RNG.random((2, 9)))):
+    for query in (
+        banach.Grid(domain, (7, 4)),
+        PointSet.equally_weighted(domain, RNG.random((2, 9))),
+    ):
         found = basis.function(coefficients, query).values[0]
         assert relative(found, function(*query.coordinates)) < 1e-11
 

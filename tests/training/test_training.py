@@ -13,6 +13,7 @@ import safetensors.numpy
 
 import banach
 from banach.data import relative_errors
+from banach.operator import apply_to_all
 from banach.training.schedule import Budget, keep_average, kept_average, scale_by_progress
 from banach_plugins.training.losses import H1
 from support import TINY_FNO, circle, grid, heat_pairs, relative, write_problem
@@ -46,7 +47,9 @@ def test_an_fno_learns_heat_flow_at_resolutions_that_it_never_saw(unbroken):
 def test_the_epoch_with_the_least_validation_error_is_saved(unbroken):
     spec = banach.load_spec(unbroken[0])
     held_out = spec.data.training_pairs(spec.problem).split(0.05, seed=0)[1]
-    predicted = banach.load(unbroken[1]).apply_to_all(held_out.inputs, held_out.outputs.grid)
+    predicted = apply_to_all(
+        banach.load(unbroken[1]).operator, held_out.inputs, held_out.outputs.grid
+    )
     least = min(float(row["validation_error"]) for row in history(unbroken[1]))
     assert relative_errors(predicted, held_out.outputs).mean() == pytest.approx(least, 1e-4)
 

@@ -12,7 +12,7 @@ from banach.cli.output import print_json, print_table
 from banach.errors import BanachError
 
 Axes = Annotated[str | None, typer.Option(metavar="NAMES", help="Its order, as in x,sample.")]
-Points = Annotated[str | None, typer.Option(metavar="FILE[:KEY]", help="Where its values are.")]
+PointSet = Annotated[str | None, typer.Option(metavar="FILE[:KEY]", help="Where its values are.")]
 
 
 def inspect(
@@ -59,8 +59,8 @@ def init(
     out: Annotated[Path, typer.Option(help="The spec to write.")] = Path("spec.yaml"),
     input_axes: Axes = None,
     output_axes: Axes = None,
-    input_points: Points = None,
-    output_points: Points = None,
+    input_points: PointSet = None,
+    output_points: PointSet = None,
     minutes: Annotated[
         float, typer.Option(min=0, help="How long to try each network; 0 tries none.")
     ] = 0.2,

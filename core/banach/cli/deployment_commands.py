@@ -19,7 +19,7 @@ from banach.cli.output import print_json
 from banach.errors import BanachError, SpecError
 
 if TYPE_CHECKING:
-    from banach.geometry.meshes import Floats
+    from banach.geometry.grids import Floats
 
 Resolution = Annotated[
     str | None, typer.Option(metavar="N", help="Points on each axis: 128, or 128x64.")
@@ -70,17 +70,27 @@ def predict(
     from banach.io.entries import find_entry
     from banach.io.storage import write_npy
     from banach.model.inputs import parts_in, read_inputs
+    from banach.model.prediction import answer
     from banach.model.saving import load
 
-    operator = load(folder, overrides or ())
-    widths = None if interval is None else operator.interval(interval)
-    parts, beside = parts_in(operator, files, key or (), parse_axes(axes))
-    inputs, order = read_inputs(operator, parts, Part([find_entry(*given)]) if given else beside)
-    chunks = operator.answer(
-        inputs, order, shape, Part([find_entry(*asked)]) if asked else None, steps
+    model = load(folder, overrides or ())
+    widths = None if interval is None else model.interval(interval)
+    parts, beside = parts_in(model.metadata, files, key or (), parse_axes(axes))
+    inputs, order = read_inputs(
+        model.operator, model.metadata, parts, Part([find_entry(*given)]) if given else beside
     )
+    chunks = [
+        answer(
+            model.operator,
+            inputs,
+            order,
+            shape,
+            Part([find_entry(*asked)]) if asked else None,
+            steps,
+        )
+    ]
     written = write_npy(out, chunks, len(inputs) if "sample" in order else None)
-    unusual = np.flatnonzero(operator.trust.is_unusual(inputs)).tolist()
+    unusual = np.flatnonzero(model.metadata.trust.is_unusual(inputs)).tolist()
     result: dict[str, Any] = {"out": str(out), "shape": written, "unusual_samples": unusual}
     if widths is not None:
         _write_bounds(out, bounds, widths)
@@ -139,9 +149,9 @@ def report(
         raise BanachError(f"expected a name that ends in .html, found {out}", place="--out")
     from banach.io.storage import write_atomically
     from banach.model.report.report import report
-    from banach.model.saving import load_model
+    from banach.model.saving import load
 
-    page, errors = report(load_model(folder, overrides or ()), folder)
+    page, errors = report(load(folder, overrides or ()), folder)
     write_atomically(out, page.encode())
     if as_json:
         print_json({"out": str(out), **errors})
@@ -165,9 +175,9 @@ def export(
     shape = parse_resolution(resolution) if resolution else None
     from banach.io.storage import write_atomically
     from banach.model.exporting import FORMATS, export
-    from banach.model.saving import load_model
+    from banach.model.saving import load
 
-    model, results, errors = load_model(folder, overrides or ()), {}, []
+    model, results, errors = load(folder, overrides or ()), {}, []
     for name in map(str, formats or FormatName):
         try:
             done = export(model, name, shape)

@@ -104,10 +104,10 @@ def evaluate(
 ) -> None:
     """Report the test error, beside that of always answering with the training mean."""
     shapes = [parse_resolution(text) for text in resolution or ()]
-    from banach.model.saving import load_model
+    from banach.model.saving import load
     from banach.model.scoring import score
 
-    model = load_model(folder, overrides or ())
+    model = load(folder, overrides or ())
     scores = [score(model, shape) for shape in shapes] or [score(model)]
     if as_json:
         print_json(asdict(scores[0]) | {"by_resolution": [asdict(each) for each in scores]})

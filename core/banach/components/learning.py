@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import optax
     from jaxtyping import Array, Float
 
-    from banach.geometry.meshes import Sampled
+    from banach.geometry.sampled import Sampled
     from banach.training.phases import Lesson, Phase
 
 

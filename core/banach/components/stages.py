@@ -17,7 +17,7 @@ from banach.spaces.types import Field, Form, Type
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
-    from banach.geometry.meshes import Sampling
+    from banach.geometry.sampled import Sampling
     from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
 
 STAGES = ("encoder", "approximator", "decoder")

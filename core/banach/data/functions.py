@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, final
 
@@ -13,40 +13,11 @@ from scipy.ndimage import distance_transform_edt
 
 from banach.data.streams import Selection, Stream, spans
 from banach.errors import BanachError
+from banach.geometry.grids import Floats, Grid
 from banach.geometry.interpolation import interpolate
-from banach.geometry.meshes import Cloud, FixedMesh, Floats, Grid, Points, Sampled
-from banach.spaces.domains import Domain
-
-
-@final
-@dataclass(frozen=True)
-class Clouds:
-    """Each sample's own points, of shape (sample, dimension, point), padded with NaN."""
-
-    domain: Domain
-    coordinates: Floats
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.coordinates.shape[2:]
-
-    @property
-    def size(self) -> int:
-        return int(self.coordinates.shape[2])
-
-    @property
-    def present(self) -> NDArray[np.bool_]:
-        return np.asarray(~np.isnan(self.coordinates).any(axis=1))
-
-    def __getitem__(self, samples: Selection) -> "Clouds":
-        return Clouds(self.domain, self.coordinates[samples])
-
-    def batch(self) -> Points:
-        """On the device, where padding has no weight."""
-        lower = np.array([[axis.lower] for axis in self.domain.axes])
-        coordinates = np.where(self.present[:, None], self.coordinates, lower)
-        weights = self.present / self.present.sum(axis=1, keepdims=True)
-        return Points(self.domain, jnp.asarray(coordinates, float), jnp.asarray(weights, float))
+from banach.geometry.point_sets import PointSet
+from banach.geometry.sampled import Mesh, Sampled
+from banach.spaces.labels import Labels
 
 
 class Summary(NamedTuple):
@@ -65,27 +36,37 @@ class Summary(NamedTuple):
 @final
 @dataclass(frozen=True)
 class Functions:
-    """Functions on one mesh, with values of shape (sample, channel, *mesh.shape).
+    """A set of functions.
 
-    If they are streamed, `values` is not an array: go through `chunks`.
+    Attributes:
+        values: Of shape (sample, channel, *mesh.shape). If the set is streamed from disk this is
+            not an array, so go through `chunks`.
+        mesh: A grid, a fixed point set, or a point set for each sample.
+        masked: Whether NaN stands for a missing value.
+        cases: Each sample's name, if the data give names.
+        labels: What the arrays that they were read from were called.
     """
 
     values: Any
-    mesh: FixedMesh
-    #: If each sample has its own points. `mesh` is then only somewhere to compare them.
-    clouds: Clouds | None = None
-    #: Whether NaN stands for a missing value.
+    mesh: Mesh
+    _: KW_ONLY
     masked: bool = False
+    cases: NDArray[Any] | None = None
+    labels: Labels | None = None
 
     @property
     def grid(self) -> Grid:
-        if self.clouds or not isinstance(self.mesh, Grid):
+        if not isinstance(self.mesh, Grid):
             raise BanachError("expected functions on a grid, found scattered points")
         return self.mesh
 
     @property
-    def where(self) -> FixedMesh | Clouds:
-        return self.clouds or self.mesh
+    def common_mesh(self) -> Mesh:
+        """A fixed mesh to compare them on: their own, or a grid of about as many points."""
+        if not self.mesh.per_sample:
+            return self.mesh
+        side = round(self.mesh.size ** (1 / self.mesh.domain.dimension))
+        return Grid.of(self.mesh.domain, max(2, side))
 
     @property
     def is_streamed(self) -> bool:
@@ -96,7 +77,10 @@ class Functions:
 
     def __getitem__(self, samples: Selection) -> "Functions":
         subset = replace(
-            self, values=self.values[samples], clouds=self.clouds and self.clouds[samples]
+            self,
+            values=self.values[samples],
+            mesh=self.mesh.select(samples),
+            cases=None if self.cases is None else self.cases[samples],
         )
         if "summary" in vars(self):  # a stream need not be read again
             vars(subset)["summary"] = Summary(*(each[samples] for each in self.summary))  # type: ignore[arg-type]
@@ -115,36 +99,36 @@ class Functions:
         """All of them on the device, with a leading sample axis to map over."""
         values = np.asarray(self.values)
         mask = jnp.asarray(~np.isnan(values)) if with_mask and self.masked else None
-        mesh = self.clouds.batch() if self.clouds else self.mesh
+        mesh = self.mesh.on_device() if isinstance(self.mesh, PointSet) else self.mesh
         return Sampled(jnp.asarray(self._filled(values), dtype=float), mesh, mask)
 
-    def on(self, mesh: FixedMesh, *, fill: bool = False) -> "Functions":
+    def on(self, mesh: Mesh, *, fill: bool = False) -> "Functions":
         """Interpolated to `mesh`. Missing values stay so, or you `fill` them from neighbours."""
         masked = self.masked and not fill
-        if (self.where, self.masked) == (mesh, masked):
+        if (self.mesh, self.masked) == (mesh, masked):
             return self
         if self.is_streamed:
             shape = (self.values.shape[1], *mesh.shape)
             stream = Stream(
-                lambda some: self[some].loaded().on(mesh, fill=fill).values,
+                lambda some: self[some].loaded().on(mesh.select(some), fill=fill).values,
                 np.arange(len(self)),
                 shape,
             )
-            return Functions(stream, mesh, masked=masked)
+            return replace(self, values=stream, mesh=mesh, masked=masked)
         values = self._moved(self._filled(self.values), mesh)
         if masked:
             values = np.where(
                 self._moved(np.isnan(self.values).astype(float), mesh) > 0.5, np.nan, values
             )
-        return Functions(values, mesh, masked=masked)
+        return replace(self, values=values, mesh=mesh, masked=masked)
 
     def complete(self) -> "Functions":
         """On one mesh, with no missing value, as a stage's `fit` receives them."""
-        return self.on(self.mesh, fill=True)
+        return self.on(self.common_mesh, fill=True)
 
     def mean(self) -> "Functions":
         total = sum(each.values.sum(0, float, keepdims=True) for each in self.complete().chunks())
-        return Functions(total / len(self), self.mesh)
+        return Functions(total / len(self), self.common_mesh)
 
     def channel_moments(self) -> tuple[Floats, Floats]:
         """Each channel's mean and standard deviation, over samples and space."""
@@ -165,13 +149,13 @@ class Functions:
 
     @np.errstate(all="ignore")
     def _summarised(self) -> Summary:
-        values = self.values.reshape(*self.values.shape[:2], self.where.size)
+        values = self.values.reshape(*self.values.shape[:2], self.mesh.size)
         # Hashed in single precision, a sample is the same however it was stored.
         digests = b"".join(
             hashlib.sha256(np.ascontiguousarray(v, "<f4").data).digest()[:8] for v in values
         )
-        weights = self.clouds.present[:, None] if self.clouds else self.mesh.weights.ravel()
-        if self.masked or self.clouds:
+        weights = self.mesh.weights.reshape(-1, 1, self.mesh.size)
+        if self.masked or self.mesh.per_sample:
             weights = weights * ~(np.isnan(values) & self.masked)
             weights = weights / weights.sum(axis=-1, keepdims=True)
             first = np.take_along_axis(
@@ -184,26 +168,32 @@ class Functions:
         largest = np.maximum(values.max(-1), -values.min(-1))
         return Summary(mean + values[..., 0], variance, largest, np.frombuffer(digests, "<u8"))
 
-    def _moved(self, values: Floats, mesh: FixedMesh) -> Floats:
-        if not self.clouds:
-            return np.asarray(interpolate(values, self.mesh, mesh))
-        samples = zip(values, self.clouds.coordinates, self.clouds.present, strict=True)
-        return np.stack(
-            [
-                interpolate(v[:, kept], Cloud(mesh.domain, at[:, kept]), mesh)
-                for v, at, kept in samples
-            ]
-        )
+    def _moved(self, values: Floats, target: Mesh) -> Floats:
+        if not (self.mesh.per_sample or target.per_sample):
+            return np.asarray(interpolate(values, self.mesh, target))
+        moved = np.full((*values.shape[:2], *target.shape), np.nan, values.dtype)
+        for sample, given in enumerate(values):
+            source, kept = _of_sample(self.mesh, sample)
+            destination, wanted = _of_sample(target, sample)
+            moved[sample][..., wanted] = interpolate(given[..., kept], source, destination)
+        return moved
 
     def _filled(self, values: Floats) -> Floats:
         """With each missing value replaced by its nearest neighbour in the array."""
-        if not (self.masked or self.clouds):
+        if not (self.masked or self.mesh.per_sample):
             return values
         filled = values.copy()
         for channel in filled.reshape(-1, *values.shape[2:], copy=False):
             if (missing := np.isnan(channel)).any():
                 channel[...] = channel[_nearest_present(missing.tobytes(), missing.shape)]
         return filled
+
+
+def _of_sample(mesh: Mesh, sample: int) -> tuple[Mesh, Any]:
+    """One sample's fixed mesh, and where its points are on the last axis of the values."""
+    if isinstance(mesh, PointSet) and mesh.per_sample:
+        return mesh.of_sample(sample), mesh.mask[sample]
+    return mesh, slice(None)
 
 
 @lru_cache(maxsize=4)

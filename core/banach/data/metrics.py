@@ -3,7 +3,7 @@
 import numpy as np
 
 from banach.data.functions import Functions
-from banach.geometry.meshes import Floats
+from banach.geometry.grids import Floats
 
 #: A target this much smaller than the rest is zero, up to rounding.
 NEGLIGIBLE = 1e-7

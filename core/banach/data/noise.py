@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
 from banach.data.streams import Stream
-from banach.geometry.meshes import Floats, Grid
+from banach.geometry.grids import Floats, Grid
 
 #: Differences of this order all but erase a smooth function.
 _ORDER = 6
@@ -44,12 +44,12 @@ def white_noise(functions: Functions) -> Floats | None:
 
     A median of high differences ignores shocks and kinks. Detail as fine as the grid counts too.
     """
-    if not isinstance(functions.where, Grid) or max(functions.where.shape, default=0) < 2 * _ORDER:
+    if not isinstance(functions.mesh, Grid) or max(functions.mesh.shape, default=0) < 2 * _ORDER:
         return None
     values = np.asarray(functions.values)
     by_axis = [
         np.nanmedian(abs(np.diff(values, _ORDER, axis)).reshape(*values.shape[:2], -1), axis=-1)
-        for axis, points in enumerate(functions.where.shape, 2)
+        for axis, points in enumerate(functions.mesh.shape, 2)
         if points >= 2 * _ORDER
     ]
     deviations = np.min(by_axis, axis=0) / (_MEDIAN * math.comb(2 * _ORDER, _ORDER) ** 0.5)

@@ -4,15 +4,14 @@ from .chunks import (
     fold_ragged as fold_ragged,
     map_in_chunks as map_in_chunks,
 )
-from .meshes import (
-    Cloud as Cloud,
-    FixedMesh as FixedMesh,
+from .grids import (
     Floats as Floats,
-    Mesh as Mesh,
-    Points as Points,
-    Sampling as Sampling,
-    Value as Value,
+    Grid as Grid,
     axis_fractions as axis_fractions,
     axis_weights as axis_weights,
 )
+from .interpolation import resample as resample
 from .neighbours import Neighbours as Neighbours, nearest as nearest, shortest as shortest
+from .point_sets import PointSet as PointSet
+from .quadrature import density_weights as density_weights
+from .sampled import Mesh as Mesh, Sampled as Sampled, Sampling as Sampling, Value as Value

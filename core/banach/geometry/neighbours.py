@@ -32,11 +32,20 @@ def nearest(
     count: int,
     periodic: tuple[bool, ...],
     among: Bool[Array, " points"] | None = None,
+    lengths: tuple[float, ...] | None = None,
 ) -> Neighbours:
-    """The `count` points nearest to each target, of those that `among` marks.
+    """The `count` points nearest to each target.
 
     Each target searches the bins around its own. Those whose neighbours may lie farther out
     search again, in bins twice as wide.
+
+    Args:
+        points: Positions in the unit box, of shape (point, dimension).
+        targets: Positions in the unit box, of shape (target, dimension).
+        count: How many neighbours to find.
+        periodic: For each axis, whether it wraps round.
+        among: Which points may be neighbours. By default, all.
+        lengths: The length that each axis has when distances are measured. By default, 1.
     """
     points, targets = (
         jnp.where(np.array(periodic), each % 1, each)
@@ -46,7 +55,11 @@ def nearest(
     dimension = len(periodic)
     # At the mean density, a ball of one bin's radius holds half as many again as are wanted.
     crowd = (1.5 * count + 4) / _BALL_VOLUMES[dimension]
-    finest = jnp.maximum((marked.sum() / crowd) ** (1 / dimension), 1).astype(int)
+    scales = jnp.asarray(lengths or (1.0,) * dimension, points.dtype)
+    density = jnp.maximum(marked.sum(), 1).astype(scales.dtype) / scales.prod()
+    ideal = jnp.maximum(scales * (density / crowd) ** (1 / dimension), 1)
+    # An axis thinner than a bin still has one, so the others may have to give some up.
+    finest = jnp.maximum(ideal / jnp.maximum(ideal.prod() / len(points), 1), 1).astype(int)
     batch = 2 * count + 16
 
     def search(state: tuple[Array, Array, Neighbours]) -> tuple[Array, Array, Neighbours]:
@@ -54,10 +67,13 @@ def nearest(
         bins = Bins.of(points, per_axis, capacity=len(points), among=marked)
 
         def search_one(target: Array, wanted: Array, known: Neighbours) -> Neighbours:
-            return _search_block(points, bins, per_axis, target, wanted, known, periodic, batch)
+            return _search_block(
+                points, bins, per_axis, target, wanted, known, periodic, scales, batch
+            )
 
         found = map_in_chunks(search_one, targets, pending, found, cost=8 * batch)
-        pending &= (found.distances[:, -1] * per_axis > 1) & (per_axis > 1)
+        reach = jnp.where(per_axis > 1, scales / per_axis.astype(scales.dtype), jnp.inf).min()
+        pending &= found.distances[:, -1] > reach.astype(jnp.float32)
         return jnp.maximum(per_axis // 2, 1), pending, found
 
     shape = (len(targets), count)
@@ -74,6 +90,7 @@ def _search_block(
     wanted: Array,
     known: Neighbours,
     periodic: tuple[bool, ...],
+    scales: Array,
     batch: int,
 ) -> Neighbours:
     """The nearest points in the 3^d bins around `target` if it is `wanted`, or else `known`."""
@@ -91,7 +108,7 @@ def _search_block(
         entries = done + jnp.arange(batch)
         rows = jnp.searchsorted(ends, entries, side="right", method="compare_all")
         indices = bins.order[entries + shifts[rows]].astype(jnp.int32)
-        distances = jnp.linalg.norm(shortest(points[indices] - target, periodic), axis=1)
+        distances = jnp.linalg.norm(scales * shortest(points[indices] - target, periodic), axis=1)
         distances = jnp.where(entries < ends[-1], distances, jnp.inf).astype(jnp.float32)
         closeness, ranks = jax.lax.top_k(-jnp.append(best.distances, distances), len(best.indices))
         return done + batch, Neighbours(jnp.append(best.indices, indices)[ranks], -closeness)

@@ -3,61 +3,51 @@
 from types import ModuleType
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy.spatial import KDTree
 
-from banach.geometry.meshes import Cloud, Mesh, Points
+from banach.geometry.neighbours import nearest
+from banach.geometry.point_sets import PointSet
+from banach.geometry.sampled import Mesh
 
 #: Flattens the plane across points that lie on a curve, where its slope is unknown.
 _RIDGE = 1e-3
-_TARGETS_AT_ONCE = 256
 
 
-def from_scattered(values: Any, source: Cloud | Points, target: Mesh) -> Any:
-    if isinstance(source, Cloud) and isinstance(target, Cloud) and source.digest == target.digest:
+def from_scattered(values: Any, source: PointSet, target: Mesh) -> Any:
+    """Values of shape (..., point) on `source`, as values of shape (..., *target.shape)."""
+    if source.has_points_of(target):
         return values
     axes = source.domain.axes
-    periods = np.array([axis.length if axis.periodic else 0.0 for axis in axes])
-    points, targets = source.coordinates.T, target.coordinates.reshape(len(axes), -1).T
+    longest = max(axis.length for axis in axes)
+    lengths = np.array([axis.length / longest for axis in axes])
+    periodic = np.array([axis.periodic for axis in axes])
+    points, targets = source.fractions.T, target.fractions.reshape(len(axes), -1).T
     count = min(2 * len(axes) + 2, source.size)
-    library: ModuleType = jnp if isinstance(source, Points) or isinstance(target, Points) else np
+    library: ModuleType = np if source.is_fixed and target.is_fixed else jnp
     if library is np:
-        wrapped = np.where(periods > 0, points % np.where(periods > 0, periods, 1), points)
-        tree = KDTree(np.where((periods > 0) & (wrapped == periods), 0, wrapped), boxsize=periods)
-        indices, present = tree.query(targets, range(1, count + 1))[1], True
+        # Fixed points are searched once, on the host. Rounding takes -1e-20 % 1 to 1.
+        wrapped = np.where(periodic, points % 1 % 1, points)
+        tree = KDTree(wrapped * lengths, boxsize=periodic * lengths)
+        indices, present = tree.query(targets * lengths, range(1, count + 1))[1], True
     else:
         points, targets = jnp.asarray(points, values.dtype), jnp.asarray(targets, values.dtype)
-        indices, present = _nearest(
-            points, jnp.asarray(source.weights) > 0, targets, periods, count
-        )
-    offsets = _shortest(points[indices] - targets[:, None], periods, library)
-    shares = _shares(offsets / max(axis.length for axis in axes), present, library)
+        among = jnp.asarray(source.mask)
+        found = nearest(points, targets, count, tuple(periodic), among, tuple(lengths))
+        indices, present = found.indices, jnp.isfinite(found.distances)
+    offsets = points[indices] - targets[:, None]
+    offsets = library.where(periodic, offsets - library.round(offsets), offsets)
+    shares = _shares(offsets * lengths.astype(offsets.dtype), present, library)
     result = (values[..., indices] * shares.astype(values.dtype)).sum(axis=-1)
     return result.reshape(*values.shape[:-1], *target.shape)
-
-
-def _shortest(offsets: Any, periods: Any, library: ModuleType) -> Any:
-    return offsets - periods * library.round(offsets / np.where(periods > 0, periods, 1))
-
-
-def _nearest(points: Any, present: Any, targets: Any, periods: Any, count: int) -> tuple[Any, Any]:
-    """By comparing every pair, since points that are traced cannot be put in a tree."""
-    points, targets = jax.lax.stop_gradient((points, targets))
-
-    def search(target: Any) -> Any:
-        squares = jnp.sum(_shortest(points - target, periods, jnp) ** 2, axis=1)
-        return jax.lax.top_k(jnp.where(present, -squares, -jnp.inf).astype(jnp.float32), count)[1]
-
-    indices = jax.lax.map(search, targets, batch_size=_TARGETS_AT_ONCE)
-    return indices, present[indices]
 
 
 def _shares(offsets: Any, present: Any, library: ModuleType) -> Any:
     """Each neighbour's share of the value. One that sits on the target gets all of it."""
     squares = (offsets**2).sum(axis=-1) + 1e-16
-    weights = present * (squares.min(axis=-1, keepdims=True) / squares) ** 2
+    squares = library.where(present, squares, 1e6)  # so far away that it has no weight
+    weights = (squares.min(axis=-1, keepdims=True) / squares) ** 2
     weights = weights / weights.sum(axis=-1, keepdims=True)
     centre = (weights[..., None] * offsets).sum(axis=1)
     centred = offsets - centre[:, None]

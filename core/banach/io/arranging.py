@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from banach.components.arrays import as_slice
 from banach.errors import BanachError, suggest
-from banach.geometry.meshes import Floats
+from banach.geometry.grids import Floats
 from banach.io.entries import Entry
 
 Select = Mapping[str, int | str]

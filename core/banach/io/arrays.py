@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from banach.components.arrays import StoredArray, StoredPoints
-from banach.data.functions import Clouds, Functions
+from banach.data.functions import Functions
 from banach.data.streams import Stream
 from banach.errors import BanachError, under_key
-from banach.geometry.meshes import Cloud, Floats, Grid
+from banach.geometry.grids import Floats, Grid
+from banach.geometry.point_sets import PointSet
 from banach.io.arranging import Joined, Select, View, files_of
 from banach.io.entries import Entry, find_entry
 from banach.io.screening import check_points, check_strides, check_values
@@ -74,7 +75,7 @@ def read_functions(
 def assemble(
     parts: Sequence[Part],
     space: Field,
-    points: Cloud | Clouds | None = None,
+    points: PointSet | None = None,
     *,
     leading: Sequence[str] = ("sample",),
     stream: bool | None = None,
@@ -128,7 +129,7 @@ def order_of(
     return (*leading, *spatial, *["channel"] * with_channel)
 
 
-def read_points(part: Part, domain: Domain) -> Cloud | Clouds:
+def read_points(part: Part, domain: Domain) -> PointSet:
     shape, order = part.entries[0].shape, part.axes
     if order is None:
         # Coordinates that come first are read as such, if the shape allows nothing else.
@@ -143,7 +144,10 @@ def read_points(part: Part, domain: Domain) -> Cloud | Clouds:
         )
     shared = "sample" not in order and len(part.entries) == 1
     check_points(coordinates, domain, padded=not shared)
-    return Cloud(domain, coordinates[0]) if shared else Clouds(domain, coordinates)
+    present = ~np.isnan(coordinates).any(axis=1)
+    filled = np.where(present[:, None], coordinates, [[axis.lower] for axis in domain.axes])
+    points = PointSet(domain, filled, present / present.sum(axis=1, keepdims=True))
+    return points.of_sample(0) if shared else points
 
 
 def _common_shape(
@@ -168,19 +172,16 @@ def _common_shape(
 
 
 def _placed(
-    values: Any, space: Field, points: Cloud | Clouds | None, counts: tuple[int, ...]
+    values: Any, space: Field, points: PointSet | None, counts: tuple[int, ...]
 ) -> Functions:
     if points is None:
         return Functions(values, Grid(space.domain, values.shape[2:]), masked=space.masked)
-    own = isinstance(points, Clouds)
+    own = points.per_sample
     if points.shape != values.shape[2:] or (own and len(points.coordinates) != counts[0]):
         raise BanachError(
             f"the values are {counts[0]} samples at {values.shape[2]} points, but the coordinates "
             f"are of {f'{len(points.coordinates)} samples at ' if own else ''}{points.size} points",
             hint="give the coordinates that belong to these values, or state `axes`",
         )
-    if isinstance(points, Cloud):
-        return Functions(values, points, masked=space.masked)
-    side = max(2, round(points.size ** (1 / space.domain.dimension)))
-    clouds = points[np.repeat(np.arange(counts[0]), math.prod(counts[1:]))]
-    return Functions(values, Grid.of(space.domain, side), clouds, space.masked)
+    points = points.select(np.repeat(np.arange(counts[0]), math.prod(counts[1:])))
+    return Functions(values, points, masked=space.masked)

@@ -14,7 +14,7 @@ from banach.components.sources import Problem
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
 from banach.errors import BanachError
-from banach.geometry.meshes import Floats, Grid
+from banach.geometry.grids import Floats, Grid
 from banach.io.folders import cache_folder
 from banach.io.generated import GeneratedSource
 from banach.io.storage import pack, write_atomically

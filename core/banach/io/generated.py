@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from banach.data.pairs import Pairs
-    from banach.geometry.meshes import Floats, Grid
+    from banach.geometry.grids import Floats, Grid
 
 #: With this many, an interval's coverage has a standard error of about one in a hundred.
 _MOST_CALIBRATION_SAMPLES = 500

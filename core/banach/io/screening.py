@@ -4,7 +4,7 @@ import numpy as np
 
 from banach.data.functions import Functions
 from banach.errors import BanachError
-from banach.geometry.meshes import Floats, Grid
+from banach.geometry.grids import Floats, Grid
 from banach.io.arranging import View
 from banach.spaces.domains import Domain
 from banach.spaces.types import Field
@@ -37,7 +37,7 @@ def check_values(functions: Functions) -> None:
 
 
 def _check_periodic_ends(functions: Functions) -> None:
-    if functions.clouds or not isinstance(functions.mesh, Grid):
+    if not isinstance(functions.mesh, Grid):
         return
     values = np.nan_to_num(np.asarray(functions[:8].values))
     for index, axis in enumerate(functions.mesh.domain.axes, 2):

@@ -14,7 +14,7 @@ from banach.components.stages import STAGES, Site
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
 from banach.errors import BanachError, under_key
-from banach.geometry.meshes import Sampled, Sampling
+from banach.geometry.sampled import Sampled, Sampling
 from banach.nn.layers import Fitted
 from banach.nn.modules import Latents
 from banach.operator.operator import Operator
@@ -53,7 +53,13 @@ def _assemble(spec: Spec, sampling: Sampling) -> Operator:
     for (role, site), key in zip(sites(spec, sampling).items(), keys, strict=True):
         with under_key(role):
             modules[role] = getattr(spec, role).build(site, key)
-    return Operator(**modules, problem=spec.problem, sampling=sampling, hardware=spec.hardware)
+    return Operator(
+        **modules,
+        input=spec.problem.input,
+        output=spec.problem.output,
+        sampling=sampling,
+        hardware=spec.hardware,
+    )
 
 
 def fit(operator: Operator, pairs: Pairs, for_ends: Pairs | None = None) -> Operator:

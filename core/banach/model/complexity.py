@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Literal, jaxprs_in_params
 
-from banach.geometry.meshes import Sampled
+from banach.geometry.sampled import Sampled
 from banach.model.building import split_weights
 from banach.operator.operator import Operator
 from banach.spaces.types import Field
@@ -49,7 +49,7 @@ def complexity(spec: Spec, operator: Operator, *, trained: bool = True) -> Compl
     mesh = operator.sampling.input
     example = Sampled(jnp.zeros((spec.problem.input.channels, *mesh.shape)), mesh)
     traced = jax.make_jaxpr(
-        lambda weights: eqx.combine(weights, operator).apply(example, operator.sampling.output)
+        lambda weights: eqx.combine(weights, operator)(example, operator.sampling.output)
     )(weights)
     results = _followed(traced.jaxpr, [_Value(0, is_weight=True)] * len(traced.in_avals))
     return Complexity(

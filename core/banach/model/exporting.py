@@ -12,9 +12,10 @@ import numpy as np
 
 from banach.components.stages import STAGES
 from banach.errors import BanachError
-from banach.geometry.meshes import Cloud, Floats, Grid, Sampled
-from banach.model.saving import Model
-from banach.operator.operator import Shape
+from banach.geometry.grids import Floats, Grid, Shape
+from banach.geometry.sampled import Sampled
+from banach.model.model import Model
+from banach.operator.queries import query_for
 from banach.runtime.devices import running_on
 
 Function = Callable[[Any], Any]
@@ -44,21 +45,21 @@ class Format:
 def export(model: Model, name: str, resolution: Shape | None = None) -> Export:
     """The operator for batches of inputs at one resolution, by default training's."""
     operator = model.operator
-    space, mesh = operator.problem.input, operator.sampling.input
-    if space.masked or (space.layout == "points" and not isinstance(mesh, Cloud)):
+    space, mesh = operator.input, operator.sampling.input
+    if space.masked or (space.layout == "points" and isinstance(mesh, Grid)):
         message = "inputs with missing values, or with points of their own, cannot be exported"
         raise BanachError(message, hint="use `banach predict`, or the Python API")
     if resolution is not None and space.form != "grid":
         raise BanachError(f"{space} has no other resolution", place="--resolution")
-    inputs = operator.trust.typical_inputs().on(
+    inputs = model.metadata.trust.typical_inputs().on(
         mesh if resolution is None else Grid.of(space.domain, resolution)
     )
     batch = np.moveaxis(inputs.values, 1, -1) if space.channels > 1 else inputs.values[:, 0]
     batch = batch.astype(operator.hardware.dtype)
     with running_on(operator.hardware):
-        expected = np.asarray(eqx.filter_jit(eqx.filter_vmap(operator))(batch))
+        expected = np.asarray(eqx.filter_jit(eqx.filter_vmap(model))(batch))
         try:
-            content, loaded = FORMATS[name].convert(jax.vmap(operator.__call__), batch)
+            content, loaded = FORMATS[name].convert(jax.vmap(model.__call__), batch)
             found = np.concatenate([loaded(batch[:1]), loaded(batch[1:])])
         except BanachError:
             raise
@@ -78,7 +79,7 @@ def _blamed(model: Model, name: str, batch: Sampled, error: Exception) -> Banach
     value: Any = jax.tree.map(lambda values: values[0], batch)
     operator, culprit, cause = model.operator, "operator", error
     for role in STAGES:
-        query = [operator.query(batch.mesh)] if role == "decoder" else []
+        query = [query_for(operator, batch.mesh)] if role == "decoder" else []
 
         def stage(values: Any, like: Any = value, role: str = role, query: Any = query) -> Any:
             given = like.with_values(values) if isinstance(like, Sampled) else values

@@ -4,28 +4,27 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from banach.components.arrays import StoredArray
-from banach.data.functions import Clouds, Functions
+from banach.data.functions import Functions
 from banach.errors import BanachError
-from banach.geometry.meshes import Cloud
+from banach.geometry.point_sets import PointSet
 from banach.io.arrays import Part, assemble, order_of, read_points
 from banach.io.entries import entries_in, find_entry
 from banach.io.screening import check_range
+from banach.model.metadata import Metadata
+from banach.operator.operator import Operator
 from banach.spaces.layouts import spatial_axes, standard_order
-
-if TYPE_CHECKING:
-    from banach.operator.operator import Operator
 
 _log = logging.getLogger(__name__)
 
 
 def parts_in(
-    operator: "Operator", files: Sequence[Path], keys: Sequence[str], axes: Sequence[str] | None
+    metadata: Metadata, files: Sequence[Path], keys: Sequence[str], axes: Sequence[str] | None
 ) -> tuple[list[Part], Part | None]:
     """The inputs in some files, and their points. By default the keys are the training data's."""
-    stored = operator.problem.source.stored_input()
+    stored = metadata.spec.data.stored_input()
     held = [entries_in(file).keys() for file in files]
     if keys:
         chosen: Sequence[str | None] = keys
@@ -46,10 +45,10 @@ def parts_in(
 
 
 def read_inputs(
-    operator: "Operator", parts: Sequence[Part], points: Part | None
+    operator: Operator, metadata: Metadata, parts: Sequence[Part], points: Part | None
 ) -> tuple[Functions, Sequence[str]]:
     """The functions in `parts`, and the first part's axes."""
-    space, stored = operator.problem.input, operator.problem.source.stored_input()
+    space, stored = operator.input, metadata.spec.data.stored_input()
     trained_on: Sequence[StoredArray | None] = (
         stored if len(stored) == len(parts) else [None] * len(parts)
     )
@@ -61,19 +60,19 @@ def read_inputs(
     return functions, parts[0].axes or ()
 
 
-def _points(operator: "Operator", points: Part | None) -> Cloud | Clouds | None:
-    space, trained = operator.problem.input, operator.sampling.input
+def _points(operator: Operator, points: Part | None) -> PointSet | None:
+    space, trained = operator.input, operator.sampling.input
     if points and space.layout == "grid":
         raise BanachError("this model takes its input on a grid, not at points")
     if points or space.layout == "grid":
         return points and read_points(points, space.domain)
-    if not isinstance(trained, Cloud):
+    if not isinstance(trained, PointSet):
         raise BanachError("each input has its own points", hint="give them with --input-points")
     _log.warning("The input is taken to be at the %s of training, in their order.", trained)
     return trained
 
 
-def _ordered(operator: "Operator", part: Part, stored: StoredArray | None, alone: bool) -> Part:
+def _ordered(operator: Operator, part: Part, stored: StoredArray | None, alone: bool) -> Part:
     """`part`, with its axes settled and what training selected."""
     order = part.axes or _order(operator, part, stored, alone)
     select = _selection(operator, stored, order, part.entries[0].shape)
@@ -81,9 +80,9 @@ def _ordered(operator: "Operator", part: Part, stored: StoredArray | None, alone
 
 
 def _order(
-    operator: "Operator", part: Part, stored: StoredArray | None, alone: bool
+    operator: Operator, part: Part, stored: StoredArray | None, alone: bool
 ) -> Sequence[str]:
-    space, entry, stated = operator.problem.input, part.entries[0], stored and stored.axes
+    space, entry, stated = operator.input, part.entries[0], stored and stored.axes
     standard = tuple(
         order_of(replace(part, select=_within_samples(stored)), space, ("sample",), alone=alone)
     )
@@ -115,10 +114,10 @@ def _order(
 
 
 def _selection(
-    operator: "Operator", stored: StoredArray | None, order: Sequence[str], shape: Sequence[int]
+    operator: Operator, stored: StoredArray | None, order: Sequence[str], shape: Sequence[int]
 ) -> dict[str, int | str]:
     """What training selected, where it applies. A mere stride does not: any resolution will do."""
-    spatial, selection = spatial_axes(operator.problem.input), {}
+    spatial, selection = spatial_axes(operator.input), {}
     for name, choice in _within_samples(stored).items():
         if (
             len(order) != len(shape)

@@ -4,22 +4,21 @@ import json
 import logging
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar, final
+from typing import Any, TypeVar
 
 import equinox as eqx
-import jax
-import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
 from banach.components.registry import Registry, installed
 from banach.data.functions import Functions
 from banach.errors import BanachError
-from banach.geometry.meshes import Cloud, FixedMesh, Grid, Sampling
+from banach.geometry.grids import Grid
+from banach.geometry.point_sets import PointSet
+from banach.geometry.sampled import Mesh, Sampling
 from banach.io.storage import pack, write_atomically
 from banach.model.building import outline
+from banach.model.history import read_history
 from banach.model.manifest import (
     FORMAT_VERSION,
     MANIFEST,
@@ -31,34 +30,19 @@ from banach.model.manifest import (
     digest,
     plugins_of,
 )
+from banach.model.metadata import Metadata
+from banach.model.model import Model
 from banach.model.trust import Trust
-from banach.operator.operator import Operator
 from banach.operator.trees import arrays_by_path, filled
 from banach.runtime.devices import running_on
 from banach.spec.document import Document
 from banach.spec.loading import checked
-from banach.spec.model import Spec
 
 Folder = str | os.PathLike[str]
 
 _TRUST = "trust."
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
-
-
-@final
-@dataclass(frozen=True)
-class Model:
-    """An operator, with all that scoring it honestly takes."""
-
-    spec: Spec
-    operator: Operator
-    #: The mean training output, the baseline that any model has to beat.
-    mean_output: Functions
-    #: The fingerprints of the pairs that training and validation saw.
-    seen: NDArray[np.uint64]
-    training_seconds: float = 0.0
-    finished: bool = True
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -70,11 +54,11 @@ def save_model(model: Model, folder: Path) -> None:
     sampling = model.operator.sampling
     manifest = Manifest(
         format_version=FORMAT_VERSION,
-        finished=model.finished,
+        finished=model.metadata.finished,
         plugins=plugins_of(model.spec),
         types=[str(stage_type) for stage_type in model.spec.types],
         training_samples=sampling.count,
-        training_seconds=round(model.training_seconds, 3),
+        training_seconds=round(model.metadata.training_seconds, 3),
         input_shape=sampling.input.shape,
         output_shape=sampling.output.shape,
         sha256={name: digest(content) for name, content in files.items()},
@@ -85,14 +69,14 @@ def save_model(model: Model, folder: Path) -> None:
 
 
 def _training_set(model: Model) -> dict[str, Any]:
-    arrays = {"mean_output": model.mean_output.values, "seen": model.seen}
+    arrays = {"mean_output": model.metadata.mean_output.values, "seen": model.metadata.seen}
     for side in ("input", "output"):
-        if isinstance(mesh := getattr(model.operator.sampling, side), Cloud):
+        if isinstance(mesh := getattr(model.operator.sampling, side), PointSet):
             arrays[f"{side}_points"] = mesh.coordinates
-    return arrays | {_TRUST + name: array for name, array in model.operator.trust.arrays.items()}
+    return arrays | {_TRUST + name: array for name, array in model.metadata.trust.arrays.items()}
 
 
-def load_model(
+def load(
     folder: Folder, overrides: Iterable[str] = (), *, registry: Registry | None = None
 ) -> Model:
     folder, registry = Path(folder), registry or installed()
@@ -110,12 +94,12 @@ def load_model(
     weights = safetensors.numpy.load(manifest.verified(folder, WEIGHTS))
     training_set = safetensors.numpy.load(manifest.verified(folder, TRAINING_SET))
 
-    def mesh(side: str) -> FixedMesh:
+    def mesh(side: str) -> Mesh:
         domain, points = getattr(spec.problem, side).domain, training_set.get(f"{side}_points")
         return (
             Grid(domain, getattr(manifest, f"{side}_shape"))
             if points is None
-            else Cloud(domain, points)
+            else PointSet.equally_weighted(domain, points, is_fixed=True)
         )
 
     sampling = Sampling(manifest.training_samples, mesh("input"), mesh("output"))
@@ -128,22 +112,16 @@ def load_model(
         _log.warning("%s holds the best weights of a run that did not finish.", folder)
     mean_output = Functions(training_set["mean_output"], sampling.output)
     trust = {n.removeprefix(_TRUST): a for n, a in training_set.items() if n.startswith(_TRUST)}
-    operator = replace(operator, trust=Trust(trust, sampling.input))
-    seen, seconds = training_set["seen"], manifest.training_seconds
-    return Model(spec, operator, mean_output, seen, seconds, manifest.finished)
-
-
-def load(
-    folder: Folder, overrides: Iterable[str] = (), *, registry: Registry | None = None
-) -> Operator:
-    """Open a saved operator. Overrides may change its `hardware`.
-
-    A float64 operator turns on JAX's 64-bit mode, without which `jit` would round its inputs.
-    """
-    operator = load_model(folder, overrides, registry=registry).operator
-    if operator.hardware.precision == "float64":
-        jax.config.update("jax_enable_x64", True)
-    return operator
+    metadata = Metadata(
+        spec,
+        mean_output,
+        training_set["seen"],
+        Trust(trust, sampling.input),
+        read_history(folder),
+        manifest.training_seconds,
+        manifest.finished,
+    )
+    return Model(operator, metadata)
 
 
 def reloaded(module: _T, build: Callable[[], _T]) -> _T:

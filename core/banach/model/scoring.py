@@ -11,10 +11,12 @@ from banach.data.functions import Functions
 from banach.data.metrics import relative, relative_errors, residuals
 from banach.data.pairs import Pairs
 from banach.errors import BanachError, under_key
-from banach.geometry.meshes import Cloud, Floats, Grid
-from banach.model.saving import Folder, Model, load_model
+from banach.geometry.grids import Floats, Grid, Shape
+from banach.model.model import Model
+from banach.model.saving import Folder, load
 from banach.operator.applying import in_chunks
-from banach.operator.operator import Operator, Shape
+from banach.operator.operator import Operator
+from banach.operator.rollout import rollout
 from banach.runtime.devices import running_on
 
 
@@ -56,7 +58,7 @@ def evaluate(
     registry: Registry | None = None,
 ) -> Score:
     """Score a saved model on its test data. Overrides may point `data` at other files."""
-    return score(load_model(folder, overrides, registry=registry), resolution)
+    return score(load(folder, overrides, registry=registry), resolution)
 
 
 def score(model: Model, resolution: Shape | None = None) -> Score:
@@ -71,7 +73,8 @@ def score(model: Model, resolution: Shape | None = None) -> Score:
         message = f"the prediction for test sample {np.isfinite(errors).argmin()} is not finite"
         raise BanachError(message, hint="check that the test data have the training data's units")
     baseline = [
-        residuals(_like(model.mean_output, each), each).norms for each in pairs.outputs.chunks()
+        residuals(_like(model.metadata.mean_output, each), each).norms
+        for each in pairs.outputs.chunks()
     ]
     channels = relative(np.sqrt(squares), np.sqrt(truth)).mean(axis=0).tolist()
     return Score(
@@ -79,7 +82,7 @@ def score(model: Model, resolution: Shape | None = None) -> Score:
         mean_baseline=float(relative(np.concatenate(baseline), pairs.outputs.norms).mean()),
         median=float(np.median(errors)),
         worst=float(errors.max()),
-        resolution=pairs.outputs.where.shape,
+        resolution=pairs.outputs.mesh.shape,
         samples=len(pairs),
         seen_in_training=left_out,
         by_channel=dict(zip(spec.output.channel_names, channels, strict=True))
@@ -97,8 +100,10 @@ def unseen_test_pairs(model: Model, resolution: Shape | None = None) -> tuple[Pa
         pairs = spec.data.test_pairs(spec.problem, shape)
         # Training may have seen them on a coarser grid that nests in theirs.
         sides = (pairs.inputs, sampling.input), (pairs.outputs, sampling.output)
-        as_trained = Pairs(*(side if side.clouds else side.on(mesh) for side, mesh in sides))
-        seen = np.isin(as_trained.fingerprints, model.seen)
+        as_trained = Pairs(
+            *(side if side.mesh.per_sample else side.on(mesh) for side, mesh in sides)
+        )
+        seen = np.isin(as_trained.fingerprints, model.metadata.seen)
         if seen.all():
             raise BanachError(
                 f"all {len(pairs)} test pairs are also in the training data",
@@ -114,7 +119,7 @@ def errors_on(operator: Operator, pairs: Pairs) -> Floats:
 
 def residuals_on(operator: Operator, pairs: Pairs) -> Iterator[Functions]:
     """Prediction less truth, chunk by chunk."""
-    for span, outputs in in_chunks(operator, pairs.inputs, pairs.outputs.where):
+    for span, outputs in in_chunks(operator, pairs.inputs, pairs.outputs.mesh):
         yield residuals(outputs, pairs.outputs[span])
 
 
@@ -125,21 +130,16 @@ def _squared_errors(operator: Operator, pairs: Pairs) -> Floats:
 
 def _like(mean: Functions, truth: Functions) -> Floats:
     """The mean output, at the points of `truth`."""
-    if not truth.clouds:
-        return np.asarray(mean.on(truth.mesh).values)
-    clouds = (Cloud(mean.mesh.domain, np.nan_to_num(at)) for at in truth.clouds.coordinates)
-    return np.concatenate([mean.on(cloud).values for cloud in clouds])
+    repeated = mean[np.zeros(len(truth), int)] if truth.mesh.per_sample else mean
+    return np.nan_to_num(repeated.on(truth.mesh).values)
 
 
 def _rollout(operator: Operator, states: Sequence[Functions]) -> Iterator[StepScore]:
     if not states:
         return
-    start = current = states[0].loaded()
+    start = states[0].loaded()
     kept = start.complete().values if start.masked else start.values
-    for number, truth in enumerate(states[1:], 1):
-        outputs = np.concatenate([each for _, each in in_chunks(operator, current, current.where)])
-        errors = relative_errors(outputs, truth)
-        if not np.isfinite(errors).all():  # it has blown up, and no later step means anything
-            return
-        yield StepScore(number, float(errors.mean()), float(relative_errors(kept, truth).mean()))
-        current = start.with_values(np.where(np.isnan(start.values), np.nan, outputs))
+    for number, state in enumerate(rollout(operator, start, len(states) - 1), 1):
+        errors = relative_errors(state.values, states[number])
+        persistence = relative_errors(kept, states[number])
+        yield StepScore(number, float(errors.mean()), float(persistence.mean()))

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from banach.data.functions import Functions
 from banach.errors import BanachError
-from banach.geometry.meshes import Cloud, FixedMesh, Floats, Grid
+from banach.geometry.grids import Floats, Grid
+from banach.geometry.point_sets import PointSet
+from banach.geometry.sampled import Mesh
 
 _PROBES = 4096
 _MOST_SAMPLES = 1000
@@ -28,7 +30,7 @@ class Trust:
 
     arrays: Mapping[str, Floats] = field(default_factory=dict)
     #: The training inputs' mesh.
-    mesh: FixedMesh | None = None
+    mesh: Mesh | None = None
 
     @classmethod
     def learnt(
@@ -38,11 +40,11 @@ class Trust:
         chosen = np.linspace(0, len(inputs) - 1, min(len(inputs), _MOST_SAMPLES)).astype(int)
         mean, deviation = inputs.channel_moments()
         arrays = {"moments": np.array([mean, deviation])}
-        features = cls(arrays, inputs.mesh)._features(inputs[chosen])
+        features = cls(arrays, inputs.common_mesh)._features(inputs[chosen])
         centre = features.mean(axis=0)
         spreads, directions = _leading(features - centre, min(_MOST_COMPONENTS, len(chosen) // 4))
         arrays |= {"centre": centre, "directions": directions, "spreads": spreads}
-        partial = cls(arrays, inputs.mesh)
+        partial = cls(arrays, inputs.common_mesh)
         known = [
             partial._distances(features),
             *(partial._distances(partial._features(each)) for each in held_out if len(each)),
@@ -53,7 +55,9 @@ class Trust:
         ]
         limits = np.maximum(_MARGIN * np.concatenate(known).max(axis=0), floors)
         scores = np.sort((largest_errors / np.where(scales > 0, scales, np.inf)).max(axis=1))
-        return cls(arrays | {"limits": limits, "scales": scales, "scores": scores}, inputs.mesh)
+        return cls(
+            arrays | {"limits": limits, "scales": scales, "scores": scores}, inputs.common_mesh
+        )
 
     def half_widths(self, level: float) -> Floats:
         """Split conformal prediction, with the largest error of a sample as its score."""
@@ -114,9 +118,10 @@ def _leading(centred: Floats, count: int) -> tuple[Any, Any]:
     return norms / len(centred) ** 0.5, (weights[:, kept] / norms).T @ centred
 
 
-def _probes(mesh: FixedMesh) -> FixedMesh:
+def _probes(mesh: Mesh) -> Mesh:
     if mesh.size <= _PROBES:
         return mesh
     if isinstance(mesh, Grid):
         return mesh.scaled((_PROBES / mesh.size) ** (1 / mesh.domain.dimension))
-    return Cloud(mesh.domain, mesh.coordinates[:, :: math.ceil(mesh.size / _PROBES)])
+    coordinates = mesh.coordinates[:, :: math.ceil(mesh.size / _PROBES)]
+    return PointSet.equally_weighted(mesh.domain, coordinates, is_fixed=True)

@@ -12,7 +12,7 @@ from typing import Any, Self, final
 import equinox as eqx
 
 from banach.data.functions import Functions
-from banach.geometry.meshes import Mesh, Sampled, Value
+from banach.geometry.sampled import Mesh, Sampled, Value
 
 
 class _StageModule(eqx.Module):

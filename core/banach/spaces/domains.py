@@ -34,7 +34,8 @@ class Axis:
         return points - 1 if self.placement == "nodes" else points
 
     def __str__(self) -> str:
-        return f"{self.name} in [{self.lower:g}, {self.upper:g}]{' periodic' * self.periodic}"
+        interval = f"{self.name} in [{self.lower:g}, {self.upper:g}]"
+        return f"{interval} periodic" if self.periodic else interval
 
 
 @final

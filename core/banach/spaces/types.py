@@ -1,9 +1,10 @@
 """The types that the checker infers through the three stages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, final
 
 from banach.spaces.domains import Domain
+from banach.spaces.labels import Labels
 
 Layout = Literal["grid", "points"]
 Form = Literal["grid", "points", "scalars"]
@@ -22,6 +23,22 @@ class Vector:
 
 @final
 @dataclass(frozen=True)
+class Quantity:
+    """One physical field within a space: a scalar, or the components of a vector or a tensor.
+
+    Attributes:
+        name: The channel's name, or the vector's or tensor's.
+        channels: The indices of its channels, which share one unit.
+        rank: 0 for a scalar, 1 for a vector and 2 for a tensor.
+    """
+
+    name: str
+    channels: tuple[int, ...]
+    rank: int = 0
+
+
+@final
+@dataclass(frozen=True)
 class Field:
     """A function on a domain, at any resolution. Its value is a `Sampled`.
 
@@ -33,6 +50,34 @@ class Field:
     layout: Layout = "grid"
     #: Whether some of its values may be missing.
     masked: bool = False
+    # What follows describes a user's data. It is no part of the type, so it is not compared.
+    #: The channels' names, if the spec gives them.
+    names: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    #: The vectors and tensors among the channels.
+    groups: tuple[Quantity, ...] = field(default=(), compare=False, repr=False)
+    #: What the training data were called, once they have been read.
+    labels: Labels | None = field(default=None, compare=False, repr=False)
+    #: Whether arrays are read by position, whatever their coordinates, headers and case names.
+    by_position: bool = field(default=False, compare=False, repr=False)
+    #: False if it is unknown where a grid's points sit, so that no other mesh can be used.
+    is_placed: bool = field(default=True, compare=False, repr=False)
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        if len(self.names) == self.channels:
+            return self.names
+        return tuple(f"channel {index}" for index in range(self.channels))
+
+    @property
+    def quantities(self) -> tuple[Quantity, ...]:
+        """Its physical fields, in the order of their channels. Each channel is in exactly one."""
+        grouped = {channel for group in self.groups for channel in group.channels}
+        scalars = [
+            Quantity(name, (channel,))
+            for channel, name in enumerate(self.channel_names)
+            if channel not in grouped
+        ]
+        return tuple(sorted([*self.groups, *scalars], key=lambda each: min(each.channels)))
 
     @property
     def form(self) -> Form:
@@ -41,8 +86,13 @@ class Field:
     def __str__(self) -> str:
         if self.form == "scalars":
             return f"Scalars({self.channels})"
-        notes = "; scattered" * (self.layout == "points") + "; masked" * self.masked
-        return f"Field({self.domain}; {self.channels} channel{'s' * (self.channels > 1)}{notes})"
+        channels = "1 channel" if self.channels == 1 else f"{self.channels} channels"
+        parts = [str(self.domain), channels]
+        if self.layout == "points":
+            parts.append("scattered")
+        if self.masked:
+            parts.append("masked")
+        return f"Field({'; '.join(parts)})"
 
 
 @final

@@ -20,6 +20,9 @@ from banach.spec.overrides import overridden
 
 SpecLike = str | os.PathLike[str] | Mapping[str, Any]
 
+#: The keys that an `output` with no `domain` does not take from the input.
+_OF_CHANNELS = ("channels", "vectors", "tensors", "labels")
+
 
 def load_spec(
     spec: SpecLike, overrides: Iterable[str] = (), *, registry: Registry | None = None
@@ -72,7 +75,7 @@ def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     if output is None:
         data["output"] = space
     elif isinstance(space, dict) and isinstance(output, dict) and "domain" not in output:
-        data["output"] = {k: v for k, v in space.items() if k != "channels"} | output
+        data["output"] = {k: v for k, v in space.items() if k not in _OF_CHANNELS} | output
 
     if isinstance(data["training"], dict):
         data["training"] = _with_recipe(data["training"], data.get("approximator"), registry)

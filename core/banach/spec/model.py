@@ -13,7 +13,8 @@ from banach.runtime.hardware import Hardware
 from banach.settings import Settings
 from banach.spaces.types import Type
 from banach.spec.document import Document
-from banach.spec.sections import Space, Training
+from banach.spec.space import Space
+from banach.spec.training import Training
 
 
 @final

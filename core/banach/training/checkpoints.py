@@ -1,7 +1,5 @@
 """The whole state of a run, in one file that is replaced atomically."""
 
-import csv
-import io
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,30 +9,18 @@ from typing import Any, Self, final
 import numpy as np
 import safetensors.numpy
 from jaxtyping import PyTree
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 from safetensors import SafetensorError
 
 from banach.errors import BanachError
 from banach.io.storage import pack, write_atomically
-from banach.model.manifest import CHECKPOINT, HISTORY, digest
+from banach.model.history import Epoch, save_history
+from banach.model.manifest import CHECKPOINT, digest
 from banach.operator.operator import Operator
 from banach.operator.trees import arrays_by_path, filled
 
 _CHECKSUM = "sha256"
 _RECORD = "record"
-
-
-@final
-class Epoch(BaseModel):
-    """A row of the history file."""
-
-    model_config = ConfigDict(ser_json_inf_nan="constants")
-
-    phase: str
-    epoch: int
-    loss: float
-    validation_error: float | None
-    seconds: float
 
 
 @final
@@ -105,26 +91,7 @@ def save_checkpoint(state: State, folder: Path) -> None:
     arrays[_RECORD] = np.frombuffer(state.record.model_dump_json().encode(), np.uint8)
     arrays[_CHECKSUM] = np.frombuffer(_checksum(arrays), np.uint8)
     write_atomically(folder / CHECKPOINT, pack(arrays))
-    save_history(state.record, folder)
-
-
-def save_history(record: Record, folder: Path) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, Epoch.model_fields, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(epoch.model_dump() for epoch in record.history)
-    write_atomically(folder / HISTORY, text.getvalue().encode())
-
-
-def read_history(folder: Path) -> list[Epoch]:
-    if not (folder / HISTORY).exists():
-        return []
-    rows = csv.DictReader((folder / HISTORY).read_text("utf-8").splitlines())
-    try:
-        return [Epoch.model_validate({k: v or None for k, v in row.items()}) for row in rows]
-    except ValidationError:
-        hint = "restore it from a copy, or delete it"
-        raise BanachError("is damaged", hint=hint, place=str(folder / HISTORY)) from None
+    save_history(state.record.history, folder)
 
 
 def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:

@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 
 from banach.errors import BanachError
-from banach.geometry.meshes import Sampled
+from banach.geometry.sampled import Sampled
 from banach.model.building import count_numbers, split_weights
 from banach.model.complexity import Complexity, complexity
 from banach.runtime.batching import current_device
@@ -54,7 +54,7 @@ def compile_spec(spec: Spec | SpecLike) -> Compiled:
         arrays, static = eqx.partition(operator, eqx.is_array)
 
         def predict(arrays: Any, function: Sampled) -> Any:
-            return eqx.combine(arrays, static).apply(function, operator.sampling.output)
+            return eqx.combine(arrays, static)(function, operator.sampling.output)
 
         sample = jax.tree.map(lambda values: values[0], lesson.training.inputs[:1].batch())
         prediction = jax.jit(predict).lower(arrays, sample)

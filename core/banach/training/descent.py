@@ -10,11 +10,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from banach.errors import BanachError
+from banach.model.history import Epoch
 from banach.operator.operator import Operator
 from banach.progress import progress_bar
 from banach.runtime.hosts import from_first_host
-from banach.spec.sections import Training
-from banach.training.checkpoints import Epoch, State
+from banach.spec.training import Training
+from banach.training.checkpoints import State
 from banach.training.phases import Phase
 from banach.training.schedule import Budget, kept_average
 from banach.training.step import Step

@@ -1,90 +1,20 @@
 """From a spec to its data and an untrained operator."""
 
-import numpy as np
-
-from banach.components.sources import Source
-from banach.components.stages import STAGES
-from banach.data.noise import with_noise
 from banach.data.pairs import Pairs
-from banach.errors import BanachError, under_key
-from banach.geometry.meshes import Sampling
-from banach.io.generated import GeneratedSource
-from banach.io.screening import check_range
+from banach.geometry.sampled import Sampling
 from banach.model.building import build
-from banach.model.saving import Model
+from banach.model.datasets import split, training_pairs, with_labels
 from banach.operator.operator import Operator
 from banach.spec.model import Spec
 from banach.training.phases import Lesson
 
-#: A 90% interval needs nine calibration samples, which a smaller set cannot spare.
-_LEAST_CALIBRATION, _LEAST_TO_SPARE = 9, 60
-
 
 def prepare(spec: Spec, pairs: Pairs | None = None) -> tuple[Lesson, Operator]:
     """Split `pairs`, by default the source's, and build an operator for them."""
-    lesson = split(spec, training_pairs(spec) if pairs is None else pairs)
-    sampling = Sampling(
-        len(lesson.training), lesson.training.inputs.mesh, lesson.training.outputs.mesh
-    )
+    pairs = training_pairs(spec) if pairs is None else pairs
+    spec = with_labels(spec, pairs)
+    splits = split(spec, pairs)
+    training = splits.training
+    sampling = Sampling(len(training), training.inputs.common_mesh, training.outputs.common_mesh)
+    lesson = Lesson(spec, training, splits.validation, splits.calibration, splits.fitting)
     return lesson, build(spec, sampling)
-
-
-def training_pairs(spec: Spec) -> Pairs:
-    with under_key("data"):
-        pairs = spec.data.training_pairs(spec.problem)
-        for functions in (pairs.inputs, pairs.outputs):
-            check_range(functions, spec.hardware.dtype)
-    return with_noise(pairs, spec.data.output_noise)
-
-
-def calibration_pairs(lesson: Lesson) -> Pairs:
-    """Those that the source makes, or else those held out of training."""
-    source = lesson.spec.data
-    made = source.calibration_pairs(lesson.spec.problem)
-    return with_noise(made, source.output_noise) if made else lesson.calibration
-
-
-def lesson_of(model: Model) -> Lesson:
-    """A saved model's splits, if its source still gives the data that it was trained on."""
-    lesson = split(model.spec, training_pairs(model.spec))
-    is_same = np.array_equal(lesson.seen, model.seen)
-    if not is_same and isinstance(model.spec.data, GeneratedSource):
-        # Generated data may differ in their last bits from one machine to another.
-        now, then = lesson.training.outputs.mean().values, model.mean_output.values
-        is_same = now.shape == then.shape and abs(now - then).max() <= 1e-6 * abs(then).max()
-    if not is_same:
-        raise BanachError(
-            "these are not the data that the model was trained on",
-            hint="point `data` at the original files, or train again in another folder",
-            key=("data",),
-        )
-    return lesson
-
-
-def split(spec: Spec, pairs: Pairs) -> Lesson:
-    settings, share, fitting = spec.training, 0.0, None
-    makes_its_own = type(spec.data).calibration_pairs is not Source.calibration_pairs
-    if settings.calibration and not makes_its_own and len(pairs) >= _LEAST_TO_SPARE:
-        share = max(settings.calibration, _LEAST_CALIBRATION / len(pairs))
-    pairs, calibration = pairs.split(share, seed=settings.seed + 1)
-    # With no descent there is no epoch to choose.
-    descends = any(getattr(spec, role).trainable for role in STAGES)
-    training, validation = pairs.split(settings.validation * descends, seed=settings.seed)
-    if settings.samples:
-        training = _subset(training, settings.samples, settings.seed)
-    if settings.fit_share:
-        training, fitting = training.split(settings.fit_share, seed=settings.seed + 2)
-        if not len(fitting):
-            message = "expected training pairs that can be split in two, found one group of them"
-            raise BanachError(message, hint="leave it out", key=("training", "fit_share"))
-    return Lesson(spec, training, validation, calibration, fitting)
-
-
-def _subset(pairs: Pairs, count: int, seed: int) -> Pairs:
-    if count > len(pairs):
-        raise BanachError(
-            f"expected at most {len(pairs)}, the pairs that are not held out, found {count}",
-            hint="ask for fewer, or give the source more",
-            key=("training", "samples"),
-        )
-    return pairs.drawn(count, seed=[seed, 4])

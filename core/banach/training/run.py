@@ -15,7 +15,9 @@ import numpy as np
 from banach.errors import BanachError
 from banach.model.building import fit
 from banach.model.manifest import Manifest, digest
-from banach.model.saving import Folder, Model, load, load_model, save_model
+from banach.model.metadata import Metadata
+from banach.model.model import Model
+from banach.model.saving import Folder, load, save_model
 from banach.models import manifest
 from banach.operator.operator import Operator
 from banach.runtime.devices import running_on
@@ -23,7 +25,7 @@ from banach.runtime.hosts import from_first_host, host_count, host_rank, same_on
 from banach.spec.document import Document
 from banach.spec.loading import SpecLike, checked, load_spec
 from banach.spec.model import Spec
-from banach.training.calibration import with_trust
+from banach.training.calibration import learn_trust
 from banach.training.checkpoints import (
     Checkpoint,
     Record,
@@ -43,7 +45,7 @@ _log = logging.getLogger(__name__)
 
 def train(
     spec: Spec | SpecLike, out: Folder, *, resume: bool = False, overwrite: bool = False
-) -> Operator:
+) -> Model:
     """Train an operator, save it in the folder `out`, and return it.
 
     A folder that already holds a run is refused, unless you `resume` or `overwrite` it.
@@ -56,7 +58,7 @@ def train(
     if resume and (folder / manifest.CHECKPOINT).is_file():
         checkpoint = Checkpoint.read(folder)
     elif resume and (folder / manifest.MANIFEST).is_file() and Manifest.read(folder).finished:
-        saved = load_model(folder, registry=spec.registry).spec
+        saved = load(folder, registry=spec.registry).spec
         _check_same(deciding_settings(saved), deciding_settings(spec), folder)
         _log.warning("%s has already finished training.", folder)
         return load(folder, registry=spec.registry)
@@ -109,9 +111,12 @@ def _save(state: State, lesson: Lesson, folder: Path, *, finished: bool) -> None
     save_checkpoint(state, folder)  # calibration takes a while, and may be interrupted
     for name in manifest.DERIVED:
         (folder / name).unlink(missing_ok=True)
-    trusted = with_trust(state.best, lesson, intervals=finished)
+    trust = learn_trust(state.best, lesson, intervals=finished)
     mean, seconds = lesson.training.outputs.mean(), state.record.seconds
-    save_model(Model(lesson.spec, trusted, mean, lesson.seen, seconds, finished), folder)
+    metadata = Metadata(
+        lesson.spec, mean, lesson.seen, trust, state.record.history, seconds, finished
+    )
+    save_model(Model(state.best, metadata), folder)
 
 
 def _check_hosts_agree(identity: dict[str, Any], checkpoint: Checkpoint | None) -> None:
@@ -141,7 +146,7 @@ def _restored(checkpoint: Checkpoint, operator: Operator, phases: Sequence[Phase
 def deciding_settings(spec: Spec) -> dict[str, Any]:
     """The settings that decide the weights."""
     free = {"hardware": {"platform", "devices", "memory_gib"}, "training": {"checkpoint_seconds"}}
-    return spec.model_dump(mode="json", exclude=free)
+    return spec.model_dump(mode="json", exclude=free | {"input": {"labels"}, "output": {"labels"}})
 
 
 def _with_later_keys(identity: dict[str, Any], spec: Spec) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from banach import Field, Grid, Sampled
 from banach.components import Case
 from banach.data import Functions
-from banach.geometry import Cloud, Floats, Points
+from banach.geometry import Floats, PointSet
 from banach.spaces import Domain
 from banach.testing import Subject, assert_close, mesh_of, scattered, values_of
 
@@ -57,10 +57,10 @@ def _comparable(output: Any) -> Floats:
     """Numbers that mean the same on every mesh."""
     if not isinstance(output, Sampled):
         return values_of(output)
-    if isinstance(mesh := output.mesh, Points):
+    if not (mesh := output.mesh).is_fixed:
         tests = np.cos(np.outer(np.arange(8), np.sum(np.asarray(mesh.fractions), axis=0)))
         return np.asarray(values_of(output) * np.asarray(mesh.weights) @ tests.T)
-    if isinstance(mesh, Cloud):
+    if isinstance(mesh, PointSet):
         return values_of(output)
     inside = Domain(tuple(replace(axis, placement="cells") for axis in mesh.domain.axes))
     return values_of(Functions(values_of(output)[None], mesh).on(Grid.of(inside, 7)).values)
@@ -89,10 +89,10 @@ def shift_equivariance(subject: Subject, case: Case) -> None:
 def point_order(subject: Subject, case: Case) -> None:
     points = scattered(Grid(subject.site.input.domain, subject.shapes[0]))
     order = np.random.default_rng(case["seed"]).permutation(points.size)
-    shuffled = Points(points.domain, points.coordinates[:, order], points.weights[order])
+    shuffled = PointSet(points.domain, points.coordinates[:, order], points.weights[order])
     first, second = (subject(subject.example(case, mesh)) for mesh in (points, shuffled))
     if subject.name in ("encoder", "approximator") and isinstance(
-        getattr(first, "mesh", 0), Points
+        getattr(first, "mesh", 0), PointSet
     ):
         first = values_of(first)[:, order]
     assert_close(second, first, "the output changes with the order of the points", 1e-6)

@@ -9,7 +9,7 @@ import numpy as np
 
 from banach import Field, Fitted, Grid, Sampled, Vector, raising_refusals
 from banach.components import Case
-from banach.geometry import Points
+from banach.geometry import PointSet
 from banach.testing import Subject, assert_close, reloaded, values_of, with_values
 
 _STEP = 1e-6
@@ -23,7 +23,7 @@ def shapes(subject: Subject, case: Case) -> None:
         domain = declared.domain
         corners = jnp.array([[axis.lower, axis.upper] for axis in domain.axes]).reshape(-1, 2)
         queries = [Grid.of(domain, max(case["shape"], default=9))]
-        queries += [Points.equally_weighted(domain, corners)] if domain.axes else []
+        queries += [PointSet.equally_weighted(domain, corners)] if domain.axes else []
     for query in queries:
         output = eqx.filter_eval_shape(subject.module, *subject.arguments(value, query))
         if isinstance(declared, Vector):

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import final
 
+from banach.data.splits import Splits
 from banach.errors import SpecError
 from banach.io.generated import GeneratedSource
 from banach.model.building import sites
 from banach.model.diagnosis.budget import Cause
-from banach.model.saving import Model
+from banach.model.model import Model
 from banach.spec.loading import load_spec
-from banach.training.phases import Lesson
 
 
 @final
@@ -22,11 +22,11 @@ class Advice:
     override: str | None
 
 
-def advise(cause: Cause, model: Model, lesson: Lesson, *, is_small: bool) -> Advice:
+def advise(cause: Cause, model: Model, splits: Splits, *, is_small: bool) -> Advice:
     """The first idea that gives a valid, different spec."""
     spec = model.spec
     settings = spec.model_dump(mode="json")
-    for advice in _ideas(cause, model, lesson, is_small):
+    for advice in _ideas(cause, model, splits, is_small):
         with suppress(SpecError):
             changed = load_spec(settings, [advice.override or ""], registry=spec.registry)
             if changed.model_dump(mode="json") != settings:
@@ -35,7 +35,7 @@ def advise(cause: Cause, model: Model, lesson: Lesson, *, is_small: bool) -> Adv
     return Advice("Only more data can help." if lacks_data else f"Try another {cause}.", None)
 
 
-def _ideas(cause: Cause, model: Model, lesson: Lesson, is_small: bool) -> Iterator[Advice]:
+def _ideas(cause: Cause, model: Model, splits: Splits, is_small: bool) -> Iterator[Advice]:
     spec, training = model.spec, model.spec.training
 
     def enlarged(role: str, reason: str) -> list[Advice]:
@@ -52,9 +52,10 @@ def _ideas(cause: Cause, model: Model, lesson: Lesson, is_small: bool) -> Iterat
         yield from enlarged(cause, "The approximator is too small to fit its training data.")
     if cause == "approximator" and spec.approximator.trainable:
         reason = "The network has not yet fitted its training data."
-        if training.minutes and model.training_seconds >= 59 * training.minutes:
+        if training.minutes and model.metadata.training_seconds >= 59 * training.minutes:
             yield Advice(reason, f"training.minutes={3 * training.minutes:g}")
-        epochs = training.objective.phases(lesson)[0].epochs
+        history = model.metadata.history
+        epochs = max((e.epoch for e in history if e.phase == history[0].phase), default=1)
         yield Advice(reason, f"training.epochs={3 * epochs}")
     if cause in ("samples", "noise"):
         reason = {
@@ -68,5 +69,5 @@ def _ideas(cause: Cause, model: Model, lesson: Lesson, is_small: bool) -> Iterat
             decay = max(3 * getattr(training.optimizer, "weight_decay", 0), 0.1)
             short = f"{reason} Short of more data, regularise."
             yield Advice(short, f"training.optimizer.weight_decay={decay:g}")
-        if len(lesson.calibration):
+        if len(splits.calibration):
             yield Advice(f"{reason} Short of more data, hold none back.", "training.calibration=0")

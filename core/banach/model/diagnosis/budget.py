@@ -11,16 +11,16 @@ from banach.data.functions import Functions
 from banach.data.metrics import relative
 from banach.data.noise import white_noise
 from banach.data.pairs import Pairs
-from banach.geometry.meshes import Floats
+from banach.geometry.grids import Floats
 from banach.model.building import mapped
 from banach.model.diagnosis.geometry import as_rows
 from banach.model.diagnosis.probes import best_decoding_errors, share_lost_in_encoding
-from banach.model.saving import Model
+from banach.model.history import Epoch
+from banach.model.model import Model
 from banach.model.scoring import residuals_on
 from banach.nn.modules import ApproximatorModule
 from banach.operator.operator import Operator
 from banach.spaces.types import Vector
-from banach.training.checkpoints import Epoch
 
 Cause = Literal["encoder", "decoder", "approximator", "samples", "noise"]
 

@@ -9,19 +9,19 @@ from typing import final
 from banach.components.registry import Registry
 from banach.data.noise import with_noise
 from banach.data.pairs import Pairs
+from banach.data.splits import Splits
 from banach.errors import BanachError, RefusalError
 from banach.model.building import mapped
 from banach.model.complexity import Complexity, complexity
+from banach.model.datasets import calibration_pairs, splits_of
 from banach.model.diagnosis.advice import Advice, advise
 from banach.model.diagnosis.budget import Cause, Fit, Part, learning_budget, reference_budget
 from banach.model.diagnosis.geometry import Spectrum, as_rows, intrinsic_dimension
-from banach.model.saving import Folder, Model, load_model
+from banach.model.model import Model
+from banach.model.saving import Folder, load
 from banach.model.scoring import unseen_test_pairs
 from banach.runtime.devices import running_on
 from banach.spaces.types import Vector
-from banach.training.checkpoints import read_history
-from banach.training.phases import Lesson
-from banach.training.preparation import calibration_pairs, lesson_of
 
 _MOST_SAMPLES, _MOST_VALUES = 1000, 2**25
 _LEAST_HELD_OUT = 9
@@ -73,27 +73,27 @@ def diagnose(
     folder: Folder, overrides: Iterable[str] = (), *, registry: Registry | None = None
 ) -> Diagnosis:
     """Split a saved model's error by cause. It needs the data that the model was trained on."""
-    return diagnosis_of(load_model(folder, overrides, registry=registry), Path(folder))
+    return diagnosis_of(load(folder, overrides, registry=registry), Path(folder))
 
 
 def diagnosis_of(model: Model, folder: Path) -> Diagnosis:
     spec, operator = model.spec, model.operator
     with spec.locating(), running_on(spec.hardware):
-        lesson = lesson_of(model)
-        held_out, kind = _held_out(model, lesson)
+        splits = splits_of(model.metadata)
+        held_out, kind = _held_out(model, splits)
         samples = [
-            pairs.sample(_MOST_SAMPLES, _MOST_VALUES) for pairs in (lesson.training, held_out)
+            pairs.sample(_MOST_SAMPLES, _MOST_VALUES) for pairs in (splits.training, held_out)
         ]
         try:
             training, unseen = (Fit.of(operator, pairs) for pairs in samples)
         except RefusalError as refusal:
-            raise _blamed(refusal, model, lesson, samples) from None
+            raise _blamed(refusal, model, splits, samples) from None
         if not math.isfinite(training.error + unseen.error):
             raise BanachError("the model's predictions are not finite", hint="train it again")
         if reference := operator.approximator.reference():
             parts = reference_budget(operator, reference, unseen)
         else:
-            parts = learning_budget(model, training, unseen, read_history(folder))
+            parts = learning_budget(model, training, unseen, model.metadata.history)
         inputs, outputs = as_rows(training.pairs.inputs), as_rows(training.pairs.outputs)
         spectra = {"inputs": Spectrum.of(inputs), "outputs": Spectrum.of(outputs)}
         # An encoder that gives a field or particles keeps the input whole.
@@ -101,8 +101,8 @@ def diagnosis_of(model: Model, folder: Path) -> Diagnosis:
         codes = mapped(operator.encoder, training.pairs.inputs) if is_reduced else inputs
         dimension, size = intrinsic_dimension(codes.astype(float)), complexity(spec, operator)
         cause = max(parts, key=lambda part: part.error or 0).cause
-        is_small = size.size < len(lesson.training) * spectra["outputs"].components
-        advice = advise(cause, model, lesson, is_small=is_small)
+        is_small = size.size < len(splits.training) * spectra["outputs"].components
+        advice = advise(cause, model, splits, is_small=is_small)
     if kind == "test":
         advice = Advice(f"{advice.reason} {_ONLY_TEST_PAIRS}", None)
     return Diagnosis(
@@ -121,14 +121,14 @@ def diagnosis_of(model: Model, folder: Path) -> Diagnosis:
 
 
 def _blamed(
-    refusal: RefusalError, model: Model, lesson: Lesson, samples: list[Pairs]
+    refusal: RefusalError, model: Model, splits: Splits, samples: list[Pairs]
 ) -> BanachError:
     """A model that refuses its own data has no budget, but the exact map may clear the rest."""
     if not (reference := model.operator.approximator.reference()):
         return refusal
     for pairs in samples:
         Fit.of(replace(model.operator, approximator=reference), pairs)
-    override = advise("approximator", model, lesson, is_small=True).override
+    override = advise("approximator", model, splits, is_small=True).override
     return BanachError(
         f"the approximator is the bottleneck, and fails where the exact map does not: "
         f"{refusal.message}",
@@ -136,8 +136,11 @@ def _blamed(
     )
 
 
-def _held_out(model: Model, lesson: Lesson) -> tuple[Pairs, str]:
-    options = {"calibration": calibration_pairs(lesson), "validation": lesson.validation}
+def _held_out(model: Model, splits: Splits) -> tuple[Pairs, str]:
+    options = {
+        "calibration": calibration_pairs(model.spec, splits),
+        "validation": splits.validation,
+    }
     for kind, pairs in options.items():
         if len(pairs) >= _LEAST_HELD_OUT:
             return pairs, kind

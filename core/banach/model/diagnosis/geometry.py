@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from banach.data.functions import Functions
-from banach.geometry.meshes import Floats
+from banach.geometry.grids import Floats
 
 _NEIGHBOURS = 12
 _LEAST_SAMPLES = 4 * _NEIGHBOURS

@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 
 from banach.data.metrics import relative
 from banach.data.pairs import Pairs
-from banach.geometry.meshes import Floats, Sampled
+from banach.geometry.grids import Floats
+from banach.geometry.sampled import Sampled
 from banach.model.diagnosis.geometry import condensed
 from banach.operator.operator import Operator
 

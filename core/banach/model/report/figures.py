@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from banach.data.functions import Functions
-from banach.geometry.meshes import Floats, Grid
+from banach.geometry.grids import Floats, Grid
 from banach.model.pictures import png
 
 _MOST_CHANNELS = 3
@@ -52,7 +52,7 @@ def case(
 
 def _draw(axes: Any, functions: Functions, values: Floats, scale: Floats, *, signed: bool) -> None:
     mesh, names = functions.mesh, functions.mesh.domain.names
-    at = functions.clouds.coordinates[0] if functions.clouds else mesh.coordinates
+    at = np.where(mesh.mask, mesh.coordinates, np.nan)[0] if mesh.per_sample else mesh.coordinates
     reach = np.nanmax(abs(scale))
     colours = (
         {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
@@ -67,7 +67,7 @@ def _draw(axes: Any, functions: Functions, values: Floats, scale: Floats, *, sig
     if len(names) == 1:
         axes.plot(np.sort(at[0]), values[np.argsort(at[0])], color="C3" if signed else "C0")
         return
-    if isinstance(functions.where, Grid):
+    if isinstance(functions.mesh, Grid):
         if len(names) == 3:
             middle = mesh.shape[2] // 2
             axes.set_xlabel(f"{names[0]}, at {names[2]} = {at[2, 0, 0, middle]:.3g}")

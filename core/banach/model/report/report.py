@@ -13,19 +13,20 @@ import scipy.fft
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
 from banach.errors import BanachError
-from banach.geometry.meshes import Floats, Grid
+from banach.geometry.grids import Floats, Grid
 from banach.io.generated import GeneratedSource
 from banach.model.building import count_numbers
+from banach.model.datasets import training_pairs
 from banach.model.diagnosis.findings import diagnosis_of
 from banach.model.diagnosis.picture import picture
+from banach.model.history import read_history
+from banach.model.model import Model
 from banach.model.report import figures
-from banach.model.saving import Model
 from banach.model.scoring import Score, errors_on, residuals_on, score, unseen_test_pairs
+from banach.operator.applying import apply_to_all
 from banach.runtime.devices import running_on
 from banach.spec.loading import load_spec
 from banach.tools.draft.selection import linear_baseline, trained
-from banach.training.checkpoints import read_history
-from banach.training.preparation import training_pairs
 
 
 def report(model: Model, folder: Path) -> tuple[str, dict[str, float]]:
@@ -39,7 +40,7 @@ def report(model: Model, folder: Path) -> tuple[str, dict[str, float]]:
     scores = sorted([own, *_other_resolutions(model, pairs)], key=lambda each: each.resolution)
     widths = None
     with suppress(BanachError):
-        widths = dict(zip(spec.output.channel_names, model.operator.interval(0.9), strict=True))
+        widths = dict(zip(spec.output.channel_names, model.interval(0.9), strict=True))
     template = resources.files("banach.model.report").joinpath("page.html.jinja").read_text("utf-8")
     page = (
         jinja2.Environment(autoescape=True)
@@ -84,7 +85,7 @@ def _linear_error(model: Model, test: Pairs) -> float:
 
 def _other_resolutions(model: Model, pairs: Pairs) -> Iterator[Score]:
     """Those at which the source has true outputs."""
-    if isinstance(own := pairs.outputs.where, Grid):
+    if isinstance(own := pairs.outputs.mesh, Grid):
         scales = (0.5, 2) if isinstance(model.spec.data, GeneratedSource) else (1 / 4, 1 / 3, 1 / 2)
         for shape in {own.scaled(scale).shape for scale in scales} - {own.shape}:
             with suppress(BanachError):
@@ -115,7 +116,7 @@ def _plots(
             "Error by resolution",
             figures.curves(lines, "points on the first axis", "relative L² error"),
         )
-    if isinstance(pairs.outputs.where, Grid) and pairs.outputs.where.shape:
+    if isinstance(pairs.outputs.mesh, Grid) and pairs.outputs.mesh.shape:
         spectra = {"truth": pairs.outputs.chunks(), "error": residuals_on(model.operator, pairs)}
         lines = {name: _spectrum(chunks, len(pairs)) for name, chunks in spectra.items()}
         yield (
@@ -156,5 +157,5 @@ def _cases(model: Model, pairs: Pairs) -> Iterator[tuple[str, float, str]]:
         index = np.argsort(errors)[rank]
         one = pairs[index : index + 1].loaded()
         with running_on(model.spec.hardware):
-            predicted = model.operator.apply_to_all(one.inputs, one.outputs.where)
+            predicted = apply_to_all(model.operator, one.inputs, one.outputs.mesh)
         yield label, errors[index], figures.case(one.inputs, one.outputs, predicted, names)

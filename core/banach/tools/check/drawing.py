@@ -21,7 +21,7 @@ from banach.errors import BanachError, SpecError, suggest
 from banach.spec.bundled import bundled_specs
 from banach.spec.inference import join
 from banach.spec.loading import load_spec
-from banach.spec.sections import Space
+from banach.spec.space import Space
 
 Sections = dict[str, Any]
 

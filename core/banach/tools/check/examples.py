@@ -7,7 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from banach.data.functions import Functions
-from banach.geometry.meshes import Cloud, FixedMesh, Floats, Grid, Mesh, Points
+from banach.geometry.grids import Floats, Grid
+from banach.geometry.point_sets import PointSet
+from banach.geometry.sampled import Mesh
 from banach.spaces.types import Field
 
 _TERMS = 3
@@ -36,10 +38,11 @@ class Smooth:
         scaled = np.reshape(self.mean, (-1, 1)) + np.reshape(self.deviation, (-1, 1)) * values
         return np.asarray(scaled).reshape(-1, *mesh.shape)
 
-    def set_of(self, count: int, mesh: FixedMesh) -> Functions:
+    def set_of(self, count: int, mesh: Mesh) -> Functions:
         """Functions on `mesh` or, if the space is scattered and it is not, at as many points."""
         if self.space.layout == "points" and isinstance(mesh, Grid):
-            mesh = Cloud(mesh.domain, np.asarray(scattered(mesh).coordinates, float))
+            coordinates = np.asarray(scattered(mesh).coordinates, float)
+            mesh = PointSet.equally_weighted(mesh.domain, coordinates, is_fixed=True)
         return Functions(np.stack([self.values(mesh, seed, 3) for seed in range(count)]), mesh)
 
 
@@ -49,7 +52,7 @@ def mesh_of(space: Field, shape: tuple[int, ...]) -> Mesh:
     return grid if space.layout == "grid" else scattered(grid)
 
 
-def scattered(grid: Grid) -> Points:
+def scattered(grid: Grid) -> PointSet:
     """Unevenly spaced points in no order, with second-order quadrature weights."""
     even = np.stack(np.meshgrid(*((np.arange(n) + 0.5) / n for n in grid.shape), indexing="ij"))
     even = even.reshape(-1, grid.size)[:, np.random.default_rng(0).permutation(grid.size)]
@@ -57,4 +60,4 @@ def scattered(grid: Grid) -> Points:
     weights = np.prod(1 + 0.1 * np.pi * np.cos(2 * np.pi * even), axis=0)
     axes = zip(grid.domain.axes, fractions, strict=True)
     coordinates = np.array([axis.lower + axis.length * fraction for axis, fraction in axes])
-    return Points(grid.domain, jnp.asarray(coordinates), jnp.asarray(weights / weights.sum()))
+    return PointSet(grid.domain, jnp.asarray(coordinates), jnp.asarray(weights / weights.sum()))

@@ -3,7 +3,8 @@
 import jax
 import numpy as np
 
-from banach.geometry.meshes import Floats
+from banach.geometry.grids import Floats
+from banach.operator.applying import apply_to_all
 from banach.runtime.devices import running_on
 from banach.spec.model import Spec
 from banach.tools.check.specimens import fitted, stand_in_pairs
@@ -24,4 +25,4 @@ def rehearse(spec: Spec) -> dict[str, Floats]:
                     [np.ravel(np.asarray(leaf)) for leaf in jax.tree.leaves(weights)]
                 )
         query = operator.sampling.output
-        return results or {"the prediction": operator.apply_to_all(pairs.inputs[:1], query)}
+        return results or {"the prediction": apply_to_all(operator, pairs.inputs[:1], query)}

@@ -16,7 +16,7 @@ from hypothesis.errors import NoSuchExample
 
 from banach.components.laws import Case, Law
 from banach.errors import BanachError, RefusalError, suggest
-from banach.model.saving import Folder, load_model
+from banach.model.saving import Folder, load
 from banach.progress import progress_bar
 from banach.runtime.batching import available_cores, calls_lapack
 from banach.runtime.devices import running_on
@@ -77,9 +77,9 @@ def check_model(
     folder: Folder, overrides: Sequence[str] = (), search: Search | None = None
 ) -> list[Verdict]:
     """Test a trained model, on inputs in its training data's units."""
-    model = load_model(folder, [*overrides, "hardware.precision=float64"])
+    model = load(folder, [*overrides, "hardware.precision=float64"])
     with _exactly(model.spec):
-        mean, deviation = model.operator.trust.arrays["moments"]
+        mean, deviation = model.metadata.trust.arrays["moments"]
         inputs = Smooth(model.spec.problem.input, mean, deviation / 2)
         return _judge_all(subjects_of(model.spec, model.operator, inputs), search or Search())
 
@@ -138,7 +138,7 @@ def _threads(subjects: list[Subject]) -> int:
     (whole,) = (subject for subject in subjects if subject.stages)
     try:
         example = whole.example({"seed": 0, "waves": 1})
-        alone = calls_lapack(whole.module.apply, example, whole.site.sampling.output)
+        alone = calls_lapack(whole.module, example, whole.site.sampling.output)
     except Exception:  # the laws will say what is wrong with it
         alone = True
     return 1 if alone else min(available_cores(), 4)

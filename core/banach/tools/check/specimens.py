@@ -13,7 +13,8 @@ from banach.components.laws import Law
 from banach.components.stages import Site
 from banach.data.pairs import Pairs
 from banach.errors import under_key
-from banach.geometry.meshes import Grid, Sampling
+from banach.geometry.grids import Grid
+from banach.geometry.sampled import Sampling
 from banach.model.building import build, fit, sites, split_weights
 from banach.operator.operator import Operator
 from banach.spaces.types import Field, Particles

@@ -11,7 +11,8 @@ import numpy as np
 
 from banach.components.laws import Case, Law
 from banach.components.stages import STAGES, Site
-from banach.geometry.meshes import Floats, Grid, Mesh, Sampled, Value
+from banach.geometry.grids import Floats, Grid
+from banach.geometry.sampled import Mesh, Sampled, Value
 from banach.runtime.refusals import raising_refusals
 from banach.spaces.types import Vector
 from banach.spec.model import Spec

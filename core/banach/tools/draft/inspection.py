@@ -8,7 +8,7 @@ from typing import final
 
 import numpy as np
 
-from banach.geometry.meshes import Floats
+from banach.geometry.grids import Floats
 from banach.io.entries import Entry, entries_in
 
 _MOST_VALUES = 2**24

@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 def linear_baseline(pairs: Pairs) -> Sections:
     """Ridge regression between as many principal components as the data have."""
-    sizes = (side.values.shape[1] * side.mesh.size for side in (pairs.inputs, pairs.outputs))
+    sizes = (side.values.shape[1] * side.common_mesh.size for side in (pairs.inputs, pairs.outputs))
     encoder, decoder = (
         {"kind": "pca", "components": min(size, len(pairs), _MOST_COMPONENTS)} for size in sizes
     )

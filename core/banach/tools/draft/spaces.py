@@ -6,7 +6,7 @@ from typing import Any, final
 import numpy as np
 
 from banach.errors import BanachError
-from banach.geometry.meshes import Floats
+from banach.geometry.grids import Floats
 from banach.io.arranging import View
 from banach.io.entries import find_entry
 from banach.io.screening import roughness

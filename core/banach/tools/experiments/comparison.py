@@ -12,14 +12,15 @@ from matplotlib.figure import Figure
 from pydantic import TypeAdapter
 
 from banach.errors import BanachError, under_key
-from banach.geometry.meshes import Floats, Grid
+from banach.geometry.grids import Floats, Grid, Shape
 from banach.io.generated import GeneratedSource
 from banach.io.storage import write_atomically
 from banach.model.building import count_numbers
+from banach.model.model import Model
 from banach.model.pictures import png
-from banach.model.saving import Folder, Model
+from banach.model.saving import Folder
 from banach.model.scoring import Score, score
-from banach.operator.operator import Shape
+from banach.operator.applying import apply_to_all
 from banach.runtime.devices import running_on
 from banach.spec.model import Spec
 from banach.tools.experiments.plots import draw_lines
@@ -100,7 +101,7 @@ def _measured(model: Model, shapes: Iterable[Shape | None]) -> Run:
     return Run(
         seed=model.spec.training.seed,
         parameters=count_numbers(model.operator),
-        training_seconds=model.training_seconds,
+        training_seconds=model.metadata.training_seconds,
         scores=[score(model, shape) for shape in shapes],
         inference_seconds=_inference_seconds(model),
     )
@@ -111,7 +112,7 @@ def _inference_seconds(model: Model) -> float:
     with running_on(model.spec.hardware):
         for _ in range(3):
             started = time.perf_counter()
-            model.operator.apply_to_all(pairs.inputs, pairs.outputs.where)
+            apply_to_all(model.operator, pairs.inputs, pairs.outputs.mesh)
             times.append(time.perf_counter() - started)
     return min(times) / len(pairs)
 
@@ -138,6 +139,6 @@ def _test_shapes(spec: Spec, resolutions: Sequence[Shape]) -> dict[int, tuple[in
             grids = [own.grid.scaled(scale) for scale in _SCALES]
         for grid in grids:
             spec.data.test_pairs(spec.problem, grid.shape)
-    if not grids or not own.where.shape:
-        return {(*own.where.shape, 1)[0]: None}
+    if not grids or not own.mesh.shape:
+        return {(*own.mesh.shape, 1)[0]: None}
     return {shape[0]: shape for shape in sorted(grid.shape for grid in grids)}

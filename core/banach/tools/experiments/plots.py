@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from banach.geometry.meshes import Floats
+from banach.geometry.grids import Floats
 
 #: Positions, and errors by repetition and position. NaN stands for a run that failed.
 Line = tuple[Sequence[float], Floats]

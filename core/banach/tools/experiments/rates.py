@@ -6,7 +6,7 @@ from typing import Literal, Self, final
 import numpy as np
 from scipy import optimize, stats
 
-from banach.geometry.meshes import Floats
+from banach.geometry.grids import Floats
 
 Growth = Literal["algebraic", "faster than algebraic", "no gain", "undetermined"]
 

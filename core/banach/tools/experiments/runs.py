@@ -7,11 +7,12 @@ from pathlib import Path
 import jax
 
 from banach.errors import BanachError
+from banach.model.datasets import splits_of
 from banach.model.manifest import MANIFEST
-from banach.model.saving import Model, load_model
+from banach.model.model import Model
+from banach.model.saving import load
 from banach.runtime.devices import running_on
 from banach.spec.model import Spec
-from banach.training.preparation import lesson_of
 from banach.training.run import train
 
 
@@ -19,10 +20,10 @@ def trained_in(folder: Path, spec: Spec) -> Model:
     is_reused = (folder / MANIFEST).exists()
     train(spec, folder, resume=True)
     platform = f"hardware.platform={spec.hardware.platform}"
-    model = load_model(folder, [platform], registry=spec.registry)
+    model = load(folder, [platform], registry=spec.registry)
     if is_reused:
         with running_on(spec.hardware):
-            lesson_of(model)
+            splits_of(model.metadata)
     return model
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from banach import Field, Grid, Sampled
 from banach.components import Case
-from banach.geometry import Floats, Points
+from banach.geometry import Floats, PointSet
 from banach.testing import Subject, assert_close, mesh_of, values_of
 from banach_plugins.hamilton_jacobi.dynamics import positions_in
 
@@ -62,7 +62,7 @@ def _degree(subject: Subject, kind: str) -> int:
 def _decoded(subject: Subject, function: Function, points: int, queries: Floats) -> Floats:
     """The decoder's values of `function`, less the units that its normaliser adds."""
     domain = subject.site.output.domain
-    query = Points.equally_weighted(domain, jnp.asarray(positions_in(domain, queries)))
+    query = PointSet.equally_weighted(domain, jnp.asarray(positions_in(domain, queries)))
     zero, one, found = (
         values_of(subject(_samples_of(subject, each, points), query))[0]
         for each in (lambda at: 0 * at[0], lambda at: 1 + 0 * at[0], function)

@@ -32,7 +32,7 @@ def read_test(source: Files, problem: Problem) -> Pairs:
 
 def subsampled(pairs: Pairs, shape: tuple[int, ...]) -> Pairs:
     """The pairs on a coarser grid. Interpolated outputs would not be true ones, so it must nest."""
-    if pairs.outputs.clouds or not isinstance(fine := pairs.outputs.mesh, Grid):
+    if not isinstance(fine := pairs.outputs.mesh, Grid):
         raise BanachError("scattered outputs have no other resolution", hint="leave it out")
     coarse = Grid(fine.domain, shape)
     if not _nests(coarse, fine):
@@ -42,7 +42,7 @@ def subsampled(pairs: Pairs, shape: tuple[int, ...]) -> Pairs:
             "with --set data.test.input.file=... --set data.test.output.file=...",
         )
     inputs = pairs.inputs
-    gridded = isinstance(inputs.where, Grid) and inputs.mesh.shape == fine.shape
+    gridded = isinstance(inputs.mesh, Grid) and inputs.mesh.shape == fine.shape
     if gridded and inputs.mesh.domain.same_box(fine.domain):
         inputs = inputs.on(Grid(inputs.grid.domain, shape))
     return Pairs(inputs, pairs.outputs.on(coarse))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
     from banach import DecoderModule, EncoderModule
-    from banach.geometry import FixedMesh
+    from banach.geometry import Mesh
     from banach_plugins.stages.bases.modules import TensorBasis
 
 _DEFAULT_TERMS = {1: 33, 2: 13, 3: 7}
@@ -38,7 +38,7 @@ class _InBasis(Component):
             raise BanachError(message, hint="`terms` counts each axis", key=("terms",))
         return Vector(size)
 
-    def _is_resolved(self, grid: FixedMesh) -> bool:
+    def _is_resolved(self, grid: Mesh) -> bool:
         """Whether a fit on `grid` needs no interpolation, and so is exact on the basis."""
         from banach import Grid
         from banach_plugins.stages.bases.families import points_needed

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 
 from banach import DecoderModule, EncoderModule, Fitted, Normaliser, Sampled, resample
 from banach.data import Functions
-from banach.geometry import FixedMesh, Floats, Mesh
+from banach.geometry import Floats, Mesh
 from banach_plugins.stages.pca.svd import at_once, in_passes
 
 
@@ -21,10 +21,10 @@ class Basis(eqx.Module):
     components: Fitted
     #: The first coefficient's deviation. One scale for all keeps distances those of L².
     scale: Fitted
-    mesh: FixedMesh = eqx.field(static=True)
+    mesh: Mesh = eqx.field(static=True)
 
     @classmethod
-    def empty(cls, count: int, channels: int, mesh: FixedMesh) -> Self:
+    def empty(cls, count: int, channels: int, mesh: Mesh) -> Self:
         shape = (channels, *mesh.shape)
         mean, components = Fitted(jnp.zeros(shape)), Fitted(jnp.zeros((count, *shape)))
         return cls(Normaliser.identity(channels), mean, components, Fitted(1.0), mesh)

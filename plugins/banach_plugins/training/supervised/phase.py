@@ -16,7 +16,7 @@ def supervised_phase(lesson: Lesson) -> Phase:
 
     def loss(operator: Operator, sample: tuple[Sampled, Sampled]) -> Float[Array, ""]:
         function, target = sample
-        prediction = operator.apply(function, target.mesh)
+        prediction = operator(function, target.mesh)
         return relative_error(prediction, target, lesson.spec.training.loss, unit)
 
     return Phase(

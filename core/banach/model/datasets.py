@@ -1,0 +1,87 @@
+"""Reads a spec's data, and divides them without a leak."""
+
+import numpy as np
+
+from banach.components.sources import Source
+from banach.components.stages import STAGES
+from banach.data.noise import with_noise
+from banach.data.pairs import Pairs
+from banach.data.splits import Splits
+from banach.errors import BanachError, under_key
+from banach.io.generated import GeneratedSource
+from banach.io.screening import check_range
+from banach.model.metadata import Metadata
+from banach.spec.model import Spec
+
+#: A 90% interval needs nine calibration samples, which a smaller set cannot spare.
+_LEAST_CALIBRATION, _LEAST_TO_SPARE = 9, 60
+
+
+def training_pairs(spec: Spec) -> Pairs:
+    with under_key("data"):
+        pairs = spec.data.training_pairs(spec.problem)
+        for functions in (pairs.inputs, pairs.outputs):
+            check_range(functions, spec.hardware.dtype)
+    return with_noise(pairs, spec.data.output_noise)
+
+
+def calibration_pairs(spec: Spec, splits: Splits) -> Pairs:
+    """Those that the source makes, or else those held out of training."""
+    source = spec.data
+    made = source.calibration_pairs(spec.problem)
+    return with_noise(made, source.output_noise) if made else splits.calibration
+
+
+def splits_of(metadata: Metadata) -> Splits:
+    """A saved model's splits, if its source still gives the data that it was trained on."""
+    splits = split(metadata.spec, training_pairs(metadata.spec))
+    is_same = np.array_equal(splits.seen, metadata.seen)
+    if not is_same and isinstance(metadata.spec.data, GeneratedSource):
+        # Generated data may differ in their last bits from one machine to another.
+        now, then = splits.training.outputs.mean().values, metadata.mean_output.values
+        is_same = now.shape == then.shape and abs(now - then).max() <= 1e-6 * abs(then).max()
+    if not is_same:
+        raise BanachError(
+            "these are not the data that the model was trained on",
+            hint="point `data` at the original files, or train again in another folder",
+            key=("data",),
+        )
+    return splits
+
+
+def split(spec: Spec, pairs: Pairs) -> Splits:
+    settings, share, fitting = spec.training, 0.0, None
+    makes_its_own = type(spec.data).calibration_pairs is not Source.calibration_pairs
+    if settings.calibration and not makes_its_own and len(pairs) >= _LEAST_TO_SPARE:
+        share = max(settings.calibration, _LEAST_CALIBRATION / len(pairs))
+    pairs, calibration = pairs.split(share, seed=settings.seed + 1)
+    # With no descent there is no epoch to choose.
+    descends = any(getattr(spec, role).trainable for role in STAGES)
+    training, validation = pairs.split(settings.validation * descends, seed=settings.seed)
+    if settings.samples:
+        training = _subset(training, settings.samples, settings.seed)
+    if settings.fit_share:
+        training, fitting = training.split(settings.fit_share, seed=settings.seed + 2)
+        if not len(fitting):
+            message = "expected training pairs that can be split in two, found one group of them"
+            raise BanachError(message, hint="leave it out", key=("training", "fit_share"))
+    return Splits(training, validation, calibration, fitting)
+
+
+def _subset(pairs: Pairs, count: int, seed: int) -> Pairs:
+    if count > len(pairs):
+        raise BanachError(
+            f"expected at most {len(pairs)}, the pairs that are not held out, found {count}",
+            hint="ask for fewer, or give the source more",
+            key=("training", "samples"),
+        )
+    return pairs.drawn(count, seed=[seed, 4])
+
+
+def with_labels(spec: Spec, pairs: Pairs) -> Spec:
+    """The spec, with its spaces holding what `pairs` were called in the user's data."""
+    spaces = {
+        "input": spec.input.model_copy(update={"labels": pairs.inputs.labels}),
+        "output": spec.output.model_copy(update={"labels": pairs.outputs.labels}),
+    }
+    return spec.model_copy(update=spaces)

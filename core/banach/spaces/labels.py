@@ -1,0 +1,39 @@
+"""What the training data were called, so that later data can be matched to them by name."""
+
+from typing import final
+
+from banach.settings import Settings
+
+
+@final
+class ArrayLabels(Settings):
+    """The labels of one of the arrays whose channels make up a space."""
+
+    name: str
+    """Its key in its file, or its name in Python. It is empty if it had none."""
+    dimensions: tuple[str, ...]
+    """What it called its axes, in its own order."""
+    axes: tuple[str, ...]
+    """What each of those is here: `sample`, `time`, an axis of the domain, `point` or `channel`."""
+    channels: int
+    """How many of the space's channels it gives."""
+    units: tuple[str | None, ...] = ()
+    """The units that it declared for each of those channels."""
+    headers: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (Pydantic copies it)
+    """The names along any axis that had them, such as a table's column headers."""
+    categories: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    """For each text column of a table, its values. Each value is a channel of zeros and ones."""
+
+
+@final
+class Labels(Settings):
+    """The labels of a space's training data. Training fills them in."""
+
+    arrays: tuple[ArrayLabels, ...]
+    """One for each array."""
+    axis_units: dict[str, str] = {}  # noqa: RUF012
+    """The units that the coordinates declared, by axis."""
+    falling: tuple[str, ...] = ()
+    """The axes that were stored with falling coordinates."""
+    time_step: float | None = None
+    """The time between the states of a trajectory, if their times were given."""
