@@ -11,16 +11,20 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from banach.cli import (
-    check_command,
-    data_commands,
-    deployment_commands,
-    experiment_commands,
-    model_commands,
-    plugin_commands,
-    spec_commands,
-    theory_commands,
-)
+from banach.cli.check import check
+from banach.cli.compare import compare
+from banach.cli.compile import compile_
+from banach.cli.diagnose import diagnose
+from banach.cli.evaluate import evaluate
+from banach.cli.export import export
+from banach.cli.init import init
+from banach.cli.inspect import inspect
+from banach.cli.plugins import new, plugins
+from banach.cli.predict import predict
+from banach.cli.report import report
+from banach.cli.specs import schema, specs, validate
+from banach.cli.study import study
+from banach.cli.train import train
 from banach.errors import BanachError, SpecError
 from banach.io.folders import cache_folder
 
@@ -74,27 +78,27 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _command in (
-    data_commands.inspect,
-    data_commands.init,
-    spec_commands.validate,
-    model_commands.compile_,
-    model_commands.train,
-    model_commands.evaluate,
-    deployment_commands.predict,
-    deployment_commands.report,
-    deployment_commands.export,
-    theory_commands.diagnose,
-    theory_commands.study,
-    experiment_commands.compare,
-    check_command.check,
-    spec_commands.specs,
-    spec_commands.schema,
+    inspect,
+    init,
+    validate,
+    compile_,
+    train,
+    evaluate,
+    predict,
+    report,
+    export,
+    diagnose,
+    study,
+    compare,
+    check,
+    specs,
+    schema,
 ):
     app.command(_command.__name__.rstrip("_"))(_reporting(_command))
 
 _plugins = typer.Typer(invoke_without_command=True)
-_plugins.callback()(_reporting(plugin_commands.plugins))
-_plugins.command()(_reporting(plugin_commands.new))
+_plugins.callback()(_reporting(plugins))
+_plugins.command()(_reporting(new))
 app.add_typer(_plugins, name="plugins")
 
 

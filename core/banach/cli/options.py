@@ -15,6 +15,9 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in training.epochs=50."),
 ]
+Resolution = Annotated[
+    str | None, typer.Option(metavar="N", help="Points on each axis: 128, or 128x64.")
+]
 Resolutions = Annotated[
     list[str] | None,
     typer.Option(metavar="N", help="Points on each axis: 128, or 128x64. May be repeated."),

@@ -1,12 +1,9 @@
 """Brings a stored array into Banach's order of axes, after slicing it."""
 
-import glob
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, final
 
 import numpy as np
@@ -18,16 +15,6 @@ from banach.geometry.grids import Floats
 from banach.io.entries import Entry
 
 Select = Mapping[str, int | str]
-
-
-def files_of(file: Path | Sequence[Path]) -> list[Path]:
-    """The files that a spec names. A pattern's come in the order of the numbers in their names."""
-    if not isinstance(file, Path):
-        return [found for each in file for found in files_of(each)]
-    pattern = glob.escape(str(file)).replace("[*]", "*").replace("[?]", "?")
-    matches = [] if file.exists() else glob.glob(pattern)  # noqa: PTH207 (it may be absolute)
-    matches.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
-    return [Path(name) for name in matches] or [file]
 
 
 @final

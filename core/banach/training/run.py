@@ -13,12 +13,12 @@ import jax
 import numpy as np
 
 from banach.errors import BanachError
+from banach.model import manifest
 from banach.model.building import fit
 from banach.model.manifest import Manifest, digest
 from banach.model.metadata import Metadata
 from banach.model.model import Model
 from banach.model.saving import Folder, load, save_model
-from banach.models import manifest
 from banach.operator.operator import Operator
 from banach.runtime.devices import running_on
 from banach.runtime.hosts import from_first_host, host_count, host_rank, same_on_all_hosts

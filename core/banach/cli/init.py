@@ -1,46 +1,17 @@
-"""Commands that start from a user's file."""
+"""`banach init`."""
 
 import shlex
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from banach.cli.options import AsJson, check_free, parse_array, parse_axes
-from banach.cli.output import print_json, print_table
+from banach.cli.output import print_json
 from banach.errors import BanachError
 
 Axes = Annotated[str | None, typer.Option(metavar="NAMES", help="Its order, as in x,sample.")]
 PointSet = Annotated[str | None, typer.Option(metavar="FILE[:KEY]", help="Where its values are.")]
-
-
-def inspect(
-    file: Annotated[Path, typer.Argument(help="A file of arrays.")], as_json: AsJson = False
-) -> None:
-    """List a file's arrays: shapes, ranges, missing values, and likely coordinates."""
-    from banach.tools.draft.inspection import inspect
-
-    arrays = inspect(file)
-    if as_json:
-        print_json({"arrays": [asdict(each) for each in arrays]})
-        return
-    rows = (
-        (
-            each.key or "-",
-            " x ".join(
-                f"{size} {name}".strip()
-                for size, name in zip(each.shape, each.axes or [""] * len(each.shape), strict=True)
-            )
-            or "scalar",
-            each.dtype,
-            *("" if value is None else f"{value:.6g}" for value in (each.least, each.greatest)),
-            f"{100 * each.missing:.3g}%" if each.missing else "",
-            each.note,
-        )
-        for each in arrays
-    )
-    print_table(rows, ("key", "shape", "type", "least", "greatest", "missing", "note"))
 
 
 def init(

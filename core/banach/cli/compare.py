@@ -1,4 +1,4 @@
-"""Commands that train many models."""
+"""`banach compare`."""
 
 import json
 from dataclasses import asdict

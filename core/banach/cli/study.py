@@ -1,4 +1,4 @@
-"""Commands that say why an error is stuck, and what the next digit would cost."""
+"""`banach study`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from banach.cli.options import AsJson, ModelFolder, Overrides, SpecName
+from banach.cli.options import AsJson, Overrides, SpecName
 from banach.cli.output import exit_on_failures, print_json, print_table
 from banach.errors import BanachError
 from banach.spec.document import parse
@@ -22,41 +22,6 @@ _GROWTH = {
     "no gain": "The error does not fall as this grows.",
     "undetermined": "It takes more values, or less scatter, to tell how the cost grows.",
 }
-
-
-def diagnose(
-    folder: ModelFolder,
-    out: Annotated[
-        Path | None, typer.Option(help="The picture.", show_default="DIR/error-budget.png")
-    ] = None,
-    overrides: Overrides = None,
-    as_json: AsJson = False,
-) -> None:
-    """Split a model's error by cause, and suggest one setting to change."""
-    if out and out.suffix != ".png":
-        raise BanachError(f"expected a name that ends in .png, found {out}", place="--out")
-    from banach.io.storage import write_atomically
-    from banach.model.diagnosis.findings import diagnose
-    from banach.model.diagnosis.picture import picture
-    from banach.model.manifest import BUDGET
-    from banach.model.pictures import png
-
-    found, out = diagnose(folder, overrides or ()), out or folder / BUDGET
-    write_atomically(out, png(picture(found)))
-    if as_json:
-        print_json(asdict(found) | {"plot": str(out)})
-        return
-    parts = [
-        (part.name, f"not defined: {part.note}" if part.error is None else part.error)
-        for part in found.parts
-    ]
-    print_table([*parts, (f"all, on {found.measured_on}", found.error)], ("part", "relative L2"))
-    print()
-    print_table(found.facts())
-    print(f"\nBottleneck: {found.bottleneck}. {found.reason}")
-    if found.next_step:
-        print(f"Next, train with: --set {found.next_step}")
-    print(f"Wrote {out}.")
 
 
 def study(

@@ -1,7 +1,6 @@
-"""Commands that put a trained model to use."""
+"""`banach predict`."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,24 +10,16 @@ from banach.cli.options import (
     AsJson,
     ModelFolder,
     Overrides,
+    Resolution,
     parse_array,
     parse_axes,
     parse_resolution,
 )
 from banach.cli.output import print_json
-from banach.errors import BanachError, SpecError
+from banach.errors import BanachError
 
 if TYPE_CHECKING:
     from banach.geometry.grids import Floats
-
-Resolution = Annotated[
-    str | None, typer.Option(metavar="N", help="Points on each axis: 128, or 128x64.")
-]
-
-
-class FormatName(StrEnum):
-    STABLEHLO = "stablehlo"
-    ONNX = "onnx"
 
 
 def predict(
@@ -133,70 +124,3 @@ def _write_bounds(out: Path, bounds: list[Path], widths: "Floats") -> None:
             (values[span] + (sign * widths).astype(values.dtype) for span in rows),
             len(values),
         )
-
-
-def report(
-    folder: ModelFolder,
-    out: Annotated[
-        Path | None, typer.Option(help="The page.", show_default="DIR/report.html")
-    ] = None,
-    overrides: Overrides = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write one HTML page: errors beside baselines, learning curves and pictures of cases."""
-    out = out or folder / "report.html"
-    if out.suffix not in (".html", ".htm"):
-        raise BanachError(f"expected a name that ends in .html, found {out}", place="--out")
-    from banach.io.storage import write_atomically
-    from banach.model.report.report import report
-    from banach.model.saving import load
-
-    page, errors = report(load(folder, overrides or ()), folder)
-    write_atomically(out, page.encode())
-    if as_json:
-        print_json({"out": str(out), **errors})
-    else:
-        print(f"Wrote {out}.")
-
-
-def export(
-    folder: ModelFolder,
-    formats: Annotated[
-        list[FormatName] | None, typer.Option("--format", show_default="both")
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(help="The folder to write to.", show_default="DIR")
-    ] = None,
-    resolution: Resolution = None,
-    overrides: Overrides = None,
-    as_json: AsJson = False,
-) -> None:
-    """Export to StableHLO and ONNX, in physical units. Each is reloaded and compared first."""
-    shape = parse_resolution(resolution) if resolution else None
-    from banach.io.storage import write_atomically
-    from banach.model.exporting import FORMATS, export
-    from banach.model.saving import load
-
-    model, results, errors = load(folder, overrides or ()), {}, []
-    for name in map(str, formats or FormatName):
-        try:
-            done = export(model, name, shape)
-        except BanachError as error:
-            errors.append(error)
-            continue
-        write_atomically(path := (out or folder) / f"model{FORMATS[name].suffix}", done.content)
-        results[name] = {
-            "file": str(path),
-            "input_shape": done.input_shape,
-            "output_shape": done.output_shape,
-            "difference": done.difference,
-        }
-        if not as_json:
-            print(
-                f"Wrote {path}: each sample {done.input_shape} -> {done.output_shape}, "
-                f"within {done.difference:.1g} of the model."
-            )
-    if as_json:
-        print_json(results)
-    if errors:
-        raise SpecError(errors)
