@@ -1,5 +1,6 @@
 from .components.arrays import Reader as Reader
-from .components.base import Choice as Choice, Component as Component
+from .components.base import Component as Component
+from .components.choice import Choice as Choice
 from .components.laws import Law as Law
 from .components.learning import Loss as Loss, Objective as Objective, Optimizer as Optimizer
 from .components.registry import hookimpl as hookimpl, installed as installed

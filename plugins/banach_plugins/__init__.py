@@ -3,29 +3,30 @@
 from banach import Component, hookimpl
 from banach_plugins import hamilton_jacobi
 from banach_plugins.laws import LAWS
-from banach_plugins.measures import Hypercube, Manifold
+from banach_plugins.measures.settings import Hypercube, Manifold
 from banach_plugins.readers import READERS
-from banach_plugins.sources.burgers import Burgers
-from banach_plugins.sources.darcy import Darcy
-from banach_plugins.sources.ecg import Ecg
+from banach_plugins.sources.burgers.settings import Burgers
+from banach_plugins.sources.darcy.settings import Darcy
+from banach_plugins.sources.ecg.settings import Ecg
 from banach_plugins.sources.files import Files
-from banach_plugins.sources.functionals import HardFunctional, LipschitzFunctional
-from banach_plugins.sources.helmholtz import Helmholtz
+from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
+from banach_plugins.sources.helmholtz.settings import Helmholtz
 from banach_plugins.sources.trajectories import Trajectories
-from banach_plugins.stages import bases
-from banach_plugins.stages.born import Born
-from banach_plugins.stages.closed_form import Kernel, Linear
-from banach_plugins.stages.componentwise import BoundedRelu, MultiIndex
-from banach_plugins.stages.convolutional import Resnet, Unet
-from banach_plugins.stages.coordinate import Nomad, Trunk
-from banach_plugins.stages.fno import FactorisedFno, Fno
-from banach_plugins.stages.integral import Iae, IntegralDecoder, IntegralEncoder
-from banach_plugins.stages.mlp import Mlp
-from banach_plugins.stages.pca import PcaDecoder, PcaEncoder
-from banach_plugins.stages.pointwise import Lift, Project
-from banach_plugins.stages.sensors import Sensors
-from banach_plugins.stages.slices import SliceAttention
-from banach_plugins.stages.transformer import Transformer
+from banach_plugins.stages.bases import settings as bases
+from banach_plugins.stages.born.settings import Born
+from banach_plugins.stages.closed_form.settings import Kernel, Linear
+from banach_plugins.stages.componentwise.settings import BoundedRelu, MultiIndex
+from banach_plugins.stages.convolutional.settings import Resnet, Unet
+from banach_plugins.stages.coordinate.settings import Nomad, Trunk
+from banach_plugins.stages.fno.settings import FactorisedFno, Fno
+from banach_plugins.stages.iae.settings import Iae
+from banach_plugins.stages.integral.settings import IntegralDecoder, IntegralEncoder
+from banach_plugins.stages.mlp.settings import Mlp
+from banach_plugins.stages.pca.settings import PcaDecoder, PcaEncoder
+from banach_plugins.stages.pointwise.settings import Lift, Project
+from banach_plugins.stages.sensors.settings import Sensors
+from banach_plugins.stages.slices.settings import SliceAttention
+from banach_plugins.stages.transformer.settings import Transformer
 from banach_plugins.symmetries import Negate, Reflect, Shift, Transpose
 from banach_plugins.training.losses import H1, L2
 from banach_plugins.training.optimizers import AdamW, Soap

@@ -4,13 +4,13 @@ import pytest
 
 from banach.testing import SPACES, assert_laws
 from banach_plugins.hamilton_jacobi.decoders import Mls, PrunedMls
-from banach_plugins.stages.bases import LegendreEncoder
-from banach_plugins.stages.born import Born
-from banach_plugins.stages.coordinate import Nomad
-from banach_plugins.stages.fno import Fno
-from banach_plugins.stages.pointwise import Lift
-from banach_plugins.stages.slices import SliceAttention
-from banach_plugins.stages.transformer import Transformer
+from banach_plugins.stages.bases.settings import LegendreEncoder
+from banach_plugins.stages.born.settings import Born
+from banach_plugins.stages.coordinate.settings import Nomad
+from banach_plugins.stages.fno.settings import Fno
+from banach_plugins.stages.pointwise.settings import Lift
+from banach_plugins.stages.slices.settings import SliceAttention
+from banach_plugins.stages.transformer.settings import Transformer
 
 PENDULUM = {"kind": "hamilton-jacobi", "hamiltonian": "pendulum"}
 CLOUD = {

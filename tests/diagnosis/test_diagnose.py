@@ -6,7 +6,7 @@ from matplotlib.image import imread
 
 import banach
 from banach.model.diagnosis.geometry import Spectrum, intrinsic_dimension
-from banach_plugins.measures import Manifold
+from banach_plugins.measures.settings import Manifold
 from support import TINY_FNO, circle, heat_pairs, write_problem
 
 SOUND = [

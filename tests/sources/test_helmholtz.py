@@ -3,7 +3,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from banach import load_spec
-from banach_plugins.sources.helmholtz import Helmholtz
+from banach_plugins.sources.helmholtz.settings import Helmholtz
 from banach_plugins.sources.helmholtz.solver import Medium
 from support import grid, relative
 

@@ -5,9 +5,9 @@ import pytest
 
 import banach
 from banach.training.preparation import prepare, training_pairs
-from banach_plugins.measures import Hypercube
 from banach_plugins.measures.series import sample
-from banach_plugins.sources.functionals import HardFunctional, LipschitzFunctional
+from banach_plugins.measures.settings import Hypercube
+from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
 from support import circle, grid, heat_pairs, write_problem
 
 

@@ -6,10 +6,10 @@ import pytest
 
 from banach import Grid
 from banach.spaces import Axis, Domain
-from banach_plugins.stages.born.network import Green
+from banach_plugins.stages.born.modules import Green
 from banach_plugins.stages.born.waves import Waves
-from banach_plugins.stages.slices import SliceAttention
 from banach_plugins.stages.slices.modules import SliceLayer
+from banach_plugins.stages.slices.settings import SliceAttention
 from support import grid, relative
 
 KEY = jax.random.key(0)

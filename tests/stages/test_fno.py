@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from banach import Field, Sampled
-from banach_plugins.stages.fno.network import FourierLayer, FourierNetwork
+from banach_plugins.stages.fno.modules import FourierLayer, FourierNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.pointwise.modules import Lifting
 from support import grid, relative

@@ -7,8 +7,8 @@ import pytest
 from banach import Field, Sampled
 from banach.geometry import PointSet
 from banach_plugins.stages.fno.transform import Band
+from banach_plugins.stages.iae.modules import IaeNetwork
 from banach_plugins.stages.integral.modules import Integrals
-from banach_plugins.stages.integral.network import IaeNetwork
 from banach_plugins.stages.integral.transforms import Expansion, Kernel, Reduction
 from support import grid, relative
 

@@ -13,8 +13,8 @@ from banach_plugins.stages.bases.modules import TensorBasis
 from banach_plugins.stages.convolutional.modules import Convolution, UNetwork
 from banach_plugins.stages.fno.factorised import FactorisedNetwork
 from banach_plugins.stages.fno.transform import Band
-from banach_plugins.stages.transformer import Transformer
 from banach_plugins.stages.transformer.modules import AttentionLayer
+from banach_plugins.stages.transformer.settings import Transformer
 from support import circle, grid, heat_pairs, relative, write_problem
 
 KEY = jax.random.key(0)

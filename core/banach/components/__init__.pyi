@@ -2,4 +2,4 @@ from .arrays import StoredArray as StoredArray, StoredArrays as StoredArrays, pa
 from .laws import Case as Case, Claim as Claim
 from .registry import Registry as Registry
 from .sources import Problem as Problem
-from .stages import Recipe as Recipe, Signature as Signature, Site as Site
+from .stages import Candidate as Candidate, Recipe as Recipe, Signature as Signature, Site as Site

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, final
 
 from banach.components.arrays import StoredArray
-from banach.components.base import Choice, Component
+from banach.components.base import Component
+from banach.components.choice import Choice
 from banach.settings import NonNegative
 from banach.spaces.types import Field, Layout
 

@@ -1,12 +1,13 @@
 """The three stages of an operator: decoder(approximator(encoder(u)), query).
 
-A stage is settings and type rules only. `build` imports the JAX code that does the work.
+A stage holds only settings and type rules, so a spec can be checked without JAX. Its `build`
+method imports and makes the Equinox module that does the work.
 """
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, final
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, final
 
 from banach.components.base import Component
 from banach.components.laws import Claim
@@ -30,7 +31,14 @@ _T = TypeVar("_T", bound=Type)
 @final
 @dataclass(frozen=True)
 class Site(Generic[_In, _Out]):
-    """All that a stage knows when it is built: its types, and the shape of the training data."""
+    """A stage's place in an operator, which is all that it knows when it is built.
+
+    Attributes:
+        input: The type that the stage reads.
+        output: The type that it must give.
+        problem: The operator's two spaces, and its source of data.
+        sampling: The number of training pairs, and their meshes.
+    """
 
     input: _In
     output: _Out
@@ -41,7 +49,15 @@ class Site(Generic[_In, _Out]):
 @final
 @dataclass(frozen=True)
 class Signature:
-    """The gap that an approximator must bridge: from `input`, the encoder's, to `output`."""
+    """The two types that an approximator must join.
+
+    Attributes:
+        input: The type that the encoder gives.
+        output: The type that the decoder needs.
+        problem: The operator's two spaces, and its source of data.
+        encoder: The stage before the approximator.
+        decoder: The stage after it.
+    """
 
     input: Type
     output: Type
@@ -50,21 +66,26 @@ class Signature:
     decoder: "Decoder"
 
     def require(self, expected: type[_T]) -> tuple[_T, _T]:
-        """Both ends, which must be of the `expected` type."""
+        """Return the input and output types, or raise unless both are of the `expected` class."""
         if isinstance(self.input, expected) and isinstance(self.output, expected):
             return self.input, self.output
         raise self.mismatch(f"a {expected.__name__} on both sides")
 
     def require_same_mesh(self, *, scattered: bool = False) -> Field:
-        """The input, where both ends must be fields on one grid or, if allowed, one point set."""
+        """Return the input type, or raise unless both types are fields on the same mesh.
+
+        Args:
+            scattered: Whether the mesh may be a point set. Otherwise it must be a grid.
+        """
         source, target = self.require(Field)
-        if (source.domain, source.layout) != (target.domain, target.layout):
+        if source.domain != target.domain or source.layout != target.layout:
             raise self.mismatch("fields on one domain")
         if source.layout != "grid" and not scattered:
             raise self.mismatch("fields on a grid")
         return source
 
     def mismatch(self, expected: str) -> BanachError:
+        """An error to raise, which says what was `expected` and what the two types are."""
         return BanachError(
             f"expected {expected}, but the encoder '{self.encoder.kind}' gives {self.input} "
             f"and the decoder '{self.decoder.kind}' needs {self.output}"
@@ -74,32 +95,76 @@ class Signature:
 @final
 @dataclass(frozen=True)
 class Recipe:
-    """The training settings that suit an approximator, used where the spec is silent."""
+    """The training settings that suit an approximator. They apply where the spec gives none.
+
+    Attributes:
+        objective: The kind of objective.
+        loss: The kind of loss.
+        optimizer: The kind of optimiser.
+        optimizer_settings: Settings of that optimiser. They do not apply to another one.
+        learning_rate: The peak learning rate.
+        batch_size: The number of samples in each step.
+        epochs: The number of passes over the training split.
+        steps: The least number of steps. A small set gets more epochs to reach it.
+    """
 
     objective: str = "supervised"
     loss: str = "l2"
     optimizer: str = "adamw"
-    #: Settings of that optimiser, which do not carry over to another.
     optimizer_settings: Mapping[str, Any] = field(default_factory=dict)
     learning_rate: float = 3e-3
     batch_size: int = 20
     epochs: int = 30
-    #: Small sets get more epochs, so as to take at least this many steps.
     steps: int = 1500
 
 
+@final
+@dataclass(frozen=True)
+class Candidate:
+    """A method that `banach init` may try on a user's data.
+
+    Attributes:
+        name: What the table of results calls it.
+        sections: Its part of a spec: `encoder`, `approximator`, `decoder` and, if it needs
+            one, `hardware`.
+        cost: Candidates are tried from the cheapest to the dearest. As a guide, a closed-form
+            fit is below 10, a network on vectors is 10, and a network on fields is 100.
+        is_baseline: Whether it is the simple method that the others must beat. Reports compare
+            a model with it too.
+        instead_of: The name of another candidate. This one is tried only if that one's types
+            do not fit the problem.
+    """
+
+    name: str
+    sections: Mapping[str, Any]
+    _: KW_ONLY
+    cost: int = 100
+    is_baseline: bool = False
+    instead_of: str | None = None
+
+
 class Stage(Component):
-    #: Whether gradient descent changes the stage. If not, `fit` alone determines it.
+    """What encoders, approximators and decoders have in common."""
+
+    #: Whether gradient descent changes the stage. If not, its module's `fit` alone determines it.
     trainable: ClassVar[bool] = True
 
+    def resolved(self, site: Site[Any, Any]) -> Self:
+        """These settings, with each default that depends on the problem or the data written out.
+
+        A model saves the result, so that it builds the same module if it is later pointed at
+        other data. The result must build the same module as `self`, and resolve to itself.
+        """
+        return self
+
     def claims(self, site: Site[Any, Any]) -> Iterable[Claim]:
-        """The laws that the stage obeys with these settings, beyond those that all must."""
+        """The laws that the stage obeys with these settings, beyond those that all stages must."""
         return ()
 
     def enlargements(self, site: Site[Any, Any]) -> Iterable[str]:
-        """Overrides, best first, that `diagnose` may suggest if this stage is too small.
+        """Overrides that `diagnose` may suggest if this stage is too small, the best first.
 
-        By default, each whole-number setting doubled.
+        Each has the form `key.path=value`. By default, each whole-number setting is doubled.
         """
         return [f"{self.role}.{name}={2 * value}" for name, value in self if type(value) is int]
 
@@ -116,28 +181,32 @@ class Encoder(Stage):
         """The type made from `problem.input`. Raise a `BanachError` if there is none."""
 
     @abstractmethod
-    def build(self, site: Site[Any, Any], key: "PRNGKeyArray") -> "EncoderModule": ...
+    def build(self, site: Site[Any, Any], key: "PRNGKeyArray") -> "EncoderModule":
+        """Make the module, with arrays of their final shapes and weights drawn from `key`."""
 
 
 class Approximator(Stage):
     """Maps the encoded input to what the decoder needs."""
 
     role = "approximator"
+    #: The defaults of the spec's `training` section.
     recipe: ClassVar[Recipe] = Recipe()
 
-    def enlargements(self, site: Site[Any, Any]) -> Iterable[str]:
-        """A network on a field is as wide as its encoder makes it, so that comes first."""
-        wider = (
-            [f"encoder.width={2 * site.input.channels}"] if isinstance(site.input, Field) else []
-        )
-        return [*wider, *super().enlargements(site)]
+    @classmethod
+    def candidates(cls, problem: Problem, sampling: "Sampling") -> Iterable[Candidate]:
+        """Methods with this approximator that `banach init` should try. By default, none.
+
+        Those whose types do not fit the problem are left out later, so they may be offered.
+        """
+        return ()
 
     @abstractmethod
     def check(self, signature: Signature) -> None:
-        """Raise a `BanachError` if this cannot join the two stages."""
+        """Raise a `BanachError` if this cannot join the encoder to the decoder."""
 
     @abstractmethod
-    def build(self, site: Site[Any, Any], key: "PRNGKeyArray") -> "ApproximatorModule": ...
+    def build(self, site: Site[Any, Any], key: "PRNGKeyArray") -> "ApproximatorModule":
+        """Make the module, with arrays of their final shapes and weights drawn from `key`."""
 
 
 class Decoder(Stage):
@@ -151,7 +220,8 @@ class Decoder(Stage):
 
     @abstractmethod
     def input_type(self, problem: Problem, encoded: Type) -> Type:
-        """The type needed to make `problem.output`. Sizes may follow the `encoded` type."""
+        """The type needed to make `problem.output`. Its sizes may follow the `encoded` type."""
 
     @abstractmethod
-    def build(self, site: Site[Any, Any], key: "PRNGKeyArray") -> "DecoderModule": ...
+    def build(self, site: Site[Any, Any], key: "PRNGKeyArray") -> "DecoderModule":
+        """Make the module, with arrays of their final shapes and weights drawn from `key`."""

@@ -47,6 +47,24 @@ def sites(spec: Spec, sampling: Sampling) -> dict[str, Site[Any, Any]]:
     return {role: Site(*ends, spec.problem, sampling) for role, ends in joins}
 
 
+def sampling_of(pairs: Pairs) -> Sampling:
+    """The shape of `pairs`, which is all that building an operator for them may depend on."""
+    return Sampling(len(pairs), pairs.inputs.common_mesh, pairs.outputs.common_mesh)
+
+
+def resolved(spec: Spec, sampling: Sampling) -> Spec:
+    """The spec with each stage's defaults that depend on the problem or the data written out.
+
+    It builds the same operator as `spec`, and still does if its `data` section is replaced.
+    Resolving it again changes nothing.
+    """
+    stages = {}
+    for role, site in sites(spec, sampling).items():
+        with under_key(role):
+            stages[role] = getattr(spec, role).resolved(site)
+    return spec.model_copy(update=stages)
+
+
 def _assemble(spec: Spec, sampling: Sampling) -> Operator:
     keys = jax.random.split(jax.random.key(spec.training.seed), len(STAGES))
     modules = {}

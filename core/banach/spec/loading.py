@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import TypeAdapter, ValidationError
 
 from banach.components.registry import Registry, installed
+from banach.components.sources import Problem
 from banach.components.stages import Recipe
 from banach.errors import BanachError, SpecError, suggest
 from banach.spec.bundled import bundled_specs
@@ -20,6 +21,7 @@ from banach.spec.overrides import overridden
 
 SpecLike = str | os.PathLike[str] | Mapping[str, Any]
 
+_PROBLEM_SECTIONS = ("input", "output", "data")
 #: The keys that an `output` with no `domain` does not take from the input.
 _OF_CHANNELS = ("channels", "vectors", "tensors", "labels")
 
@@ -56,6 +58,32 @@ def checked(document: Document, overrides: Iterable[str], registry: Registry) ->
         raise SpecError(_located(errors, document))
     spec._document, spec._registry = document, registry
     return spec
+
+
+def load_problem(sections: Mapping[str, Any], *, registry: Registry | None = None) -> Problem:
+    """Check the `input`, `output` and `data` of a spec whose stages are not chosen yet.
+
+    Raises:
+        SpecError: With every error found in those sections.
+    """
+    registry = registry or installed()
+    document = Document(dict(sections))
+    data = _with_defaults(document.data, registry)
+    context = {"registry": registry, "folder": document.folder}
+    errors: list[BanachError] = []
+    try:
+        Spec.model_validate(data, context=context)
+    except ValidationError as invalid:
+        errors = [e for e in explain(invalid, data, registry) if e.key[0] in _PROBLEM_SECTIONS]
+    if errors:
+        raise SpecError(_located(errors, document))
+    parts = {
+        name: _section(name).validate_python(data[name], context=context)
+        for name in _PROBLEM_SECTIONS
+    }
+    if errors := type_errors(parts, registry):
+        raise SpecError(_located(errors, document))
+    return Problem.of(parts["input"].type, parts["output"].type, parts["data"])
 
 
 def _find(path: Path) -> Document:

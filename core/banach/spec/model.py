@@ -5,7 +5,7 @@ from typing import final
 
 from pydantic import PrivateAttr
 
-from banach.components.base import Choice
+from banach.components.choice import Choice
 from banach.components.registry import Registry, installed
 from banach.components.sources import Problem, Source
 from banach.components.stages import Approximator, Decoder, Encoder

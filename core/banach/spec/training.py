@@ -2,7 +2,7 @@
 
 from typing import Literal, final
 
-from banach.components.base import Choice
+from banach.components.choice import Choice
 from banach.components.learning import Loss, Objective, Optimizer
 from banach.settings import Count, Fraction, Positive, Seed, Settings
 

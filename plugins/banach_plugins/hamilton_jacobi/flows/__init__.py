@@ -13,7 +13,7 @@ from banach_plugins.hamilton_jacobi.encoder import label_domain
 from banach_plugins.hamilton_jacobi.hamiltonians import characteristics_on
 from banach_plugins.hamilton_jacobi.solvers import Adaptive, CharacteristicSolver
 from banach_plugins.hamilton_jacobi.source import equation_of
-from banach_plugins.stages.mlp import Activation
+from banach_plugins.stages.mlp.settings import Activation
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray

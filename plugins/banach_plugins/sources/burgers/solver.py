@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from banach import Grid
 from banach.data import Functions
 from banach.geometry import Floats, axis_fractions
-from banach_plugins.measures import Measure
+from banach_plugins.measures.settings import Measure
 
 Series = NDArray[np.complexfloating[Any, Any]]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from banach import Grid
 from banach.geometry import Floats, axis_fractions
-from banach_plugins.sources.ecg import Ecg
+from banach_plugins.sources.ecg.settings import Ecg
 
 # The P, Q, R, S and T waves, in radians of the cardiac cycle.
 _PHASES = np.radians([-60, -15, 0, 15, 90])

@@ -12,7 +12,7 @@ from scipy.special import hankel1
 
 from banach import Grid
 from banach.geometry import Floats, axis_fractions
-from banach_plugins.sources.helmholtz import Helmholtz
+from banach_plugins.sources.helmholtz.settings import Helmholtz
 
 #: In widths: where a bump has fallen to 1e-4 of its height.
 _REACH = 4.3

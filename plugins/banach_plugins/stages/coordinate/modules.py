@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from banach import DecoderModule, Field, Normaliser, Pointwise, Sampled
 from banach.data import Functions
 from banach.geometry import Mesh
-from banach_plugins.stages.coordinate import Nomad, Trunk
+from banach_plugins.stages.coordinate.settings import Nomad, Trunk
 from banach_plugins.stages.layers import Perceptron, activated, count_features, position_features
 
 

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from banach import ApproximatorModule, Pointwise, Sampled, rematerialised
 from banach.nn import weight_times
 from banach_plugins.stages.layers import Perceptron, standardised
-from banach_plugins.stages.slices import SliceAttention
+from banach_plugins.stages.slices.settings import SliceAttention
 
 #: Sharper slices from the start, or every token would be the mean of the whole domain.
 _SHARPNESS = 2.0

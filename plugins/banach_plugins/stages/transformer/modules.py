@@ -8,10 +8,10 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from banach import ApproximatorModule, Field, Pointwise, Sampled, rematerialised, resample
 from banach.components import Site
 from banach.nn import weight_times
-from banach_plugins.stages.fno.network import FourierNetwork
+from banach_plugins.stages.fno.modules import FourierNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.layers import Perceptron, count_features, position_features, standardised
-from banach_plugins.stages.transformer import Transformer
+from banach_plugins.stages.transformer.settings import Transformer
 
 
 @final

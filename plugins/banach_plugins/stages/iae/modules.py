@@ -8,9 +8,9 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import ApproximatorModule, Field, Grid, Pointwise, Sampled, rematerialised, resample
 from banach.geometry import axis_fractions, axis_weights
-from banach_plugins.stages.fno.network import FourierNetwork
+from banach_plugins.stages.fno.modules import FourierNetwork
 from banach_plugins.stages.fno.transform import Band
-from banach_plugins.stages.integral import Skips
+from banach_plugins.stages.iae.settings import Skips
 from banach_plugins.stages.integral.transforms import Expansion, Kernel, Mixer, Reduction
 from banach_plugins.stages.layers import Perceptron, activated, axis_features, standardised
 

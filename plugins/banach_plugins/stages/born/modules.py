@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import ApproximatorModule, Field, Grid, Pointwise, Sampled, rematerialised, resample
 from banach.components import Site
-from banach_plugins.stages.born import Born
+from banach_plugins.stages.born.settings import Born
 from banach_plugins.stages.born.waves import Waves
 
 

@@ -1,0 +1,85 @@
+"""Laws for random inputs. Each draws the coefficients of a series in one basis."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, final
+
+from annotated_types import Gt, Le
+
+from banach import BanachError, Component, Size
+from banach.settings import Positive, Real
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from banach.geometry import Floats
+
+
+class Measure(Component):
+    """Draws Σ c_j e_j. The e_j are products of cosines and sines, by rising frequency, with mean
+    zero and norm one."""
+
+    role = "measure"
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of coefficients."""
+
+    def check(self, resolution: int, dimension: int) -> None:
+        """Raise a `BanachError` if a grid would confuse some terms with others."""
+        if resolution < (least := math.ceil((self.size + 1) ** (1 / dimension)) + 2):
+            message = f"expected at least {least}, to tell the inputs' {self.size} terms apart"
+            raise BanachError(message, key=("resolution",))
+
+    @abstractmethod
+    def coefficients(self, rng: np.random.Generator) -> Floats: ...
+
+
+@final
+class Hypercube(Measure):
+    """The infinite-dimensional cube: c_j = amplitude × j^−decay × y_j, with y_j ~ U(0, 1)."""
+
+    kind = "hypercube"
+
+    decay: Annotated[Real, Gt(1), Le(8)] = 1.5
+    """The exponent α. The smaller it is, the more coordinates matter."""
+    amplitude: Positive = 1.0
+    """The length of the cube's longest side."""
+    terms: Annotated[Size, Le(1023)] = 31
+    """Where the series is cut."""
+
+    @property
+    def size(self) -> int:
+        return self.terms
+
+    def sides(self) -> Floats:
+        import numpy as np
+
+        return self.amplitude * np.arange(1.0, self.terms + 1) ** -self.decay
+
+    def coefficients(self, rng: np.random.Generator) -> Floats:
+        return self.sides() * rng.random(self.terms)
+
+
+@final
+class Manifold(Measure):
+    """A cube of a chosen dimension, gently bent so that it spans many more directions."""
+
+    kind = "manifold"
+
+    dimension: Annotated[Size, Le(32)] = 4
+    """The intrinsic dimension d₀."""
+    amplitude: Positive = 0.5
+    """The functions' typical norm."""
+
+    @property
+    def size(self) -> int:
+        return 3 * self.dimension
+
+    def coefficients(self, rng: np.random.Generator) -> Floats:
+        from banach_plugins.measures.series import on_manifold
+
+        return self.amplitude * on_manifold(rng.random(self.dimension) - 0.5)

@@ -1,0 +1,83 @@
+"""Decoders that are networks of the query point, and so need no interpolation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any, final
+
+from annotated_types import Ge, Le
+from pydantic import StrictInt
+
+from banach import Decoder, Field, Size, Vector
+from banach.components import Claim, Problem, Site
+from banach.settings import Depth
+from banach.spaces import Type
+from banach_plugins.stages.mlp.settings import Activation
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import DecoderModule
+
+
+class _CoordinateNetwork(Decoder):
+    width: Size = 64
+    """The size of each hidden layer."""
+    layers: Depth = 3
+    """The number of hidden layers."""
+    activation: Activation = "gelu"
+    """The function applied after each hidden layer."""
+    waves: Annotated[StrictInt, Ge(0), Le(256)] = 3
+    """How many further cosines and sines of each coordinate the network reads."""
+
+
+@final
+class Trunk(_CoordinateNetwork):
+    """DeepONet's trunk: Σ b_k τ_k(y), whose basis τ is a network of the point (Lu et al., 2021).
+
+    With `sensors` and `mlp` as the branch, this is DeepONet.
+    """
+
+    kind = "trunk"
+
+    terms: Size = 64
+    """The number of basis functions."""
+
+    def input_type(self, problem: Problem, encoded: Type) -> Vector:
+        return Vector(self.terms * problem.output.channels)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine"]
+
+    def enlargements(self, site: Site[Any, Any]) -> list[str]:
+        key = "terms" if self.terms <= self.width else "width"
+        return [f"decoder.{key}={2 * getattr(self, key)}"]
+
+    def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
+        from banach_plugins.stages.coordinate.modules import LearnedBasis
+
+        return LearnedBasis(self, site.output, key=key)
+
+
+@final
+class Nomad(_CoordinateNetwork):
+    """NOMAD's decoder: a network f(β, y) of the latent vector and the point (Seidman et al., 2022).
+
+    Unlike a basis, it can move a sharp feature with few latent numbers.
+    """
+
+    kind = "nomad"
+
+    latent: Size = 32
+    """The size of the latent vector."""
+
+    def input_type(self, problem: Problem, encoded: Type) -> Vector:
+        return Vector(self.latent)
+
+    def enlargements(self, site: Site[Vector, Field]) -> list[str]:
+        key = "latent" if 2 * self.latent <= self.width else "width"
+        return [f"decoder.{key}={2 * getattr(self, key)}"]
+
+    def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
+        from banach_plugins.stages.coordinate.modules import Manifold
+
+        return Manifold(self, site.output, key=key)

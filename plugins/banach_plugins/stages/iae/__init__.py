@@ -1,0 +1,1 @@
+"""IAE-Net, a network of integral autoencoders."""

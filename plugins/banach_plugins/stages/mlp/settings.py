@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, final
+
+from banach import Approximator, Size, Vector
+from banach.components import Candidate, Problem, Recipe, Signature, Site
+from banach.settings import Depth
+from banach_plugins.stages.pca.settings import pca_sections
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import ApproximatorModule
+    from banach.geometry import Sampling
+
+Activation = Literal["gelu", "relu", "silu", "tanh"]
+
+
+@final
+class Mlp(Approximator):
+    """A fully connected network between two vectors."""
+
+    kind = "mlp"
+    recipe = Recipe(optimizer="soap", batch_size=50, steps=5000)
+
+    width: Size = 128
+    """The size of each hidden layer."""
+    layers: Depth = 3
+    """The number of hidden layers."""
+    activation: Activation = "gelu"
+    """The function applied after each hidden layer."""
+
+    @classmethod
+    def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
+        return [Candidate("PCA-Net", pca_sections(cls.kind, problem, sampling), cost=10)]
+
+    def check(self, signature: Signature) -> None:
+        signature.require(Vector)
+
+    def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
+        from banach_plugins.stages.layers import Perceptron
+        from banach_plugins.stages.mlp.modules import Dense
+
+        sizes = (site.input.size, *[self.width] * self.layers, site.output.size)
+        return Dense(Perceptron(sizes, self.activation, key=key))

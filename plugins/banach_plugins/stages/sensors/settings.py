@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, final
+
+from banach import BanachError, Encoder, Field, Vector
+from banach.components import Claim, Problem, Site
+from banach.settings import Resolution
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import EncoderModule
+
+_DEFAULT_POINTS = {0: 1, 1: 128, 2: 32, 3: 12}
+_MAX_VALUES = 2**20
+
+
+@final
+class Sensors(Encoder):
+    """The input's normalised values on a fixed grid, interpolated from whatever mesh it has."""
+
+    kind = "sensors"
+    forms = ("grid", "points", "scalars")
+    trainable = False
+
+    points: Resolution | None = None
+    """Sensors on each axis. By default 128, 32 or 12 in one, two or three dimensions.
+    The data's own resolution loses nothing."""
+
+    def output_type(self, problem: Problem) -> Vector:
+        space = problem.input
+        size = space.channels * self._per_axis(space) ** space.domain.dimension
+        if size > _MAX_VALUES:
+            message = f"{size:,} sensor values are past the limit of {_MAX_VALUES:,}"
+            raise BanachError(message, hint="`points` counts each axis", key=("points",))
+        return Vector(size)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine", "refinement"]
+
+    def enlargements(self, site: Site[Field, Vector]) -> list[str]:
+        return [f"encoder.points={2 * self._per_axis(site.input)}"]
+
+    def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
+        from banach import Grid, Normaliser
+        from banach_plugins.stages.sensors.modules import Readings
+
+        grid = Grid.of(site.input.domain, self._per_axis(site.input))
+        return Readings(Normaliser.identity(site.input.channels), grid)
+
+    def _per_axis(self, space: Field) -> int:
+        return self.points or _DEFAULT_POINTS[space.domain.dimension]
