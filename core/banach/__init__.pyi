@@ -1,4 +1,3 @@
-from .components.arrays import Reader as Reader
 from .components.base import Component as Component
 from .components.choice import Choice as Choice
 from .components.laws import Law as Law
@@ -12,6 +11,7 @@ from .geometry.interpolation import resample as resample
 from .geometry.point_sets import PointSet as PointSet
 from .geometry.sampled import Sampled as Sampled
 from .io.generated import GeneratedSource as GeneratedSource
+from .io.roles import Reader as Reader, Writer as Writer
 from .model.diagnosis.findings import diagnose as diagnose
 from .model.model import Model as Model
 from .model.saving import load as load

@@ -4,7 +4,7 @@ from banach import Component, hookimpl
 from banach_plugins import hamilton_jacobi
 from banach_plugins.laws import LAWS
 from banach_plugins.measures.settings import Hypercube, Manifold
-from banach_plugins.readers import READERS
+from banach_plugins.readers.settings import READERS
 from banach_plugins.sources.burgers.settings import Burgers
 from banach_plugins.sources.darcy.settings import Darcy
 from banach_plugins.sources.ecg.settings import Ecg

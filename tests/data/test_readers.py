@@ -177,7 +177,7 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, text):
         ('1.5,"1,234"\n2.5,7\n', "decimals or thousands"),
         ("a,1,2\nb,3,5\nTotal,4,7\n", "not a sample"),
         ("0,1,2,3\n5,3,4,1\n2,9,4,4\n", "without-first-row"),
-        ("id,a\n1,5\n2,3\n3,9\n4,1\n", "without-first-column"),
+        ("t,a\n1,5\n2,3\n3,9\n4,1\n", "without-first-column"),
         ("just words\n", "found none"),
     ],
 )

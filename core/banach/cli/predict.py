@@ -58,7 +58,7 @@ def predict(
     import numpy as np
 
     from banach.io.arrays import Part
-    from banach.io.entries import find_entry
+    from banach.io.old_entries import find_entry
     from banach.io.storage import write_npy
     from banach.model.inputs import parts_in, read_inputs
     from banach.model.prediction import answer

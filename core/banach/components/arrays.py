@@ -1,31 +1,12 @@
-"""How a spec names arrays in the user's files, and the role that opens those files."""
+"""How a spec names arrays in the user's files."""
 
 import re
-from abc import abstractmethod
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias, final
+from typing import Annotated, Any, TypeAlias, final
 
 from annotated_types import MinLen
 from pydantic import AfterValidator, Discriminator, StrictInt, Tag
 
-from banach.components.base import Component
 from banach.settings import Real, Settings, SpecPath
-
-if TYPE_CHECKING:
-    from banach.io.entries import Entry
-
-
-class Reader(Component):
-    """Opens one format of file. It is chosen by the file's suffix."""
-
-    role = "reader"
-    suffixes: ClassVar[tuple[str, ...]]
-    #: The entry that is meant when a spec gives no key, if a file has several.
-    default_key: ClassVar[str] = ""
-
-    @abstractmethod
-    def entries(self, path: Path) -> "dict[str, Entry]":
-        """Every array in the file by key, read no further than its shape needs."""
 
 
 def as_slice(text: str) -> slice:

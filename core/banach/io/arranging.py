@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from banach.components.arrays import as_slice
 from banach.errors import BanachError, suggest
 from banach.geometry.grids import Floats
-from banach.io.entries import Entry
+from banach.io.old_entries import Entry
 
 Select = Mapping[str, int | str]
 

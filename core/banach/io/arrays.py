@@ -15,7 +15,7 @@ from banach.errors import BanachError, under_key
 from banach.geometry.grids import Floats, Grid
 from banach.geometry.point_sets import PointSet
 from banach.io.arranging import Joined, Select, View
-from banach.io.entries import Entry, find_entry
+from banach.io.old_entries import Entry, find_entry
 from banach.io.patterns import files_of
 from banach.io.screening import check_points, check_strides, check_values
 from banach.spaces.domains import Domain

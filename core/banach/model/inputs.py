@@ -11,7 +11,7 @@ from banach.data.functions import Functions
 from banach.errors import BanachError
 from banach.geometry.point_sets import PointSet
 from banach.io.arrays import Part, assemble, order_of, read_points
-from banach.io.entries import entries_in, find_entry
+from banach.io.old_entries import entries_in, find_entry
 from banach.io.screening import check_range
 from banach.model.metadata import Metadata
 from banach.operator.operator import Operator

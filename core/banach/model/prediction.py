@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from banach.io.arrays import Part, read_points
-from banach.io.entries import Entry
+from banach.io.old_entries import Entry
 from banach.model.inputs import read_inputs
 from banach.operator.applying import apply_to_all
 from banach.operator.queries import query_for

@@ -1,62 +1,74 @@
-from collections.abc import Iterator
+"""MATLAB's .mat files, with the axes in MATLAB's order."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 import scipy.io
+import xarray as xr
 
-from banach.io import Entry
-from banach_plugins.readers.hdf5 import dataset_entry, datasets_in
+from banach.io import Entry, LazyEntries, Unreadable
+from banach_plugins.readers.cf import text_of
+from banach_plugins.readers.hdf5_datasets import dataset_keys, dataset_variable
+from banach_plugins.readers.saved_labels import with_saved_labels
 
 _NUMERIC = {
     "double",
     "single",
     "logical",
-    *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)),
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
 }
 
 
-def entries(path: Path) -> dict[str, Entry]:
+def entries(path: Path) -> Mapping[str, Entry]:
+    """Every variable by name, and every field of a struct as `name.field`."""
     if h5py.is_hdf5(path):
         with h5py.File(path, "r") as file:
-            found = {n: d for n, d in datasets_in(file).items() if not n.startswith("#")}
-            return {
-                name.replace("/", "."): _reversed(path, name, each) for name, each in found.items()
-            }
-    variables = scipy.io.loadmat(path, mat_dtype=False)
-    return {
-        key: entry
-        for name, value in variables.items()
-        if not name.startswith("__")
-        for key, entry in _within(name, value)
-    }
+            keys = [key for key in dataset_keys(file) if not key.startswith("#")]
+        return LazyEntries({key.replace("/", "."): partial(_from_hdf5, path, key) for key in keys})
+    found: dict[str, Entry] = {}
+    for name, value in scipy.io.loadmat(path, mat_dtype=False).items():
+        if not name.startswith("__"):
+            found.update(_within(name, value))
+    return with_saved_labels(found)
 
 
 def _within(name: str, value: Any) -> Iterator[tuple[str, Entry]]:
-    is_array = type(value) is np.ndarray
-    if is_array and value.dtype.names and value.size == 1:
+    if type(value) is not np.ndarray:
+        yield name, _not_numbers(name)
+    elif value.dtype.names and value.size == 1:
         for field in value.dtype.names:
             yield from _within(f"{name}.{field}", value.ravel()[0][field])
+    elif value.dtype.kind in "biufcU":
+        yield name, xr.DataArray(value)
+    elif value.dtype.kind == "O" and value.size and all(map(_is_word, value.flat)):
+        words = ["".join(cell) for cell in value.flat]
+        yield name, xr.DataArray(np.reshape(words, value.shape))
     else:
-        yield (
-            name,
-            Entry.of(value) if is_array and value.dtype.kind in "biufc" else _not_numbers(name),
-        )
+        yield name, _not_numbers(name)
 
 
-def _reversed(path: Path, name: str, dataset: Any) -> Entry:
-    """MATLAB writes columns first, so HDF5 shows its axes in reverse."""
-    kind = np.bytes_(dataset.attrs.get("MATLAB_class", b"double")).decode()
-    sparse = "MATLAB_sparse" in dataset.parent.attrs
-    if kind not in _NUMERIC or sparse or dataset.attrs.get("MATLAB_empty"):
-        return _not_numbers(name)
-    stored = dataset_entry(path, dataset)
-    return Entry(stored.shape[::-1], stored.dtype, lambda index: stored.read(index[::-1]).T)
+def _is_word(cell: Any) -> bool:
+    return type(cell) is np.ndarray and cell.dtype.kind == "U" and cell.size <= 1
 
 
-def _not_numbers(name: str) -> Entry:
-    return Entry.refused(
+def _from_hdf5(path: Path, key: str) -> Entry:
+    """A variable of version 7.3. MATLAB writes columns first, so HDF5 shows its axes in reverse."""
+    with h5py.File(path, "r") as file:
+        dataset = file[key]
+        kind = text_of(dataset.attrs.get("MATLAB_class", "double"))
+        is_sparse = "MATLAB_sparse" in dataset.parent.attrs
+        if kind not in _NUMERIC or is_sparse or dataset.attrs.get("MATLAB_empty"):
+            return _not_numbers(key)
+        array = xr.DataArray(dataset_variable(path, file, key).transpose())
+    return array.rename({name: f"dim_{axis}" for axis, name in enumerate(array.dims)})
+
+
+def _not_numbers(name: str) -> Unreadable:
+    return Unreadable.because(
         f"{name!r} is text, a cell or struct array, a sparse matrix or an object",
         hint="in MATLAB, make it one full numeric array, with cat, cell2mat or full",
     )

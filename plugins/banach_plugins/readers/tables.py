@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, final
 
 import numpy as np
+import pandas as pd
 
 from banach import BanachError
 from banach.geometry import Floats
@@ -57,12 +58,15 @@ def entries(path: Path) -> dict[str, Entry]:
             )
     columns = _numeric_columns(path, body, unnamed_first=len(header) > 1 and not header[0])
     values = _values(path, body, columns)
-    found = _readings(values, has_header=bool(header) and len(header) >= columns.stop)
-    if len(columns) <= _MOST_NAMED_COLUMNS and len(header) >= columns.stop:
-        found = {
-            header[c]: Entry.of(values[:, c - columns.start]) for c in columns if header[c]
-        } | found
-    return found
+    has_header = bool(header) and len(header) >= columns.stop
+    frame = pd.DataFrame(values, columns=[header[c] for c in columns] if has_header else None)
+    if columns.start:
+        name = header[0] if has_header else ""
+        frame.index = pd.Index([row.cells[0] for row in body], name=name or "case")
+    elif has_header and header[0].lower() in ("id", "case", "run", "name", "sample"):
+        frame = frame.drop(columns=header[0])
+        frame.index = pd.Index([row.cells[0] for row in body], name=header[0])
+    return _readings(frame, has_header=has_header)
 
 
 def _rows(path: Path) -> list[_Row]:
@@ -143,7 +147,7 @@ def _values(path: Path, body: list[_Row], columns: range) -> Floats:
     )
 
 
-def _readings(values: Floats, *, has_header: bool) -> dict[str, Entry]:
+def _readings(frame: pd.DataFrame, *, has_header: bool) -> dict[str, Entry]:
     """The block or, if its first row or column only counts, a choice that needs a key."""
 
     def only_counts(lines: Floats) -> bool:
@@ -153,14 +157,15 @@ def _readings(values: Floats, *, has_header: bool) -> dict[str, Entry]:
         ).all(axis=1)
         return min(lines.shape) > 1 and lines.shape[1] > 3 and bool(even[0] and not even[1])
 
+    values = frame.to_numpy()
     if not has_header and only_counts(values):
-        return {"with-first-row": Entry.of(values), "without-first-row": Entry.of(values[1:])}
+        return {"with-first-row": frame, "without-first-row": frame[1:]}
     if only_counts(values.T):
         return {
-            "with-first-column": Entry.of(values),
-            "without-first-column": Entry.of(values[:, 1:]),
+            "with-first-column": frame,
+            "without-first-column": frame.iloc[:, 1:],
         }
-    return {"values": Entry.of(values)}
+    return {"values": frame}
 
 
 def _error(path: Path, line: int, message: str, hint: str) -> BanachError:

@@ -13,7 +13,7 @@ import numpy as np
 
 from banach.errors import BanachError
 from banach.geometry.grids import Floats
-from banach.io.entries import Entry, entries_in, find_entry
+from banach.io.old_entries import Entry, entries_in, find_entry
 from banach.io.screening import roughness
 from banach.tools.draft.inspection import as_line, corner_of, is_even, point_count
 

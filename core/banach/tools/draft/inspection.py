@@ -9,7 +9,7 @@ from typing import final
 import numpy as np
 
 from banach.geometry.grids import Floats
-from banach.io.entries import Entry, entries_in
+from banach.io.old_entries import Entry, entries_in
 
 _MOST_VALUES = 2**24
 _MOST_COORDINATES = 2**22

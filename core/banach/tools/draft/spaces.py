@@ -8,7 +8,7 @@ import numpy as np
 from banach.errors import BanachError
 from banach.geometry.grids import Floats
 from banach.io.arranging import View
-from banach.io.entries import find_entry
+from banach.io.old_entries import find_entry
 from banach.io.screening import roughness
 from banach.tools.draft.axes import Array
 from banach.tools.draft.inspection import is_even

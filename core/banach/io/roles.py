@@ -1,0 +1,86 @@
+"""The plugin roles that read and write one format of file each."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, TypeAlias, final
+
+from banach.components.base import Component
+from banach.errors import BanachError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+
+@final
+@dataclass(frozen=True)
+class Unreadable:
+    """An array that cannot be read, in a file whose other arrays may be sound.
+
+    Attributes:
+        error: What is raised when someone asks for this array.
+        shape: The array's shape, if it is known.
+    """
+
+    error: BanachError
+    shape: tuple[int, ...] = ()
+
+    @classmethod
+    def because(cls, cause: str, *, hint: str, shape: tuple[int, ...] = ()) -> "Unreadable":
+        """An entry whose error has the message `cause`, and `hint` as the thing to try."""
+        return cls(BanachError(cause, hint=hint, key=("file",)), shape)
+
+
+#: One thing in a file: a labelled array, a table with a row for each case, or neither.
+Entry: TypeAlias = "xr.DataArray | pd.DataFrame | Unreadable"
+
+
+class Reader(Component):
+    """Opens one format of file. It is chosen by the file's suffix."""
+
+    role = "reader"
+    suffixes: ClassVar[tuple[str, ...]]
+    #: The entry that is meant when a spec gives no key, if a file has several.
+    default_key: ClassVar[str] = ""
+
+    @abstractmethod
+    def entries(self, path: Path) -> Mapping[str, Entry]:
+        """Everything in the file, with the labels that the file declares.
+
+        Args:
+            path: An existing file or folder with one of this reader's suffixes.
+
+        Returns:
+            The entries by key. A plain NumPy array is taken as an array with no labels. Use
+            `banach.io.lazy_array` for values that are read only when they are needed, and
+            `Unreadable` for an array that cannot be read.
+        """
+
+
+class Writer(Component):
+    """Saves results in one format of file. It is chosen by the file's suffix."""
+
+    role = "writer"
+    suffixes: ClassVar[tuple[str, ...]]
+
+    def files(self, path: Path) -> tuple[Path, ...]:
+        """Every file that a result at `path` may consist of. All are in the folder of `path`."""
+        return (path,)
+
+    def may_replace(self, folder: Path) -> bool:
+        """Whether an existing folder is a result in this format, which a new one may replace."""
+        return False
+
+    @abstractmethod
+    def write(self, path: Path, result: "xr.Dataset") -> None:
+        """Save a result.
+
+        Args:
+            path: Where to write, in an empty folder. Banach moves the files into place afterwards.
+            result: The variables have the attribute `role`: "prediction", "lower", "upper" or
+                "flag". The dataset's attributes `case_dimension` and `channel_dimension` name
+                those axes, if there are any. Variables may be lazy and larger than memory:
+                `banach.io.case_chunks` gives them in parts.
+        """
