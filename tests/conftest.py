@@ -5,9 +5,12 @@ import jax
 import pytest
 from typer.testing import CliRunner
 
-from banach.cli.app import app
+import shape_checks
 from banach.runtime.quick_compilation import prefer_quick_compilation
 
+if os.environ.get("BANACH_STRICT"):
+    shape_checks.install("banach", "banach_plugins")
+    jax.config.update("jax_numpy_dtype_promotion", "strict")
 prefer_quick_compilation()
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -35,6 +38,7 @@ def float64():
 @pytest.fixture(scope="session")
 def cli():
     """Runs a command, checks its exit status and gives the result."""
+    from banach.cli.app import app  # only after the shape checks are installed
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
