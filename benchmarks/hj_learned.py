@@ -17,7 +17,7 @@ import numpy as np
 
 import banach
 from banach_plugins.hamilton_jacobi.flows.samples import starting_states
-from banach_plugins.hamilton_jacobi.solvers import Rk4
+from banach_plugins.hamilton_jacobi.solvers.settings import Rk4
 from hj_cases import Waves, by_shooting, flow, grid
 from hj_timing import fastest
 from machine import describe

@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import banach
-from banach_plugins.hamilton_jacobi.solvers import Rk4
+from banach_plugins.hamilton_jacobi.solvers.settings import Rk4
 
 PICTURE = Path(__file__).parent / "images" / "characteristics.png"
 SETTINGS = ["data.hamiltonian=pendulum", "data.samples=2", "approximator.solver=rk4"]

@@ -1,7 +1,7 @@
 """Banach's built-in components. They register as any third party's would."""
 
 from banach import Component, hookimpl
-from banach_plugins import hamilton_jacobi
+from banach_plugins.hamilton_jacobi.components import COMPONENTS as HJ_NET
 from banach_plugins.laws import LAWS
 from banach_plugins.measures.settings import Hypercube, Manifold
 from banach_plugins.readers.settings import READERS
@@ -22,6 +22,8 @@ from banach_plugins.stages.fno.settings import FactorisedFno, Fno
 from banach_plugins.stages.iae.settings import Iae
 from banach_plugins.stages.integral.settings import IntegralDecoder, IntegralEncoder
 from banach_plugins.stages.mlp.settings import Mlp
+from banach_plugins.stages.mls.laws import ApproximationOrder, PolynomialReproduction
+from banach_plugins.stages.mls.settings import Mls
 from banach_plugins.stages.pca.settings import PcaDecoder, PcaEncoder
 from banach_plugins.stages.pointwise.settings import Lift, Project
 from banach_plugins.stages.sensors.settings import Sensors
@@ -48,5 +50,8 @@ def banach_components() -> list[type[Component]]:
         *(Supervised, Multiresolution, CoarseToFine, L2, H1, AdamW, Soap),
         *READERS,
         *LAWS,
-        *hamilton_jacobi.COMPONENTS,
+        Mls,
+        PolynomialReproduction,
+        ApproximationOrder,
+        *HJ_NET,
     ]

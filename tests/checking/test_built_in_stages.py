@@ -3,11 +3,12 @@
 import pytest
 
 from banach.testing import SPACES, assert_laws
-from banach_plugins.hamilton_jacobi.decoders import Mls, PrunedMls
+from banach_plugins.hamilton_jacobi.decoders.settings import PrunedMls
 from banach_plugins.stages.bases.settings import LegendreEncoder
 from banach_plugins.stages.born.settings import Born
 from banach_plugins.stages.coordinate.settings import Nomad
 from banach_plugins.stages.fno.settings import Fno
+from banach_plugins.stages.mls.settings import Mls
 from banach_plugins.stages.pointwise.settings import Lift
 from banach_plugins.stages.slices.settings import SliceAttention
 from banach_plugins.stages.transformer.settings import Transformer

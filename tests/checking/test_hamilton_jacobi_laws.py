@@ -7,11 +7,11 @@ import banach
 from banach.spaces import Domain
 from banach.testing import verdicts_on
 from banach_plugins.hamilton_jacobi import CharacteristicSolver
-from banach_plugins.hamilton_jacobi.decoders import Mls
-from banach_plugins.hamilton_jacobi.decoders.field_mls import FieldFit
 from banach_plugins.hamilton_jacobi.dynamics import velocity
-from banach_plugins.hamilton_jacobi.flows import ExactFlow
-from banach_plugins.hamilton_jacobi.solvers import Symplectic
+from banach_plugins.hamilton_jacobi.flows.settings import ExactFlow
+from banach_plugins.hamilton_jacobi.solvers.settings import Symplectic
+from banach_plugins.stages.mls.modules import FieldFit
+from banach_plugins.stages.mls.settings import Mls
 
 PENDULUM = {"kind": "hamilton-jacobi", "hamiltonian": "pendulum"}
 

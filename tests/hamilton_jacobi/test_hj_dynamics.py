@@ -10,7 +10,7 @@ from banach import RefusalError, installed, raising_refusals
 from banach.spaces import Axis, Domain
 from banach_plugins.hamilton_jacobi import CharacteristicSolver, Equation, Hamiltonian
 from banach_plugins.hamilton_jacobi.dynamics import is_convex
-from banach_plugins.hamilton_jacobi.solvers import Adaptive, Rk4, Symplectic
+from banach_plugins.hamilton_jacobi.solvers.settings import Adaptive, Rk4, Symplectic
 from banach_plugins.hamilton_jacobi.source.probes import growth_constant
 from hj_cases import grid, spec, untrained
 

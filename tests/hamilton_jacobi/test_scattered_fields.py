@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 import banach
 from banach import Normaliser, RefusalError, Sampled, raising_refusals
 from banach.geometry import PointSet, nearest
-from banach_plugins.hamilton_jacobi.decoders.field_mls import FieldFit
 from banach_plugins.hamilton_jacobi.decoders.pruned_mls import prune
+from banach_plugins.stages.mls.modules import FieldFit
 from support import TINY_FNO, circle, grid, heat_pairs, relative, write_problem
 
 pytestmark = pytest.mark.usefixtures("float64")

@@ -4,26 +4,7 @@ The method is Lanthaler and Stuart's, from "The parametric complexity of operato
 A plugin may add a `Hamiltonian` or a `CharacteristicSolver` by subclassing those named here.
 """
 
-from banach_plugins.hamilton_jacobi.decoders import Mls, PrunedMls, Viscosity
-from banach_plugins.hamilton_jacobi.encoder import Characteristics
-from banach_plugins.hamilton_jacobi.flows import ExactFlow, FlowObjective, LearnedFlow
-from banach_plugins.hamilton_jacobi.hamiltonians import (
-    Advection,
-    Equation,
-    Free,
-    Hamiltonian,
-    Pendulum,
-)
-from banach_plugins.hamilton_jacobi.laws import LAWS
-from banach_plugins.hamilton_jacobi.solvers import Adaptive, CharacteristicSolver, Rk4, Symplectic
-from banach_plugins.hamilton_jacobi.source import HamiltonJacobi
+from banach_plugins.hamilton_jacobi.equation import Equation, Hamiltonian
+from banach_plugins.hamilton_jacobi.solvers.settings import CharacteristicSolver
 
-__all__ = ["COMPONENTS", "CharacteristicSolver", "Equation", "Hamiltonian"]
-
-COMPONENTS = (
-    *(Characteristics, ExactFlow, LearnedFlow, Mls, PrunedMls, Viscosity),
-    *(HamiltonJacobi, FlowObjective),
-    *(Free, Pendulum, Advection),
-    *(Adaptive, Rk4, Symplectic),
-    *LAWS,
-)
+__all__ = ["CharacteristicSolver", "Equation", "Hamiltonian"]

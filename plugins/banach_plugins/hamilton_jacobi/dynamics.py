@@ -3,26 +3,15 @@
 A state has shape (2 × dimension + 1, ...): positions q, then momenta p, then the value z.
 """
 
-from typing import TypeAlias
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from banach.geometry import Floats
-from banach.spaces import Domain
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
-
-State: TypeAlias = Float[Array, "attributes *particles"]
+from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.particles.states import State, positions_in, unpack
 
 _CONVEXITY_PROBES = 8192
-
-
-def unpack(state: State) -> tuple[Array, Array, Array]:
-    """Positions, momenta and values."""
-    dimension = len(state) // 2
-    return state[:dimension], state[dimension:-1], state[-1]
 
 
 def energy(equation: Equation, q: Array, p: Array) -> Float[Array, "*particles"]:
@@ -40,12 +29,6 @@ def velocity(equation: Equation, state: State) -> State:
     q, p, _ = unpack(state)
     by_q, by_p = energy_gradients(equation, q, p)
     return jnp.concatenate([by_p, -by_q, (sum(p * by_p) - energy(equation, q, p))[None]])
-
-
-def positions_in(domain: Domain, fractions: Floats) -> Floats:
-    """Physical positions from fractions of the box, both of shape (dimension, point)."""
-    axes = zip(domain.axes, fractions, strict=True)
-    return np.stack([axis.lower + axis.length * fraction for axis, fraction in axes])
 
 
 def is_convex(equation: Equation, largest_momentum: Float[Array, ""]) -> Bool[Array, ""]:

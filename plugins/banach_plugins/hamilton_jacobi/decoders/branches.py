@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from banach.geometry import Bins, chunk_size, flat_index, fold_ragged, map_in_chunks
 from banach_plugins.hamilton_jacobi.decoders.inversion import Interpolant, Root
-from banach_plugins.hamilton_jacobi.decoders.sheet import SECOND_DIFFERENCE, Sheet, difference
+from banach_plugins.particles.sheet import SECOND_DIFFERENCE, Sheet, difference
 
 #: The best roots so far, and scratch space with which to break ties between equal ones.
 _Best = tuple[Root, Int[Array, " targets"]]

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from banach.geometry import Floats
-from banach_plugins.hamilton_jacobi.decoders.sheet import solve
+from banach_plugins.particles.sheet import solve
 
 #: The steps so far, the place in the cell, the value once converged and whether to go on.
 _Search = tuple[Array, Array, Array, Array]

@@ -10,8 +10,8 @@ from jaxtyping import Array, Bool, Float
 
 from banach import DecoderModule, Grid, Sampled
 from banach.geometry import Mesh, bin_of, block, flat_index, nearest, shortest
-from banach_plugins.hamilton_jacobi.decoders.sheet import fractions_of, single_valued
-from banach_plugins.scattered.least_squares import fit_scattered, refuse_if_thin
+from banach_plugins.particles.sheet import fractions_of, single_valued
+from banach_plugins.stages.mls.least_squares import fit_scattered, refuse_if_thin
 
 
 def fill_distance(

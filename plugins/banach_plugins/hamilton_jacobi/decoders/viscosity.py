@@ -13,9 +13,10 @@ from banach.geometry import Mesh, map_in_chunks
 from banach_plugins.hamilton_jacobi import fourier
 from banach_plugins.hamilton_jacobi.decoders.branches import least_roots
 from banach_plugins.hamilton_jacobi.decoders.inversion import Interpolant
-from banach_plugins.hamilton_jacobi.decoders.sheet import Sheet, refuse_if_torn, solve
-from banach_plugins.hamilton_jacobi.dynamics import is_convex, unpack
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
+from banach_plugins.hamilton_jacobi.dynamics import is_convex
+from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.particles.sheet import Sheet, refuse_if_torn, solve
+from banach_plugins.particles.states import unpack
 
 _T = TypeVar("_T")
 

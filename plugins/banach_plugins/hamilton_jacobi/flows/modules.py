@@ -8,10 +8,10 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import ApproximatorModule, Fitted, Normaliser, Sampled, refuse_if
 from banach.nn import Latents
-from banach_plugins.hamilton_jacobi.dynamics import State, energy, positions_in, unpack
-from banach_plugins.hamilton_jacobi.flows import LearnedFlow
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
-from banach_plugins.hamilton_jacobi.solvers import CharacteristicSolver
+from banach_plugins.hamilton_jacobi.dynamics import energy
+from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.hamilton_jacobi.solvers.settings import CharacteristicSolver
+from banach_plugins.particles.states import State, positions_in, unpack
 from banach_plugins.stages.layers import Perceptron
 
 _SCALING_SAMPLES = 1024
@@ -44,17 +44,24 @@ class NetworkFlow(ApproximatorModule):
 
     @classmethod
     def untrained(
-        cls, settings: LearnedFlow, equation: Equation, width: int, *, key: PRNGKeyArray
+        cls,
+        exact: SolvedFlow,
+        *,
+        hidden: tuple[int, ...],
+        activation: str,
+        max_momentum: float,
+        refuses: bool,
+        key: PRNGKeyArray,
     ) -> Self:
-        dimension = equation.domain.dimension
-        sizes = (3 * dimension, *[width] * settings.layers, 2 * dimension + 1)
+        dimension = exact.equation.domain.dimension
+        sizes = (3 * dimension, *hidden, 2 * dimension + 1)
         return cls(
-            Perceptron(sizes, settings.activation, key=key),
+            Perceptron(sizes, activation, key=key),
             Normaliser.identity(sizes[-1]),
-            Fitted(_signature(equation, settings.max_momentum)),
-            SolvedFlow(equation, settings.solver),
-            settings.max_momentum,
-            refuses=settings.outside == "refuse",
+            Fitted(_signature(exact.equation, max_momentum)),
+            exact,
+            max_momentum,
+            refuses,
         )
 
     def fit(self, latents: Latents) -> Self:

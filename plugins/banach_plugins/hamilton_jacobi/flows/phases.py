@@ -13,11 +13,11 @@ from jaxtyping import Array, Float, PyTree
 
 from banach import Operator
 from banach.training import Lesson, Phase
-from banach_plugins.hamilton_jacobi.dynamics import State, unpack
-from banach_plugins.hamilton_jacobi.flows import FlowObjective, LearnedFlow
 from banach_plugins.hamilton_jacobi.flows.modules import NetworkFlow
 from banach_plugins.hamilton_jacobi.flows.samples import solved, starting_states
-from banach_plugins.hamilton_jacobi.source import equation_of
+from banach_plugins.hamilton_jacobi.flows.settings import FlowObjective, LearnedFlow
+from banach_plugins.hamilton_jacobi.source.settings import equation_of
+from banach_plugins.particles.states import State, unpack
 
 #: Where characteristics start, and where they end.
 Paths = tuple[State, State]

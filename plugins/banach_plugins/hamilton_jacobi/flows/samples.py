@@ -7,9 +7,9 @@ from scipy.stats import qmc
 
 from banach import raising_refusals
 from banach.geometry import Floats
-from banach_plugins.hamilton_jacobi.dynamics import positions_in
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
-from banach_plugins.hamilton_jacobi.solvers import CharacteristicSolver
+from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.hamilton_jacobi.solvers.settings import CharacteristicSolver
+from banach_plugins.particles.states import positions_in
 
 #: A fit is worst at the edge of its data, so the data reach past the momenta that it serves.
 _OVERSHOOT = 1.05

@@ -4,8 +4,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from banach import refuse_if
-from banach_plugins.hamilton_jacobi.dynamics import State, velocity
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
+from banach_plugins.hamilton_jacobi.dynamics import velocity
+from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.particles.states import State
 
 
 @eqx.filter_jit

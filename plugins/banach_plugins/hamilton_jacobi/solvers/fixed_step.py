@@ -11,8 +11,9 @@ import numpy as np
 from jaxtyping import Array
 
 from banach import refuse_if
-from banach_plugins.hamilton_jacobi.dynamics import State, energy, unpack, velocity
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
+from banach_plugins.hamilton_jacobi.dynamics import energy, velocity
+from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.particles.states import State, unpack
 
 Velocity = Callable[[State], State]
 

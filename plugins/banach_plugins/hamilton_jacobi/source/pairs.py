@@ -19,10 +19,10 @@ from banach.io import as_functions, read_array
 from banach.progress import progress_bar
 from banach.spaces import Domain
 from banach_plugins.hamilton_jacobi import fourier
-from banach_plugins.hamilton_jacobi.encoder import label_domain
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
-from banach_plugins.hamilton_jacobi.source import RandomFields, StoredFields, equation_of
+from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.source.reference import solve
+from banach_plugins.hamilton_jacobi.source.settings import RandomFields, StoredFields, equation_of
+from banach_plugins.particles.spaces import label_domain
 
 _POINTS_PER_WAVE = 10
 

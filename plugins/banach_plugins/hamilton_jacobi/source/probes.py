@@ -9,18 +9,14 @@ from jaxtyping import Array, Float
 
 from banach import RefusalError, Sampled, raising_refusals
 from banach.data import Functions
-from banach_plugins.hamilton_jacobi.decoders.sheet import Sheet
-from banach_plugins.hamilton_jacobi.dynamics import (
-    energy_gradients,
-    is_convex,
-    positions_in,
-    unpack,
-)
+from banach_plugins.hamilton_jacobi.dynamics import energy_gradients, is_convex
 from banach_plugins.hamilton_jacobi.encoder.modules import launch
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
-from banach_plugins.hamilton_jacobi.solvers import Adaptive
+from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.hamilton_jacobi.solvers.settings import Adaptive
 from banach_plugins.hamilton_jacobi.source.pairs import double_precision, series_through
 from banach_plugins.hamilton_jacobi.source.reference import first_labels
+from banach_plugins.particles.sheet import Sheet
+from banach_plugins.particles.states import positions_in, unpack
 
 _INPUTS = 8
 _GROWTH_PROBES = 4096

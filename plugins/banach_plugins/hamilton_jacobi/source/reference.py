@@ -14,13 +14,13 @@ from banach import BanachError, Grid, Sampled
 from banach.geometry import Floats, map_in_chunks
 from banach_plugins.hamilton_jacobi import fourier
 from banach_plugins.hamilton_jacobi.decoders.branches import least_roots
-from banach_plugins.hamilton_jacobi.decoders.sheet import Sheet
 from banach_plugins.hamilton_jacobi.decoders.viscosity import refuse_unless_convex
-from banach_plugins.hamilton_jacobi.dynamics import State
-from banach_plugins.hamilton_jacobi.encoder import label_domain
 from banach_plugins.hamilton_jacobi.encoder.modules import launch
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
-from banach_plugins.hamilton_jacobi.solvers import Adaptive
+from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.hamilton_jacobi.solvers.settings import Adaptive
+from banach_plugins.particles.sheet import Sheet
+from banach_plugins.particles.spaces import label_domain
+from banach_plugins.particles.states import State
 
 _FIRST_LABELS = {1: 256, 2: 48, 3: 32}
 _MAX_LABELS = {1: 2**16, 2: 1024, 3: 128}

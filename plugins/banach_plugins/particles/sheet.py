@@ -14,7 +14,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from banach import Grid, Sampled, refuse_if
 from banach.geometry import Mesh, flat_index
-from banach_plugins.hamilton_jacobi.dynamics import unpack
+from banach_plugins.particles.states import unpack
 
 _T = TypeVar("_T")
 

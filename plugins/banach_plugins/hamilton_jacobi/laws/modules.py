@@ -9,9 +9,10 @@ import numpy as np
 from banach import raising_refusals
 from banach.components import Case
 from banach.testing import Subject, assert_close
-from banach_plugins.hamilton_jacobi.dynamics import State, energy, positions_in, unpack
-from banach_plugins.hamilton_jacobi.hamiltonians import Equation
-from banach_plugins.hamilton_jacobi.source import equation_of
+from banach_plugins.hamilton_jacobi.dynamics import energy
+from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.hamilton_jacobi.source.settings import equation_of
+from banach_plugins.particles.states import State, positions_in, unpack
 
 _PARTICLES = 16
 

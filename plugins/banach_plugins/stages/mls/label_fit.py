@@ -14,15 +14,15 @@ from jaxtyping import Array, Float
 
 from banach import DecoderModule, Sampled
 from banach.geometry import Mesh, map_in_chunks
-from banach_plugins.hamilton_jacobi.decoders.sheet import Sheet, single_valued, solve
-from banach_plugins.scattered.least_squares import (
+from banach_plugins.particles.sheet import Sheet, single_valued, solve
+from banach_plugins.stages.mls.least_squares import (
     Fit,
     coefficient_count,
     fit_at_origin,
     monomials,
     refuse_if_thin,
 )
-from banach_plugins.scattered.stencils import stencil_around
+from banach_plugins.stages.mls.stencils import stencil_around
 
 #: How much a gradient's row counts beside a value's, with lengths in stencil radii.
 _GRADIENT_SCALE = 0.25

@@ -9,8 +9,8 @@ from jaxtyping import Array, Float
 from banach import DecoderModule, Grid, Normaliser, RefusalError, Sampled
 from banach.data import Functions
 from banach.geometry import Mesh, map_in_chunks
-from banach_plugins.hamilton_jacobi.decoders.sheet import fractions_of
-from banach_plugins.scattered.least_squares import (
+from banach_plugins.particles.sheet import fractions_of
+from banach_plugins.stages.mls.least_squares import (
     Fit,
     coefficient_count,
     fit_at_origin,
@@ -18,7 +18,7 @@ from banach_plugins.scattered.least_squares import (
     monomials,
     refuse_if_thin,
 )
-from banach_plugins.scattered.stencils import stencil_around
+from banach_plugins.stages.mls.stencils import stencil_around
 
 
 @final

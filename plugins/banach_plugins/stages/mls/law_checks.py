@@ -9,7 +9,7 @@ from banach import Field, Grid, Sampled
 from banach.components import Case
 from banach.geometry import Floats, PointSet
 from banach.testing import Subject, assert_close, mesh_of, values_of
-from banach_plugins.hamilton_jacobi.dynamics import positions_in
+from banach_plugins.particles.states import positions_in
 
 #: A function of fractions of the box, which have shape (dimension, ...).
 Function = Callable[[Any], Any]

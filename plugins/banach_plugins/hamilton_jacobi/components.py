@@ -1,0 +1,33 @@
+"""Everything that HJ-Net registers."""
+
+from banach import Component
+from banach_plugins.hamilton_jacobi.decoders.settings import PrunedMls, Viscosity
+from banach_plugins.hamilton_jacobi.encoder.settings import Characteristics
+from banach_plugins.hamilton_jacobi.flows.settings import ExactFlow, FlowObjective, LearnedFlow
+from banach_plugins.hamilton_jacobi.hamiltonians import Advection, Free, Pendulum
+from banach_plugins.hamilton_jacobi.laws.settings import (
+    EnergyConservation,
+    Semigroup,
+    Symplecticity,
+)
+from banach_plugins.hamilton_jacobi.solvers.settings import Adaptive, Rk4, Symplectic
+from banach_plugins.hamilton_jacobi.source.settings import HamiltonJacobi
+
+COMPONENTS: tuple[type[Component], ...] = (
+    Characteristics,
+    ExactFlow,
+    LearnedFlow,
+    PrunedMls,
+    Viscosity,
+    HamiltonJacobi,
+    FlowObjective,
+    Free,
+    Pendulum,
+    Advection,
+    Adaptive,
+    Rk4,
+    Symplectic,
+    EnergyConservation,
+    Symplecticity,
+    Semigroup,
+)

@@ -1,0 +1,74 @@
+"""Decoders that rebuild a function from the values that scattered points carry."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, final
+
+from banach import Decoder, Field, Particles
+from banach.components import Claim, Problem, Site
+from banach.settings import Positive
+from banach.spaces import Type
+from banach_plugins.hamilton_jacobi.source.settings import equation_of
+from banach_plugins.particles.spaces import particles_for
+from banach_plugins.stages.mls.settings import Degree, fit_claims
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import DecoderModule
+
+
+@final
+class PrunedMls(Decoder):
+    """The paper's decoder: thin the particles to an even spread, then moving least squares.
+
+    It is here for comparison with the theory. `mls` is more accurate and faster.
+    """
+
+    kind = "pruned-mls"
+    trainable = False
+
+    degree: Degree = 3
+    """The polynomials' degree; the error falls with order degree + 1."""
+    support: Positive | None = None
+    """The weight's radius, in fill distances of the particles kept. By default degree + 1.5.
+    It shrinks where it would hold more than four particles for each coefficient."""
+
+    def input_type(self, problem: Problem, encoded: Type) -> Particles:
+        return particles_for(problem.output)
+
+    def claims(self, site: Site[Particles, Field]) -> list[Claim]:
+        return fit_claims(self.degree)
+
+    def build(self, site: Site[Particles, Field], key: PRNGKeyArray) -> DecoderModule:
+        from banach_plugins.hamilton_jacobi.decoders.pruned_mls import PrunedFit
+
+        return PrunedFit(self.degree, self.support or self.degree + 1.5)
+
+
+@final
+class Viscosity(Decoder):
+    """Finds every characteristic that ends at a query, and takes the least of their values.
+
+    If H is convex in p, that is the viscosity solution, past caustics too, and kinks cost no
+    accuracy. Before a caustic it holds for any H, and is the fastest decoder.
+    """
+
+    kind = "viscosity"
+    trainable = False
+
+    nodes: Literal[4, 6, 8, 10, 12] = 8
+    """Particles on each axis of the local interpolant, and so the order of the error."""
+    tolerance: Positive | None = None
+    """An error in u that you accept in return for speed. A grid finer than the particles' is then
+    filled from the solution's Fourier series, wherever that series' tail is smaller than this."""
+
+    def input_type(self, problem: Problem, encoded: Type) -> Particles:
+        if isinstance(encoded, Particles):
+            equation_of(problem)
+        return particles_for(problem.output)
+
+    def build(self, site: Site[Particles, Field], key: PRNGKeyArray) -> DecoderModule:
+        from banach_plugins.hamilton_jacobi.decoders.viscosity import LeastBranch
+
+        return LeastBranch(equation_of(site.problem), self.nodes, self.tolerance)

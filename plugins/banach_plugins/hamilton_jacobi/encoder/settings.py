@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, final
+
+from annotated_types import Ge
+
+from banach import BanachError, Count, Encoder, Field, Particles
+from banach.components import Claim, Problem, Site
+from banach.settings import Positive, Resolution
+from banach_plugins.particles.spaces import particles_on
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import EncoderModule
+
+_DEFAULT_POINTS = {1: 256, 2: 128, 3: 48}
+_MAX_PARTICLES = 2**24
+
+
+@final
+class Characteristics(Encoder):
+    """Starts a particle (x, ∇u₀(x), u₀(x)) at each point of a grid.
+
+    Values and gradients come from one filtered Fourier series, so the input may have any
+    resolution, and the two stay consistent.
+    """
+
+    kind = "characteristics"
+    trainable = False
+
+    points: Annotated[Resolution, Ge(8)] | None = None
+    """Particles on each axis. By default 256, 128 or 48 in one, two or three dimensions."""
+    modes: Count | None = None
+    """The highest wavenumber kept on each axis. By default, all that the particles resolve."""
+    denoise: bool = True
+    """Whether to drop coefficients that do not stand out from the input's white noise, as its
+    highest wavenumbers show it. Clean inputs, and those under 32 points, are left alone."""
+    max_loss: Positive = 0.01
+    """Refuse an input if more than this share of its standard deviation is detail above `modes`."""
+    max_noise: Positive = 0.1
+    """Refuse an input if more than this share of its standard deviation looks like noise."""
+
+    def output_type(self, problem: Problem) -> Particles:
+        space = problem.input
+        periodic = all(axis.periodic for axis in space.domain.axes)
+        if not periodic or space.channels != 1 or space.layout != "grid":
+            raise BanachError(
+                f"expected one channel on a periodic grid, found {space}",
+                hint="set input.periodic to true, if the functions are periodic",
+            )
+        if (count := self._per_axis(space) ** space.domain.dimension) > _MAX_PARTICLES:
+            message = f"{count:,} particles are past the limit of {_MAX_PARTICLES:,}"
+            raise BanachError(message, hint="`points` counts each axis", key=("points",))
+        return particles_on(space.domain)
+
+    def claims(self, site: Site[Field, Particles]) -> list[Claim]:
+        return ["refinement", *["affine"] * (not self.denoise)]
+
+    def enlargements(self, site: Site[Field, Particles]) -> list[str]:
+        return [f"encoder.points={2 * self._per_axis(site.input)}"]
+
+    def build(self, site: Site[Field, Particles], key: PRNGKeyArray) -> EncoderModule:
+        from banach import Grid
+        from banach_plugins.hamilton_jacobi.encoder.modules import Launch
+
+        labels = Grid.of(site.output.domain, self._per_axis(site.input))
+        resolved = (labels.shape[0] - 1) // 2
+        modes = min(self.modes or resolved, resolved)
+        return Launch(labels, modes, self.denoise, self.max_loss, self.max_noise)
+
+    def _per_axis(self, space: Field) -> int:
+        return self.points or _DEFAULT_POINTS[space.domain.dimension]
