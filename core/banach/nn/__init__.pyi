@@ -1,2 +1,2 @@
-from .modules import Latents as Latents
+from .modules import ErrorPart as ErrorPart, Latents as Latents
 from .products import rows_times as rows_times, weight_times as weight_times

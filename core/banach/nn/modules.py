@@ -5,9 +5,9 @@ descent, and returns a copy with its `Fitted` arrays filled in.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, final
+from typing import Any, Literal, Self, final
 
 import equinox as eqx
 
@@ -53,9 +53,35 @@ class ApproximatorModule(_StageModule):
         """`self(encoder(function))`, which a module may compute faster if it knows the encoder."""
         return self(encoder(function))
 
-    def reference(self) -> "ApproximatorModule | None":
-        """The exact map that this stands for, if it is known. `diagnose` compares the two."""
-        return None
+    def error_parts(self) -> "Sequence[ErrorPart]":
+        """The parts that `diagnose` splits the error into, if the module knows its own.
+
+        That suits a module that stands for a known exact map. By default there are none, and
+        `diagnose` measures the parts that every learned operator has.
+        """
+        return ()
+
+
+@final
+@dataclass(frozen=True)
+class ErrorPart:
+    """A part of an operator's error: the distance between two answers to the same inputs.
+
+    Attributes:
+        name: What the error budget calls it.
+        cause: The stage that is at fault if this is the largest part.
+        approximator: The first answer is the operator's, with this as its approximator.
+        against: The approximator of the second answer. None stands for the true outputs.
+        enlarge: The stage whose `enlargements` make the part smaller. By default, `cause`.
+        reason: A sentence that says why they do. By default, the usual one for `cause`.
+    """
+
+    name: str
+    cause: Literal["encoder", "approximator", "decoder"]
+    approximator: ApproximatorModule
+    against: ApproximatorModule | None = None
+    enlarge: Literal["encoder", "approximator", "decoder"] | None = None
+    reason: str = ""
 
 
 class DecoderModule(_StageModule):

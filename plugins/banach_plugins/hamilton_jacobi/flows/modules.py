@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import ApproximatorModule, Fitted, Normaliser, Sampled, refuse_if
-from banach.nn import Latents
+from banach.nn import ErrorPart, Latents
 from banach_plugins.hamilton_jacobi.dynamics import energy
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.solvers.settings import CharacteristicSolver
@@ -26,8 +26,8 @@ class SolvedFlow(ApproximatorModule):
     def __call__(self, encoded: Sampled) -> Sampled:
         return encoded.with_values(self.solver.advance(self.equation, encoded.values))
 
-    def reference(self) -> Self:
-        return self
+    def error_parts(self) -> list[ErrorPart]:
+        return _error_parts(self, self)
 
 
 @final
@@ -71,8 +71,8 @@ class NetworkFlow(ApproximatorModule):
         changes = solved(self.exact.equation, self.exact.solver, starts) - starts
         return self.with_(changes=Normaliser(Fitted(changes.mean(1)), Fitted(changes.std(1))))
 
-    def reference(self) -> SolvedFlow:
-        return self.exact
+    def error_parts(self) -> list[ErrorPart]:
+        return _error_parts(self, self.exact)
 
     def unguarded(self, state: State) -> State:
         """The network's answer, which is only sound for momenta inside its box."""
@@ -105,6 +105,15 @@ class NetworkFlow(ApproximatorModule):
         return encoded.with_values(
             jax.lax.cond(outside, lambda: self.exact(encoded).values, lambda: self.unguarded(state))
         )
+
+
+def _error_parts(flow: ApproximatorModule, exact: SolvedFlow) -> list[ErrorPart]:
+    """With the exact flow in the network's place, only sampling and reconstruction can err."""
+    reason = "The decoder needs more points to reconstruct from."
+    return [
+        ErrorPart("flow error", "approximator", flow, against=exact),
+        ErrorPart("reconstruction error", "decoder", exact, enlarge="encoder", reason=reason),
+    ]
 
 
 def _signature(equation: Equation, max_momentum: float) -> Float[Array, " probes"]:
