@@ -33,6 +33,7 @@ from banach_plugins.symmetries import Negate, Reflect, Shift, Transpose
 from banach_plugins.training.losses import H1, L2
 from banach_plugins.training.optimizers import AdamW, Soap
 from banach_plugins.training.supervised import CoarseToFine, Multiresolution, Supervised
+from banach_plugins.writers.settings import WRITERS
 
 
 @hookimpl
@@ -49,6 +50,7 @@ def banach_components() -> list[type[Component]]:
         *(Transpose, Reflect, Shift, Negate),
         *(Supervised, Multiresolution, CoarseToFine, L2, H1, AdamW, Soap),
         *READERS,
+        *WRITERS,
         *LAWS,
         Mls,
         PolynomialReproduction,

@@ -1,172 +1,229 @@
-"""Finds the block of numbers in a table, and refuses where there is more than one reading."""
+"""A text table as a DataFrame with a row for each case. An ambiguous table is refused."""
 
-import csv
-import io
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, final
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from banach import BanachError
-from banach.geometry import Floats
 from banach.io import Entry
-
-_NUMBER = re.compile(
-    r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf", re.IGNORECASE | re.ASCII
+from banach_plugins.readers.table_cells import Cells, Kind, error_at, read_cells
+from banach_plugins.readers.table_layout import (
+    Layout,
+    as_numbers,
+    find_layout,
+    numeric_columns,
+    rises_evenly,
 )
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none"}
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average):?", re.IGNORECASE)
-#: A wider table's columns are points of a function, not named quantities.
-_MOST_NAMED_COLUMNS = 10
+from banach_plugins.readers.table_words import (
+    CASE_HEADER,
+    COMMENT,
+    DECORATED_NUMBER,
+    SUMMARY,
+    from_literal,
+    name_and_units,
+)
 
 
-@final
-@dataclass(frozen=True)
-class _Row:
-    line: int
-    cells: list[str]
+def entries(path: Path) -> Mapping[str, Entry]:
+    """The table under the key `values` or, if its first row or column only counts, two choices."""
+    cells = read_cells(path)
+    layout = find_layout(cells)
+    start = layout.start
+    rows = (cells.text[start:], cells.kinds[start:], cells.lines[start:])
+    body = Cells(path, cells.source, cells.delimiter, *rows)
+    headers = dict(enumerate(map(from_literal, layout.headers or ())))
+    columns = _used_columns(body, headers)
+    _check_rows(body, columns)
 
-    def numbers(self) -> int:
-        return sum(bool(_NUMBER.fullmatch(cell)) for cell in self.cells)
-
-
-def entries(path: Path) -> dict[str, Entry]:
-    rows = _rows(path)
-    width = max((row.numbers() for row in rows), default=0)
-    if not width:
-        raise _error(path, 1, "expected a table of numbers, found none", "save it as CSV in UTF-8")
-    first = next(index for index, row in enumerate(rows) if row.numbers() > (width - 1) // 2)
-    # An empty corner marks a header, even one of numbers.
-    if (
-        len(rows) > first + 1
-        and not rows[first].cells[0]
-        and all(r.cells[0] for r in rows[first + 1 :])
-    ):
-        first += 1
-    header, body = rows[first - 1].cells if first else [], rows[first:]
-    # Above the block, only a row with fewer cells can be a title that happens to hold a number.
-    for row in rows[:first]:
-        if row.numbers() and row.cells[0] and all(_is_value(cell) for cell in row.cells):
-            raise _error(
-                path,
-                row.line,
-                "this row has far fewer numbers than the others",
-                "fill it in, or delete it",
-            )
-    columns = _numeric_columns(path, body, unnamed_first=len(header) > 1 and not header[0])
-    values = _values(path, body, columns)
-    has_header = bool(header) and len(header) >= columns.stop
-    frame = pd.DataFrame(values, columns=[header[c] for c in columns] if has_header else None)
-    if columns.start:
-        name = header[0] if has_header else ""
-        frame.index = pd.Index([row.cells[0] for row in body], name=name or "case")
-    elif has_header and header[0].lower() in ("id", "case", "run", "name", "sample"):
-        frame = frame.drop(columns=header[0])
-        frame.index = pd.Index([row.cells[0] for row in body], name=header[0])
-    return _readings(frame, has_header=has_header)
+    naming = _naming_columns(body, columns, headers, layout.headers is not None)
+    index = _case_index(body, naming[0], headers.get(naming[0], "")) if naming else None
+    # pandas's unnamed count of the rows says nothing beside a column of ids.
+    columns = [c for c in columns if c not in naming[:1] and (c not in naming or headers.get(c))]
+    table = pd.DataFrame(_values(body, columns, as_text=naming), index)
+    if layout.headers is None:
+        table.columns = pd.RangeIndex(len(columns))
+    else:
+        _name_columns(table, [headers.get(c) or f"column_{c + 1}" for c in columns], path, layout)
+    table.attrs.setdefault("units", {})
+    return _readings(table, has_header=layout.headers is not None)
 
 
-def _rows(path: Path) -> list[_Row]:
-    # Only numbers are used, so a name in another encoding does no harm.
-    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\N{MINUS SIGN}", "-")
-    if "\0" in text:
-        raise _error(path, 1, "the text is not UTF-8", "save it as CSV in UTF-8")
-
-    def split(delimiter: str) -> list[_Row]:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        found = (_Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-        return [row for row in found if any(row.cells) and not row.cells[0].startswith("#")]
-
-    # Split at commas, 1,5;2,5 also has numbers, so each other delimiter is tried first.
-    last = text.strip().splitlines()[-20:]
-    delimiter = next((d for d in ";\t," if 2 * sum(d in line for line in last) > len(last)), " ")
-    return split(
-        ","
-        if delimiter == " " and path.suffix.lower() == ".csv" and not _is_spaced(last)
-        else delimiter
-    )
+def _used_columns(body: Cells, headers: dict[int, str]) -> list[int]:
+    """Every column but the empty ones with no header. With no headers, inner ones are missing."""
+    is_filled = (body.kinds > Kind.EMPTY).any(axis=0)
+    filled = np.flatnonzero(is_filled)
+    if not headers:
+        return list(range(filled[0], filled[-1] + 1))
+    return [column for column, has in enumerate(is_filled) if has or headers.get(column)]
 
 
-def _is_spaced(lines: list[str]) -> bool:
-    cells = lines[-1].split() if lines else []
-    return len(cells) > 1 and all(map(_NUMBER.fullmatch, cells))
-
-
-def _is_value(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell)) or cell.lower() in _MISSING
-
-
-def _numeric_columns(path: Path, body: list[_Row], *, unnamed_first: bool) -> range:
-    """From the first to the last column that is mostly numbers. Those around them hold names."""
-    counts = np.zeros((2, max(len(row.cells) for row in body)))
-    for row in body:
-        if _SUMMARY.fullmatch(row.cells[0]):
-            raise _error(path, row.line, f"the row {row.cells[0]!r} is not a sample", "delete it")
-        for index, cell in enumerate(row.cells):
-            counts[:, index] += bool(_NUMBER.fullmatch(cell)), not _is_value(cell)
-    # A first column that has no name, where the others do, is the rows' index.
-    counts[0, 0] *= not unnamed_first
-    (numeric,) = np.nonzero(counts[0] > counts[1])
-    if not len(numeric):
-        raise _error(
-            path, body[0].line, "expected columns of numbers, found none", "check the delimiter"
+def _check_rows(body: Cells, columns: list[int]) -> None:
+    for row, cells in enumerate(body.text[:, columns[:2]]):
+        label = cells[0] or cells[-1]
+        if SUMMARY.fullmatch(label):
+            raise body.error(row, f"the row {label!r} is not a sample", "delete it")
+    needed = np.flatnonzero(numeric_columns(body.kinds))
+    lengths = (body.kinds != Kind.ABSENT).sum(axis=1)
+    if len(needed) and (lengths <= needed[-1]).any():
+        usual = Counter(lengths.tolist()).most_common(1)[0][0]
+        row = int(np.argmax(lengths <= needed[-1] if usual > needed[-1] else lengths > usual))
+        raise body.error(
+            row,
+            f"expected {usual} values, found {lengths[row]}",
+            "delete any notes below the table, and give every row the same number of cells",
         )
-    return range(numeric[0], numeric[-1] + 1)
-
-
-def _values(path: Path, body: list[_Row], columns: range) -> Floats:
-    cells = [(row, row.cells[columns.start : columns.stop]) for row in body]
-    commas = next((c for _, each in cells for c in each if "," in c), None)
-    # 1,234 might be a thousand or more, unless some other number shows that commas are decimal.
-    grouped = all(
-        re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", c) for _, each in cells for c in each if "," in c
-    )
-    for row, each in cells:
-        if len(each) < len(columns):
-            message = f"expected {len(columns)} values, found {len(each)}"
-            raise _error(
-                path, row.line, message, "delete any notes below the table, and fill in short rows"
-            )
-        for cell in each:
-            if not _is_value(cell):
-                hint = "write numbers with no units or thousands separators, and delete any notes"
-                raise _error(path, row.line, f"expected a number, found {cell[:40]!r}", hint)
-            if commas and ("." in cell or (grouped and "," in cell)):
-                message = f"the comma in {commas!r} may mark decimals or thousands"
-                raise _error(
-                    path, row.line, message, "write all decimals with a point, and no separators"
-                )
-    return np.array(
-        [
-            [np.nan if c.lower() in _MISSING else float(c.replace(",", ".")) for c in each]
-            for _, each in cells
+    if len(columns) == 1:
+        # A spreadsheet saves a missing value that is alone in its row as an empty line.
+        gaps = [
+            sum(not COMMENT.match(line) for line in body.source[above : below - 1])
+            for above, below in zip(body.lines, body.lines[1:], strict=False)
         ]
-    )
+        if len(set(gaps)) > 1:
+            message = "the empty line above this one may be a missing value"
+            row = int(np.argmax(gaps)) + 1
+            raise body.error(row, message, "delete the empty line, or write NaN in it")
 
 
-def _readings(frame: pd.DataFrame, *, has_header: bool) -> dict[str, Entry]:
-    """The block or, if its first row or column only counts, a choice that needs a key."""
+def _naming_columns(
+    body: Cells, columns: list[int], headers: dict[int, str], has_header: bool
+) -> list[int]:
+    """The columns that name the cases. The one that is best as an index comes first."""
+    is_numeric = numeric_columns(body.kinds)
+    naming = []
+    for column in columns:
+        header = re.sub(r"\s*\[.*\]$", "", headers.get(column, ""))
+        is_case_header = bool(CASE_HEADER.fullmatch(header))
+        if not is_case_header and not re.search(r"[ _-](id|ID|Id)$", header):
+            continue
+        cells = body.text[:, column]
+        is_whole = all(re.fullmatch(r"[-+]?\d+([.,]0*)?", cell) for cell in cells if cell)
+        has_text = (body.kinds[:, column] == Kind.TEXT).any()
+        # A refractive `index` is a quantity, and a `design` that repeats is a category.
+        could_name = is_whole or has_text or header.lower() in ("id", "case")
+        may_repeat = is_case_header and column == columns[0] and header.lower() != "design"
+        if could_name and (may_repeat or len(set(cells)) == len(cells)):
+            naming.append(column)
+    first = columns[0]
+    cells = body.text[:, first]
+    if first not in naming and len(columns) > 1:
+        is_unnamed = has_header and re.fullmatch(r"(Unnamed: 0)?", headers.get(first, ""))
+        is_text = not is_numeric[first] and (body.kinds[:, first] == Kind.TEXT).any()
+        is_names = is_text and not _is_decorated(cells) and not _is_boolean(cells)
+        if is_unnamed or (is_names and not naming and len(set(cells)) == len(cells)):
+            naming.append(first)
+    return naming
 
-    def only_counts(lines: Floats) -> bool:
-        steps = np.diff(lines[:2], axis=1)
-        even: Any = np.isclose(steps, steps[:, :1], rtol=1e-3, atol=0).all(axis=1) & (
-            steps > 0
-        ).all(axis=1)
-        return min(lines.shape) > 1 and lines.shape[1] > 3 and bool(even[0] and not even[1])
 
-    values = frame.to_numpy()
+def _case_index(body: Cells, column: int, header: str) -> "pd.Index[Any]":
+    """The cases' ids: integers if every one is a plain integer, and otherwise text."""
+    cells = body.text[:, column].tolist()
+    if "" in cells:
+        hint = "give the case a name, or delete the row if it is a total or a note"
+        raise body.error(cells.index(""), "this row has no name or id, as the others do", hint)
+    name = name_and_units(header)[0]
+    if name in ("", "Unnamed: 0"):
+        name = "case"
+    if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", cell, re.ASCII) for cell in cells):
+        return pd.Index([int(cell) for cell in cells], name=name)
+    return pd.Index([from_literal(cell) for cell in cells], name=name)
+
+
+def _values(body: Cells, columns: list[int], as_text: list[int]) -> dict[int, Any]:
+    """Each column as floats, as booleans, or as text with None where it is missing."""
+    is_numeric = numeric_columns(body.kinds) | ~(body.kinds == Kind.TEXT).any(axis=0)
+    numeric = [
+        column
+        for column in columns
+        if column not in as_text and (is_numeric[column] or _is_decorated(body.text[:, column]))
+    ]
+    values: dict[int, Any] = dict(zip(numeric, _numbers(body, numeric).T, strict=True))
+    for column in columns:
+        cells = body.text[:, column]
+        if column in values:
+            continue
+        if _is_boolean(cells):
+            values[column] = [cell.lower() == "true" for cell in cells]
+        else:
+            is_missing = [not cell or cell.lower() in ("#n/a", "nan") for cell in cells]
+            values[column] = np.where(is_missing, np.array(None), list(map(from_literal, cells)))
+    return {column: values[column] for column in columns}
+
+
+def _numbers(body: Cells, columns: list[int]) -> NDArray[Any]:
+    text, kinds = body.text[:, columns], body.kinds[:, columns]
+    for row, column in np.argwhere(kinds == Kind.TEXT)[:1]:
+        hint = "write numbers with no units or thousands separators, and delete any notes"
+        raise body.error(row, f"expected a number, found {text[row, column][:40]!r}", hint)
+    is_number = kinds == Kind.NUMBER
+    numbers = text[is_number]
+    with_commas = [cell for cell in numbers if "," in cell]
+    # 1,234 might be a thousand or more, unless some other number shows that commas are decimal.
+    may_be_thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", c) for c in with_commas)
+    if with_commas and (may_be_thousands or any("." in cell for cell in numbers)):
+        raise body.error(
+            int(np.argmax((text == with_commas[0]).any(axis=1))),
+            f"the comma in {with_commas[0]!r} may mark decimals or thousands",
+            "write all decimals with a point, and no separators",
+        )
+    values = np.full(text.shape, np.nan)
+    values[is_number] = as_numbers(numbers)
+    return values
+
+
+def _is_decorated(cells: NDArray[Any]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return 2 * sum(bool(DECORATED_NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
+
+
+def _is_boolean(cells: NDArray[Any]) -> bool:
+    return all(cell.lower() in ("true", "false") for cell in cells)
+
+
+def _name_columns(table: pd.DataFrame, headers: list[str], path: Path, layout: Layout) -> None:
+    """Set the table's columns and their units."""
+    for header, count in Counter([*headers, table.index.name]).items():
+        if count > 1 and header != "case":
+            message = f"{count} columns have the header {header!r}"
+            raise error_at(path, layout.header_line, message, "give each column its own header")
+    split = [name_and_units(header) for header in headers]
+    uses = Counter(name for name, _ in split)
+    names, units = [], {}
+    for header, (name, unit) in zip(headers, split, strict=True):
+        # In `T (inlet)` beside `T (outlet)`, the brackets are part of the name.
+        names.append(name if uses[name] == 1 else header)
+        if unit and uses[name] == 1:
+            units[name] = unit
+    # These are what pandas writes for a table with no headers.
+    if names == [str(number) for number in range(len(names))] and not units:
+        table.columns = pd.RangeIndex(len(names))
+    else:
+        table.columns = pd.Index(names)
+    table.attrs["units"] = units
+
+
+def _readings(table: pd.DataFrame, *, has_header: bool) -> dict[str, Entry]:
+    """The table or, if its first row or column only counts, a choice that needs a key."""
+    numbers = table.select_dtypes(float)
+    values = numbers.to_numpy()
+
+    def only_counts(lines: NDArray[Any]) -> bool:
+        if len(lines) < 2 or lines.shape[1] < 4:
+            return False
+        return rises_evenly(lines[0]) and not rises_evenly(lines[1])
+
     if not has_header and only_counts(values):
-        return {"with-first-row": frame, "without-first-row": frame[1:]}
-    if only_counts(values.T):
-        return {
-            "with-first-column": frame,
-            "without-first-column": frame.iloc[:, 1:],
-        }
-    return {"values": frame}
-
-
-def _error(path: Path, line: int, message: str, hint: str) -> BanachError:
-    return BanachError(f"{path}:{line}: {message}", hint=hint, key=("file",))
+        rest = table.iloc[1:]
+        if table.index.name is None:
+            rest = rest.reset_index(drop=True)
+        return {"with-first-row": table, "without-first-row": rest}
+    if table.index.name is None and only_counts(values.T):
+        rest = table.drop(columns=numbers.columns[0])
+        if isinstance(table.columns, pd.RangeIndex):
+            rest.columns = pd.RangeIndex(rest.shape[1])
+        return {"with-first-column": table, "without-first-column": rest}
+    return {"values": table}
