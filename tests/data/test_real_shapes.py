@@ -215,7 +215,7 @@ def test_streaming_gives_the_model_that_memory_does(tmp_path, stages):
 
 def test_a_streamed_file_is_never_whole_in_memory(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("banach.data.streams._CHUNK_VALUES", 2**15)
-    monkeypatch.setattr("banach.model.trust._MOST_SAMPLES", 50)
+    monkeypatch.setattr("banach.model.novelty._MOST_SAMPLES", 50)
     inputs, outputs = heat_pairs(1500, circle(2048))
     with h5py.File(path := tmp_path / "d.h5", "w") as file:
         file.update(a=inputs, u=outputs)

@@ -13,7 +13,7 @@ from banach.cli.options import (
 from banach.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from banach.model.scoring import Score
+    from banach.model.scores import Score
 
 
 def evaluate(
@@ -24,11 +24,10 @@ def evaluate(
 ) -> None:
     """Report the test error, beside that of always answering with the training mean."""
     shapes = [parse_resolution(text) for text in resolution or ()]
-    from banach.model.saving import load
-    from banach.model.scoring import score
+    from banach.model.model import load
 
     model = load(folder, overrides or ())
-    scores = [score(model, shape) for shape in shapes] or [score(model)]
+    scores = [model.evaluate(resolution=shape) for shape in shapes] or [model.evaluate()]
     if as_json:
         print_json(asdict(scores[0]) | {"by_resolution": [asdict(each) for each in scores]})
     else:
@@ -36,32 +35,14 @@ def evaluate(
 
 
 def print_scores(scores: "list[Score]") -> None:
-    print_table(
-        (
-            (
-                "x".join(map(str, s.resolution)) or "-",
-                s.samples,
-                s.relative_l2,
-                s.median,
-                s.worst,
-                s.mean_baseline,
-                *s.by_channel.values(),
-            )
-            for s in scores
-        ),
-        (
-            "resolution",
-            "test samples",
-            "relative L2",
-            "median",
-            "worst",
-            "training mean",
-            *scores[0].by_channel,
-        ),
-    )
-    if left_out := max(score.seen_in_training for score in scores):
-        print(f"Left out: {left_out} test pairs that are also in the training data.")
-    if steps := scores[0].by_step:
+    """Print a row for each score, then the first one's rollout."""
+    headings = [heading for heading, _ in scores[0].columns()]
+    print_table(([value for _, value in score.columns()] for score in scores), headings)
+    for note in dict.fromkeys(note for score in scores for note in score.notes()):
+        print(note)
+    steps = scores[0].by_step
+    if steps:
         print("\nRolled out from each test trajectory's first state:")
+        # The powers of two, and the last.
         shown = [each for each in steps if each.step.bit_count() == 1 or each is steps[-1]]
         print_table(map(astuple, shown), ("step", "relative L2", "first state kept"))

@@ -41,7 +41,7 @@ def export(
     shape = parse_resolution(resolution) if resolution else None
     from banach.io.storage import write_atomically
     from banach.model.exporting import FORMATS, export
-    from banach.model.saving import load
+    from banach.model.model import load
 
     model, results, errors = load(folder, overrides or ()), {}, []
     for name in map(str, formats or FormatName):

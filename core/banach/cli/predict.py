@@ -61,8 +61,8 @@ def predict(
     from banach.io.old_entries import find_entry
     from banach.io.storage import write_npy
     from banach.model.inputs import parts_in, read_inputs
+    from banach.model.model import load
     from banach.model.prediction import answer
-    from banach.model.saving import load
 
     model = load(folder, overrides or ())
     widths = None if interval is None else model.interval(interval)

@@ -30,8 +30,8 @@ def report(
     if out.suffix not in (".html", ".htm"):
         raise BanachError(f"expected a name that ends in .html, found {out}", place="--out")
     from banach.io.storage import write_atomically
+    from banach.model.model import load
     from banach.model.report.report import report
-    from banach.model.saving import load
 
     page, errors = report(load(folder, overrides or ()), folder)
     write_atomically(out, page.encode())

@@ -45,7 +45,7 @@ def train(
     started = time.monotonic()
     checked = load_spec(spec, overrides or ())
     out = out or Path("runs", Path(spec).stem)
-    from banach.model.scoring import evaluate
+    from banach.model.model import evaluate
     from banach.runtime.hosts import among_hosts, host_rank
     from banach.training.run import train
 

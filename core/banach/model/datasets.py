@@ -10,14 +10,17 @@ from banach.data.splits import Splits
 from banach.errors import BanachError, under_key
 from banach.io.generated import GeneratedSource
 from banach.io.screening import check_range
+from banach.model.data_paths import naming_missing_files
 from banach.model.metadata import Metadata
 from banach.spec.model import Spec
 
 #: A 90% interval needs nine calibration samples, which a smaller set cannot spare.
-_LEAST_CALIBRATION, _LEAST_TO_SPARE = 9, 60
+_LEAST_CALIBRATION = 9
+_LEAST_TO_SPARE = 60
 
 
 def training_pairs(spec: Spec) -> Pairs:
+    """All of the source's pairs but those for testing, checked and with any noise added."""
     with under_key("data"):
         pairs = spec.data.training_pairs(spec.problem)
         for functions in (pairs.inputs, pairs.outputs):
@@ -34,9 +37,16 @@ def calibration_pairs(spec: Spec, splits: Splits) -> Pairs:
 
 def splits_of(metadata: Metadata) -> Splits:
     """A saved model's splits, if its source still gives the data that it was trained on."""
-    splits = split(metadata.spec, training_pairs(metadata.spec))
-    is_same = np.array_equal(splits.seen, metadata.seen)
-    if not is_same and isinstance(metadata.spec.data, GeneratedSource):
+    spec, own = metadata.spec, metadata.seen.own
+    with naming_missing_files(spec):
+        pairs = training_pairs(spec)
+    # Format 1, which has no probes, sized its calibration split by pairs, even of trajectories.
+    splits = split(spec, pairs, count_groups=bool(own.probes))
+    is_same = (
+        np.isin(own.fingerprints, splits.seen).all()
+        and np.isin(splits.seen, metadata.seen.fingerprints).all()
+    )
+    if not is_same and isinstance(spec.data, GeneratedSource):
         # Generated data may differ in their last bits from one machine to another.
         now, then = splits.training.outputs.mean().values, metadata.mean_output.values
         is_same = now.shape == then.shape and abs(now - then).max() <= 1e-6 * abs(then).max()
@@ -49,15 +59,29 @@ def splits_of(metadata: Metadata) -> Splits:
     return splits
 
 
-def split(spec: Spec, pairs: Pairs) -> Splits:
-    settings, share, fitting = spec.training, 0.0, None
+def split(spec: Spec, pairs: Pairs, *, count_groups: bool = True) -> Splits:
+    """Divide `pairs` as the spec's `training` section says.
+
+    Args:
+        spec: The spec.
+        pairs: All but the test pairs.
+        count_groups: Whether to hold out enough whole trajectories for a 90% interval, if there
+            are so many that they can be spared.
+    """
+    settings = spec.training
+    share = 0.0
+    fitting = None
     makes_its_own = type(spec.data).calibration_pairs is not Source.calibration_pairs
     if settings.calibration and not makes_its_own and len(pairs) >= _LEAST_TO_SPARE:
         share = max(settings.calibration, _LEAST_CALIBRATION / len(pairs))
+        if count_groups and pairs.groups is not None and not pairs.in_time:
+            groups = len(np.unique(pairs.groups))
+            if groups >= _LEAST_TO_SPARE:
+                share = max(share, _LEAST_CALIBRATION / groups)
     pairs, calibration = pairs.split(share, seed=settings.seed + 1)
     # With no descent there is no epoch to choose.
     descends = any(getattr(spec, role).trainable for role in STAGES)
-    training, validation = pairs.split(settings.validation * descends, seed=settings.seed)
+    training, validation = pairs.split(settings.validation if descends else 0, seed=settings.seed)
     if settings.samples:
         training = _subset(training, settings.samples, settings.seed)
     if settings.fit_share:
@@ -85,3 +109,10 @@ def with_labels(spec: Spec, pairs: Pairs) -> Spec:
         "output": spec.output.model_copy(update={"labels": pairs.outputs.labels}),
     }
     return spec.model_copy(update=spaces)
+
+
+def given_pairs(spec: Spec, data: object) -> Pairs:
+    """All of a user's `data`, matched with the spec's spaces."""
+    if not isinstance(data, Pairs):
+        raise BanachError(f"expected pairs, found a {type(data).__name__}")
+    return data

@@ -9,9 +9,10 @@ from pydantic import BaseModel, ValidationError
 from banach.components.base import components_in
 from banach.components.registry import Registry
 from banach.errors import BanachError
+from banach.model.replacing import current_file
 from banach.spec.model import Spec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MANIFEST = "manifest.json"
 SPEC = "resolved-spec.json"
@@ -27,6 +28,8 @@ DERIVED = ("report.html", BUDGET, "model.mlirbc", "model.onnx")
 
 @final
 class Plugin(BaseModel):
+    """A distribution that the model needs, as it was when the model was saved."""
+
     version: str
     #: The role and kind of each of its components that the model uses.
     components: list[tuple[str, str]]
@@ -38,6 +41,8 @@ class _Versioned(BaseModel):
 
 @final
 class Manifest(_Versioned):
+    """The content of manifest.json."""
+
     #: False for the best weights of a run that was interrupted or diverged.
     finished: bool
     plugins: dict[str, Plugin]
@@ -48,10 +53,17 @@ class Manifest(_Versioned):
     input_shape: tuple[int, ...]
     output_shape: tuple[int, ...]
     sha256: dict[str, str]
+    #: Where each data file was, by its key in the spec. The spec's own paths are relative.
+    data_files: dict[str, str] = {}
+    #: False if the spec's data were changed after training.
+    has_own_data: bool = True
+    #: Why the model has no prediction intervals, if it has none.
+    uncalibrated: str | None = None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        if not (folder / MANIFEST).is_file():
+        """The manifest of the model in `folder`."""
+        if not current_file(folder, MANIFEST).is_file():
             unfinished = (folder / CHECKPOINT).is_file()
             raise BanachError(
                 "training has not finished" if unfinished else f"not a saved model: no {MANIFEST}",
@@ -60,9 +72,10 @@ class Manifest(_Versioned):
                 else "give the folder that `banach train --out` wrote",
                 place=str(folder),
             )
-        text = (folder / MANIFEST).read_bytes()
+        text = current_file(folder, MANIFEST).read_bytes()
         try:
-            if (version := _Versioned.model_validate_json(text).format_version) > FORMAT_VERSION:
+            version = _Versioned.model_validate_json(text).format_version
+            if version > FORMAT_VERSION:
                 raise BanachError(
                     f"saved by a newer Banach, in format {version}; this reads {FORMAT_VERSION}",
                     hint="upgrade Banach",
@@ -74,14 +87,16 @@ class Manifest(_Versioned):
 
     def verified(self, folder: Path, name: str) -> bytes:
         """The content of one of the model's files."""
-        if not (folder / name).is_file():
+        file = current_file(folder, name)
+        if not file.is_file():
             raise damaged(folder, f"{name} is missing")
-        content = (folder / name).read_bytes()
+        content = file.read_bytes()
         if digest(content) != self.sha256.get(name):
             raise damaged(folder, f"{name} does not match its hash in {MANIFEST}")
         return content
 
     def check_plugins(self, registry: Registry, folder: Path) -> None:
+        """Refuse a model that uses a component which is not installed."""
         for distribution, plugin in self.plugins.items():
             for role, kind in plugin.components:
                 if registry.entry(role, kind) is None:
@@ -94,6 +109,7 @@ class Manifest(_Versioned):
 
 
 def plugins_of(spec: Spec) -> dict[str, Plugin]:
+    """The distributions that a spec's components come from, by name."""
     plugins: dict[str, Plugin] = {}
     for role, kind in sorted({(used.role, used.kind) for used in components_in(spec)}):
         if entry := spec.registry.entry(role, kind):
@@ -109,6 +125,7 @@ def digest(content: bytes) -> str:
 
 
 def damaged(folder: Path, cause: str) -> BanachError:
+    """The error for a model whose files are not as they were saved."""
     return BanachError(
         f"the saved model is damaged: {cause}",
         hint="restore it from a copy or train it again; to change a setting, use --set",

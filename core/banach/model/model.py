@@ -1,15 +1,25 @@
 """A trained model: an operator, with its spec, its labels and what it knows of its limits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, final
 
 import equinox as eqx
-from jaxtyping import Array, ArrayLike
+import jax
+from jaxtyping import Array, ArrayLike, PyTree
 
+from banach.components.registry import Registry, installed
 from banach.geometry.grids import Floats, Shape
-from banach.model import prediction
+from banach.geometry.sampled import Sampling
+from banach.model import calibration, prediction, scoring, summary, trust
 from banach.model.calling import call
+from banach.model.datasets import given_pairs
+from banach.model.history import Epoch
+from banach.model.loading import read_model
 from banach.model.metadata import Metadata
+from banach.model.saving import Folder, save_checked
+from banach.model.scores import Score
+from banach.nn.layers import Fitted
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
 from banach.operator.operator import Operator
 from banach.spec.model import Spec
@@ -21,6 +31,9 @@ class Model(eqx.Module):
 
     Calling it takes one sample, and works under `jit`, `vmap` and `grad`. `predict` takes a set,
     checks it, and matches its labels with those of the training data.
+
+    It is an Equinox module, so `eqx.tree_at` and `eqx.apply_updates` give an edited copy. The copy
+    can be saved, and has no intervals until `calibrate` gives it new ones.
     """
 
     operator: Operator
@@ -30,21 +43,50 @@ class Model(eqx.Module):
         # `jax.jit` hashes the function that it is given, and arrays have no hash.
         return id(self)
 
+    def __repr__(self) -> str:
+        return summary.as_text(self.operator, self.metadata)
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self.operator, self.metadata)
+
     @property
     def spec(self) -> Spec:
         """The spec that it was trained from, with every default written out."""
         return self.metadata.spec
 
     @property
+    def history(self) -> tuple[Epoch, ...]:
+        """The loss and the validation error of each epoch."""
+        return self.metadata.history
+
+    @property
+    def sampling(self) -> Sampling:
+        """The number of pairs, and the meshes, that its stages were built for."""
+        return self.operator.sampling
+
+    @property
+    def trainable(self) -> PyTree:
+        """A filter for `eqx.partition`: True at the arrays that gradient descent may change.
+
+        It is False at those that were fitted, such as normalisers and principal components.
+        """
+        return jax.tree.map(
+            eqx.is_inexact_array, self, is_leaf=lambda node: isinstance(node, Fitted)
+        )
+
+    @property
     def encoder(self) -> EncoderModule:
+        """The first stage."""
         return self.operator.encoder
 
     @property
     def approximator(self) -> ApproximatorModule:
+        """The second stage."""
         return self.operator.approximator
 
     @property
     def decoder(self) -> DecoderModule:
+        """The third stage."""
         return self.operator.decoder
 
     def __call__(
@@ -110,5 +152,66 @@ class Model(eqx.Module):
         return prediction.is_unusual(self.operator, self.metadata, inputs, axes, input_points)
 
     def interval(self, level: float = 0.9) -> Floats:
-        """Half-widths, by channel, of a band that holds the whole true output with that chance."""
-        return self.metadata.trust.half_widths(level)
+        """Half-widths, by channel, of a band that holds the whole true output with that chance.
+
+        It holds on the meshes of the calibration pairs, for inputs drawn as theirs were.
+        """
+        return trust.half_widths(self.operator, self.metadata, level)
+
+    def calibrate(self, data: Any = None) -> "Model":
+        """A copy with new prediction intervals, as an edited model or another mesh needs.
+
+        Args:
+            data: `(inputs, outputs)`, as `banach.train` takes them. Pairs that training saw are
+                left out; leave out any that your own edit saw. By default, the pairs that
+                training set aside.
+        """
+        pairs = None if data is None else given_pairs(self.spec, data)
+        return Model(self.operator, calibration.calibrate(self.operator, self.metadata, pairs))
+
+    def evaluate(self, data: Any = None, resolution: Shape | None = None) -> Score:
+        """Score the model on pairs that it has not seen.
+
+        Args:
+            data: `(inputs, outputs)`, as `banach.train` takes them. By default, the spec's test
+                pairs. Either way, those that training saw are left out and counted.
+            resolution: The points on each axis of the outputs' grid. By default, the data's own.
+        """
+        if data is None:
+            return scoring.score(self.operator, self.metadata, resolution)
+        pairs = given_pairs(self.spec, data)
+        return scoring.score_pairs(self.operator, self.metadata, pairs)
+
+    def save(self, folder: Folder, overwrite: bool = False) -> None:
+        """Write the model to `folder`, for `banach.load` and the command line.
+
+        Args:
+            folder: It is made if need be.
+            overwrite: Whether to replace a model or a run that is there. A crash leaves the old
+                model or the new one.
+        """
+        save_checked(self.operator, self.metadata, Path(folder), overwrite=overwrite)
+
+
+def load(
+    folder: Folder, overrides: Iterable[str] = (), *, registry: Registry | None = None
+) -> Model:
+    """Open a saved model. That needs none of its data, and changes no setting of JAX.
+
+    Args:
+        folder: What `banach train --out` or `Model.save` wrote.
+        overrides: Each is `key.path=value`, for a key under `data` or `hardware`.
+        registry: Where its components come from. By default, the installed plugins.
+    """
+    return Model(*read_model(Path(folder), overrides, registry or installed()))
+
+
+def evaluate(
+    folder: Folder,
+    overrides: Iterable[str] = (),
+    *,
+    resolution: Shape | None = None,
+    registry: Registry | None = None,
+) -> Score:
+    """Score a saved model on its test data. Overrides may point `data` at other files."""
+    return load(folder, overrides, registry=registry).evaluate(resolution=resolution)

@@ -1,127 +1,78 @@
-"""A saved model: a folder of JSON and safetensors that loads without its data."""
+"""Saves a model as a folder of JSON, CSV and safetensors files, with no pickle."""
 
-import json
-import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import equinox as eqx
 import safetensors.numpy
 
-from banach.components.registry import Registry, installed
-from banach.data.functions import Functions
 from banach.errors import BanachError
-from banach.geometry.grids import Grid
-from banach.geometry.point_sets import PointSet
-from banach.geometry.sampled import Mesh, Sampling
 from banach.io.storage import pack, write_atomically
 from banach.model.building import outline
-from banach.model.history import read_history
+from banach.model.data_paths import relative_to
+from banach.model.edits import structure_of
+from banach.model.history import save_history
+from banach.model.intervals import Uncalibrated
+from banach.model.locking import locked
 from banach.model.manifest import (
+    CHECKPOINT,
+    DERIVED,
+    FILES,
     FORMAT_VERSION,
     MANIFEST,
     SPEC,
     TRAINING_SET,
     WEIGHTS,
     Manifest,
-    damaged,
     digest,
     plugins_of,
 )
 from banach.model.metadata import Metadata
-from banach.model.model import Model
-from banach.model.trust import Trust
+from banach.model.named_arrays import mesh_to_arrays, prefixed
+from banach.model.replacing import current_file, replacing_files
+from banach.model.trust import intervals_of
+from banach.operator.operator import Operator
 from banach.operator.trees import arrays_by_path, filled
 from banach.runtime.devices import running_on
-from banach.spec.document import Document
-from banach.spec.loading import checked
+from banach.spec.files import check_not_read
 
 Folder = str | os.PathLike[str]
 
-_TRUST = "trust."
 _T = TypeVar("_T")
-_log = logging.getLogger(__name__)
 
 
-def save_model(model: Model, folder: Path) -> None:
-    files = {
-        SPEC: model.spec.model_dump_json(indent=2).encode(),
-        WEIGHTS: pack(arrays_by_path(model.operator)),
-        TRAINING_SET: pack(_training_set(model)),
-    }
-    sampling = model.operator.sampling
-    manifest = Manifest(
-        format_version=FORMAT_VERSION,
-        finished=model.metadata.finished,
-        plugins=plugins_of(model.spec),
-        types=[str(stage_type) for stage_type in model.spec.types],
-        training_samples=sampling.count,
-        training_seconds=round(model.metadata.training_seconds, 3),
-        input_shape=sampling.input.shape,
-        output_shape=sampling.output.shape,
-        sha256={name: digest(content) for name, content in files.items()},
-    )
-    # The manifest goes last, and the checkpoint outlives it, so a crash here loses nothing.
-    for name, content in {**files, MANIFEST: manifest.model_dump_json(indent=2).encode()}.items():
-        write_atomically(folder / name, content)
+def save_model(operator: Operator, metadata: Metadata, folder: Path) -> None:
+    """Replace any model in `folder` as a whole, and remove the files that were made from it.
+
+    A crash leaves the old model or the new one. Other files, a checkpoint among them, stay.
+    """
+    metadata = replace(metadata, intervals=intervals_of(operator, metadata))
+    files = _contents(operator, metadata, folder)
+    with locked(folder), replacing_files(folder) as staging:
+        for name, content in files.items():
+            write_atomically(staging / name, content)
+        save_history(metadata.history, staging)
+        for name in DERIVED:
+            (folder / name).unlink(missing_ok=True)
 
 
-def _training_set(model: Model) -> dict[str, Any]:
-    arrays = {"mean_output": model.metadata.mean_output.values, "seen": model.metadata.seen}
-    for side in ("input", "output"):
-        if isinstance(mesh := getattr(model.operator.sampling, side), PointSet):
-            arrays[f"{side}_points"] = mesh.coordinates
-    return arrays | {_TRUST + name: array for name, array in model.metadata.trust.arrays.items()}
-
-
-def load(
-    folder: Folder, overrides: Iterable[str] = (), *, registry: Registry | None = None
-) -> Model:
-    folder, registry = Path(folder), registry or installed()
-    manifest = Manifest.read(folder)
-    manifest.check_plugins(registry, folder)
-    overrides = list(overrides)
-    for override in overrides:
-        if override.strip().partition("=")[0].partition(".")[0] not in ("data", "hardware"):
-            message = f"only data and hardware can be set on a trained model, found {override!r}"
-            raise BanachError(message, hint="train again to change the rest", place="--set")
-    # A model runs wherever it is opened, whatever trained it.
-    portable = ["hardware.platform=auto", "hardware.devices=1", "hardware.memory_gib=null"]
-    document = Document(json.loads(manifest.verified(folder, SPEC)), name=str(folder / SPEC))
-    spec = checked(document, [*portable, *overrides], registry)
-    weights = safetensors.numpy.load(manifest.verified(folder, WEIGHTS))
-    training_set = safetensors.numpy.load(manifest.verified(folder, TRAINING_SET))
-
-    def mesh(side: str) -> Mesh:
-        domain, points = getattr(spec.problem, side).domain, training_set.get(f"{side}_points")
-        return (
-            Grid(domain, getattr(manifest, f"{side}_shape"))
-            if points is None
-            else PointSet.equally_weighted(domain, points, is_fixed=True)
-        )
-
-    sampling = Sampling(manifest.training_samples, mesh("input"), mesh("output"))
-    with spec.locating(), running_on(spec.hardware):
-        try:
-            operator = filled(outline(spec, sampling), weights)
-        except ValueError as error:
-            raise damaged(folder, f"its weights do not fit its spec: {error}") from None
-    if not manifest.finished:
-        _log.warning("%s holds the best weights of a run that did not finish.", folder)
-    mean_output = Functions(training_set["mean_output"], sampling.output)
-    trust = {n.removeprefix(_TRUST): a for n, a in training_set.items() if n.startswith(_TRUST)}
-    metadata = Metadata(
-        spec,
-        mean_output,
-        training_set["seen"],
-        Trust(trust, sampling.input),
-        read_history(folder),
-        manifest.training_seconds,
-        manifest.finished,
-    )
-    return Model(operator, metadata)
+def save_checked(operator: Operator, metadata: Metadata, folder: Path, *, overwrite: bool) -> None:
+    """`save_model` for a model from a user's hands. See `Model.save`."""
+    _check_structure(operator, metadata)
+    check_not_read([folder / name for name in (*FILES, *DERIVED)], metadata.spec)
+    with locked(folder):
+        taken = [name for name in (*FILES, *DERIVED) if current_file(folder, name).exists()]
+        if taken and not overwrite:
+            raise BanachError(
+                f"already holds a model or a run ({', '.join(taken)})",
+                hint="choose another folder, or replace it with overwrite=True",
+                place=str(folder),
+            )
+        save_model(operator, metadata, folder)
+        (folder / CHECKPOINT).unlink(missing_ok=True)
 
 
 def reloaded(module: _T, build: Callable[[], _T]) -> _T:
@@ -129,3 +80,48 @@ def reloaded(module: _T, build: Callable[[], _T]) -> _T:
     arrays = safetensors.numpy.load(pack(arrays_by_path(module)))
     loaded: _T = filled(eqx.filter_eval_shape(build), arrays)
     return loaded
+
+
+def _check_structure(operator: Operator, metadata: Metadata) -> None:
+    """Loading builds the stages from the spec, and only their arrays come from the file."""
+    with running_on(metadata.spec.hardware):
+        expected = structure_of(outline(metadata.spec, operator.sampling))
+    found = structure_of(operator)
+    for path in expected | found:
+        if expected.get(path) != found.get(path):
+            raise BanachError(
+                f"the model would not load as it is: its spec makes {path} "
+                f"{expected.get(path, 'absent')}, found {found.get(path, 'nothing')}",
+                hint="an edit may change the values of arrays only; for another structure, "
+                "change the spec or write a plugin",
+            )
+
+
+def _contents(operator: Operator, metadata: Metadata, folder: Path) -> dict[str, bytes]:
+    sampling, intervals = operator.sampling, metadata.intervals
+    spec, data_files = relative_to(folder, metadata.spec)
+    training_set: dict[str, Any] = {
+        **metadata.to_arrays(),
+        **prefixed("input_mesh", mesh_to_arrays(sampling.input)),
+        **prefixed("output_mesh", mesh_to_arrays(sampling.output)),
+    }
+    files = {
+        SPEC: spec.model_dump_json(indent=2).encode(),
+        WEIGHTS: pack(arrays_by_path(operator)),
+        TRAINING_SET: pack(training_set),
+    }
+    manifest = Manifest(
+        format_version=FORMAT_VERSION,
+        finished=metadata.finished,
+        plugins=plugins_of(metadata.spec),
+        types=[str(stage_type) for stage_type in metadata.spec.types],
+        training_samples=sampling.count,
+        training_seconds=round(metadata.training_seconds, 3),
+        input_shape=sampling.input.shape,
+        output_shape=sampling.output.shape,
+        sha256={name: digest(content) for name, content in files.items()},
+        data_files=data_files,
+        has_own_data=metadata.has_own_data,
+        uncalibrated=intervals.reason if isinstance(intervals, Uncalibrated) else None,
+    )
+    return files | {MANIFEST: manifest.model_dump_json(indent=2).encode()}

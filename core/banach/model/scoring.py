@@ -1,120 +1,88 @@
 """Scores a model on data that neither training nor model selection saw."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import final
 
 import numpy as np
 
-from banach.components.registry import Registry
 from banach.data.functions import Functions
-from banach.data.metrics import relative, relative_errors, residuals
+from banach.data.metrics import (
+    field_errors,
+    ratio_of_errors,
+    ratio_to_mean,
+    relative,
+    residuals,
+    squared_errors,
+    squared_errors_of_mean,
+)
 from banach.data.pairs import Pairs
-from banach.errors import BanachError, under_key
-from banach.geometry.grids import Floats, Grid, Shape
-from banach.model.model import Model
-from banach.model.saving import Folder, load
+from banach.errors import BanachError
+from banach.geometry.grids import Floats, Shape
+from banach.model.metadata import Metadata
+from banach.model.scores import Score, StepScore
+from banach.model.test_data import have_data_changed, unseen, unseen_test_pairs, unseen_trajectories
 from banach.operator.applying import in_chunks
 from banach.operator.operator import Operator
+from banach.operator.queries import check_placed
 from banach.operator.rollout import rollout
-from banach.runtime.devices import running_on
+
+Watcher = Callable[[Functions], object]
 
 
 @final
 @dataclass(frozen=True)
-class StepScore:
-    step: int
-    relative_l2: float
-    #: The same for always answering with the first state.
-    persistence: float
+class Assessment:
+    """A score, with what it was computed from.
+
+    Attributes:
+        score: The result.
+        pairs: The pairs that were scored.
+        errors: Each one's relative L² error, of shape (sample,).
+        squares: Their squared absolute errors, of shape (sample, channel).
+    """
+
+    score: Score
+    pairs: Pairs
+    errors: Floats
+    squares: Floats
 
 
-@final
-@dataclass(frozen=True)
-class Score:
-    """Relative L² errors, with quadrature weights, on the test set at one resolution."""
-
-    #: The mean over samples.
-    relative_l2: float
-    #: The same for always answering with the mean training output.
-    mean_baseline: float
-    median: float
-    worst: float
-    resolution: tuple[int, ...]
-    samples: int
-    #: Test pairs left out because they are also in the training data.
-    seen_in_training: int
-    #: Each channel's own error, where there are several. A small one hides in the joint error.
-    by_channel: dict[str, float]
-    #: For trajectories: the errors of a rollout from each one's first state.
-    by_step: list[StepScore]
+def score(operator: Operator, metadata: Metadata, resolution: Shape | None = None) -> Score:
+    """Score a model on its spec's test pairs, at their own resolution or at another."""
+    return assess(operator, metadata, resolution).score
 
 
-def evaluate(
-    folder: Folder,
-    overrides: Iterable[str] = (),
-    *,
+def assess(
+    operator: Operator,
+    metadata: Metadata,
     resolution: Shape | None = None,
-    registry: Registry | None = None,
-) -> Score:
-    """Score a saved model on its test data. Overrides may point `data` at other files."""
-    return score(load(folder, overrides, registry=registry), resolution)
+    *,
+    watch: Watcher | None = None,
+) -> Assessment:
+    """`score`, with each pair's errors. The test set is predicted once.
+
+    Args:
+        operator: The model's operator.
+        metadata: Its metadata.
+        resolution: The points on each axis of the outputs' grid. By default, the source's own.
+        watch: It is called with each chunk of residuals, prediction less truth, in order.
+    """
+    pairs, left_out = unseen_test_pairs(operator, metadata, resolution)
+    data_changed = have_data_changed(metadata)
+    assessment = _assess_pairs(operator, metadata, pairs, watch)
+    result = replace(assessment.score, seen_in_training=left_out, data_changed=data_changed)
+    if resolution is None:
+        states, seen = unseen_trajectories(operator, metadata)
+        result = replace(result, by_step=_rollout_scores(operator, states), seen_trajectories=seen)
+    return replace(assessment, score=result)
 
 
-def score(model: Model, resolution: Shape | None = None) -> Score:
-    spec = model.spec
-    pairs, left_out = unseen_test_pairs(model, resolution)
-    with spec.locating():
-        squares = _squared_errors(model.operator, pairs)
-        trajectories = () if resolution else spec.data.test_trajectories(spec.problem)
-    truth = pairs.outputs.summary.mean_square
-    errors = relative(np.sqrt(squares.sum(axis=1)), pairs.outputs.norms)
-    if not np.isfinite(errors).all():
-        message = f"the prediction for test sample {np.isfinite(errors).argmin()} is not finite"
-        raise BanachError(message, hint="check that the test data have the training data's units")
-    baseline = [
-        residuals(_like(model.metadata.mean_output, each), each).norms
-        for each in pairs.outputs.chunks()
-    ]
-    channels = relative(np.sqrt(squares), np.sqrt(truth)).mean(axis=0).tolist()
-    return Score(
-        relative_l2=float(errors.mean()),
-        mean_baseline=float(relative(np.concatenate(baseline), pairs.outputs.norms).mean()),
-        median=float(np.median(errors)),
-        worst=float(errors.max()),
-        resolution=pairs.outputs.mesh.shape,
-        samples=len(pairs),
-        seen_in_training=left_out,
-        by_channel=dict(zip(spec.output.channel_names, channels, strict=True))
-        if len(channels) > 1
-        else {},
-        by_step=list(_rollout(model.operator, trajectories)),
-    )
-
-
-def unseen_test_pairs(model: Model, resolution: Shape | None = None) -> tuple[Pairs, int]:
-    """The test pairs less those that training saw, and how many those were."""
-    spec, sampling = model.spec, model.operator.sampling
-    shape = None if resolution is None else Grid.of(spec.problem.output.domain, resolution).shape
-    with spec.locating(), running_on(spec.hardware), under_key("data"):
-        pairs = spec.data.test_pairs(spec.problem, shape)
-        # Training may have seen them on a coarser grid that nests in theirs.
-        sides = (pairs.inputs, sampling.input), (pairs.outputs, sampling.output)
-        as_trained = Pairs(
-            *(side if side.mesh.per_sample else side.on(mesh) for side, mesh in sides)
-        )
-        seen = np.isin(as_trained.fingerprints, model.metadata.seen)
-        if seen.all():
-            raise BanachError(
-                f"all {len(pairs)} test pairs are also in the training data",
-                hint="a score needs pairs that the model has not seen, as `test: 0.2` holds out",
-            )
-    return pairs[~seen], int(seen.sum())
-
-
-def errors_on(operator: Operator, pairs: Pairs) -> Floats:
-    """The operator's relative L² error on each pair."""
-    return relative(np.sqrt(_squared_errors(operator, pairs).sum(axis=1)), pairs.outputs.norms)
+def score_pairs(operator: Operator, metadata: Metadata, pairs: Pairs) -> Score:
+    """Score a model on all of `pairs` but those that it has seen."""
+    pairs, left_out = unseen(operator, metadata, pairs)
+    return replace(_assess_pairs(operator, metadata, pairs).score, seen_in_training=left_out)
 
 
 def residuals_on(operator: Operator, pairs: Pairs) -> Iterator[Functions]:
@@ -123,23 +91,79 @@ def residuals_on(operator: Operator, pairs: Pairs) -> Iterator[Functions]:
         yield residuals(outputs, pairs.outputs[span])
 
 
-def _squared_errors(operator: Operator, pairs: Pairs) -> Floats:
-    """By sample and channel."""
-    return np.concatenate([chunk.summary.mean_square for chunk in residuals_on(operator, pairs)])
+def squared_errors_on(operator: Operator, pairs: Pairs, watch: Watcher | None = None) -> Floats:
+    """‖predicted − truth‖², of shape (sample, channel). `watch` sees each chunk of residuals."""
+    squares = []
+    for chunk in residuals_on(operator, pairs):
+        squares.append(chunk.summary.mean_square)
+        if watch is not None:
+            watch(chunk)
+    return np.concatenate(squares)
 
 
-def _like(mean: Functions, truth: Functions) -> Floats:
-    """The mean output, at the points of `truth`."""
-    repeated = mean[np.zeros(len(truth), int)] if truth.mesh.per_sample else mean
-    return np.nan_to_num(repeated.on(truth.mesh).values)
+def errors_on(operator: Operator, pairs: Pairs) -> Floats:
+    """The operator's relative L² error on each pair: the mean of its fields' errors."""
+    errors = field_errors(squared_errors_on(operator, pairs), pairs.outputs, operator.output)
+    return np.asarray(errors.mean(axis=1))
 
 
-def _rollout(operator: Operator, states: Sequence[Functions]) -> Iterator[StepScore]:
+def ratio_on(operator: Operator, pairs: Pairs, mean: Functions) -> float:
+    """The operator's `ratio_to_mean` on `pairs`, where `mean` is the mean training output."""
+    return ratio_to_mean(squared_errors_on(operator, pairs), pairs.outputs, mean, operator.output)
+
+
+def _assess_pairs(
+    operator: Operator, metadata: Metadata, pairs: Pairs, watch: Watcher | None = None
+) -> Assessment:
+    space, truth = operator.output, pairs.outputs
+    check_placed(operator.input, "input", pairs.inputs.mesh, operator.sampling.input)
+    check_placed(space, "output", truth.mesh, operator.sampling.output)
+    with metadata.spec.locating():
+        squares = squared_errors_on(operator, pairs, watch)
+    by_field = field_errors(squares, truth, space)
+    errors = by_field.mean(axis=1)
+    if not np.isfinite(errors).all():
+        message = f"the prediction for test sample {np.isfinite(errors).argmin()} is not finite"
+        raise BanachError(message, hint="check that the test data have the training data's units")
+
+    baseline = squared_errors_of_mean(metadata.mean_output, truth)
+    result = Score(
+        relative_l2=float(errors.mean()),
+        ratio_to_mean=ratio_of_errors(squares, baseline, truth, space),
+        mean_baseline=float(field_errors(baseline, truth, space).mean()),
+        median=float(np.median(errors)),
+        worst=float(errors.max()),
+        resolution=truth.mesh.shape,
+        samples=len(pairs),
+    )
+    if space.channels > 1:
+        by_channel = relative(np.sqrt(squares), np.sqrt(truth.summary.mean_square))
+        result = replace(result, by_channel=_named_means(space.channel_names, by_channel))
+    if len(space.quantities) < space.channels:
+        names = [quantity.name for quantity in space.quantities]
+        result = replace(result, by_field=_named_means(names, by_field))
+    return Assessment(result, pairs, errors, squares)
+
+
+def _named_means(names: Sequence[str], errors: Floats) -> dict[str, float]:
+    return dict(zip(names, errors.mean(axis=0).tolist(), strict=True))
+
+
+def _rollout_scores(operator: Operator, states: Sequence[Functions]) -> list[StepScore]:
     if not states:
-        return
+        return []
+
+    def error(predicted: Floats, truth: Functions) -> float:
+        return float(field_errors(squared_errors(predicted, truth), truth, operator.output).mean())
+
     start = states[0].loaded()
-    kept = start.complete().values if start.masked else start.values
-    for number, state in enumerate(rollout(operator, start, len(states) - 1), 1):
-        errors = relative_errors(state.values, states[number])
-        persistence = relative_errors(kept, states[number])
-        yield StepScore(number, float(errors.mean()), float(persistence.mean()))
+    kept = start.on(start.mesh, fill=True).values if start.masked else start.values
+    predictions = rollout(operator, start, len(states) - 1)
+    scores = []
+    for step in range(1, len(states)):
+        truth = states[step].loaded()
+        # A rollout that has blown up ends early.
+        predicted = next(predictions, None)
+        relative_l2 = math.inf if predicted is None else error(predicted.values, truth)
+        scores.append(StepScore(step, relative_l2, error(kept, truth)))
+    return scores

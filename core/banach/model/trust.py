@@ -1,127 +1,158 @@
-"""What a model knows of its own limits: prediction intervals, and inputs unlike its data."""
-
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, final
+"""Gives a model's prediction intervals where its calibration vouches for them, and only there."""
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
-from banach.data.functions import Functions
 from banach.errors import BanachError
 from banach.geometry.grids import Floats, Grid
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh
+from banach.model.edits import digest_of
+from banach.model.intervals import CALIBRATE_HINT, EDITED, Intervals, OwnPoints, Uncalibrated
+from banach.model.metadata import Metadata
+from banach.operator.operator import Operator
 
-_PROBES = 4096
-_MOST_SAMPLES = 1000
-_MOST_COMPONENTS = 32
-#: An input is unusual if it is this much further out than every known one.
-_MARGIN = 1.5
-#: Of the inputs' spread. Interpolation from another resolution changes them by less.
-_LEAST_RESIDUAL = 0.05
+#: Points this close, as a fraction of the box, are the same point in another precision.
+_SAME_POINT = 2e-6
+#: A cloud may have this many times more, or fewer, points than any known one.
+_MARGIN = 1.25
+_MESH_HINT = (
+    "leave out the interval, predict on the calibrated mesh, or call model.calibrate(data) in "
+    "Python with pairs on this one"
+)
 
 
-@final
-@dataclass(frozen=True, eq=False)
-class Trust:
-    """Named arrays, which are saved with the model. An untrained operator has none."""
+def intervals_of(operator: Operator, metadata: Metadata) -> Intervals | Uncalibrated:
+    """The model's intervals, unless it has none or has been edited since they were calibrated."""
+    intervals = metadata.intervals
+    if isinstance(intervals, Intervals) and intervals.operator_digest != digest_of(operator):
+        return EDITED
+    return intervals
 
-    arrays: Mapping[str, Floats] = field(default_factory=dict)
-    #: The training inputs' mesh.
-    mesh: Mesh | None = None
 
-    @classmethod
-    def learnt(
-        cls, inputs: Functions, held_out: list[Functions], scales: Floats, largest_errors: Floats
-    ) -> "Trust":
-        """From the training inputs, others, and the calibration pairs' errors by channel."""
-        chosen = np.linspace(0, len(inputs) - 1, min(len(inputs), _MOST_SAMPLES)).astype(int)
-        mean, deviation = inputs.channel_moments()
-        arrays = {"moments": np.array([mean, deviation])}
-        features = cls(arrays, inputs.common_mesh)._features(inputs[chosen])
-        centre = features.mean(axis=0)
-        spreads, directions = _leading(features - centre, min(_MOST_COMPONENTS, len(chosen) // 4))
-        arrays |= {"centre": centre, "directions": directions, "spreads": spreads}
-        partial = cls(arrays, inputs.common_mesh)
-        known = [
-            partial._distances(features),
-            *(partial._distances(partial._features(each)) for each in held_out if len(each)),
-        ]
-        floors = [
-            1,
-            _LEAST_RESIDUAL * np.sqrt(np.sum((features - centre) ** 2) / len(chosen)) + 1e-6,
-        ]
-        limits = np.maximum(_MARGIN * np.concatenate(known).max(axis=0), floors)
-        scores = np.sort((largest_errors / np.where(scales > 0, scales, np.inf)).max(axis=1))
-        return cls(
-            arrays | {"limits": limits, "scales": scales, "scores": scores}, inputs.common_mesh
+def half_widths(operator: Operator, metadata: Metadata, level: float) -> Floats:
+    """`half_widths_at` the meshes that the model was calibrated on."""
+    return _calibrated(operator, metadata, level).at_level(level)
+
+
+def half_widths_at(
+    operator: Operator,
+    metadata: Metadata,
+    level: float,
+    input_mesh: Mesh,
+    query: Mesh,
+    steps: int | None = None,
+) -> Floats:
+    """The half-widths of a band that holds the whole true output with the chance `level`.
+
+    Args:
+        operator: The model's operator.
+        metadata: Its metadata.
+        level: Between 0 and 1, such as 0.9.
+        input_mesh: Where the inputs sit. It must be the calibration pairs' mesh.
+        query: Where the outputs are wanted: the calibration pairs' points, or some of them.
+        steps: The steps of a rollout. A band holds for one step only.
+
+    Returns:
+        An array of shape (channel,).
+
+    Raises:
+        BanachError: Wherever the calibration does not vouch for the band.
+    """
+    if steps is not None and steps > 1:
+        raise BanachError(
+            f"an interval holds for one step only, found {steps} steps",
+            hint="leave out the steps or the interval",
         )
-
-    def half_widths(self, level: float) -> Floats:
-        """Split conformal prediction, with the largest error of a sample as its score."""
-        if not 0 < level < 1:
-            raise BanachError(f"expected a level between 0 and 1, such as 0.9, found {level:g}")
-        scores = self.arrays.get("scores", np.empty(0))
-        rank = math.ceil(round((len(scores) + 1) * level, 9))
-        if rank > len(scores):
-            needed = math.ceil(level / (1 - level) - 1e-6)
-            raise BanachError(
-                f"a level of {level:g} needs {needed} calibration samples, found {len(scores)}",
-                hint="lower the level, or train with more samples or a larger training.calibration",
-            )
-        return np.asarray(scores[max(rank, 1) - 1] * self.arrays["scales"])
-
-    def is_unusual(self, inputs: Functions) -> NDArray[np.bool_]:
-        """Whether each input is too far along the main directions of the data, or off them."""
-        if "limits" not in self.arrays:
-            return np.zeros(len(inputs), bool)
-        distances = [self._distances(self._features(chunk)) for chunk in inputs.chunks()]
-        return np.asarray((np.concatenate(distances) > self.arrays["limits"]).any(axis=1))
-
-    def typical_inputs(self) -> Functions:
-        """Three random inputs along the main directions of the training data."""
-        assert self.mesh is not None
-        arrays, probes = self.arrays, _probes(self.mesh)
-        along = np.random.default_rng(0).standard_normal((3, len(arrays["spreads"]))) / 2
-        features = arrays["centre"] + along * arrays["spreads"] @ arrays["directions"]
-        mean, deviation = arrays["moments"][..., None]
-        values = features.reshape(3, len(mean), -1) * probes.size**0.5 * deviation + mean
-        return Functions(values.reshape(3, len(mean), *probes.shape), probes)
-
-    def _features(self, inputs: Functions) -> Floats:
-        """Normalised values at fixed probes, which mean the same at every resolution."""
-        assert self.mesh is not None
-        probes = _probes(self.mesh)
-        mean, deviation = self.arrays["moments"][..., None]
-        # A channel that never varied in training is measured against its own size.
-        scale = np.where(deviation > 0, deviation, np.where(mean == 0, 1, abs(mean)))
-        chunks = [chunk.on(probes, fill=True).values for chunk in inputs.chunks()]
-        values = np.concatenate(chunks).reshape(len(inputs), len(mean), -1)
-        return np.asarray(((values - mean) / scale).reshape(len(inputs), -1) / probes.size**0.5)
-
-    def _distances(self, features: Floats) -> Floats:
-        centred = features - self.arrays["centre"]
-        along = centred @ self.arrays["directions"].T
-        residuals = np.linalg.norm(centred - along @ self.arrays["directions"], axis=1)
-        return np.stack([np.linalg.norm(along / self.arrays["spreads"], axis=1), residuals], axis=1)
+    intervals = _calibrated(operator, metadata, level)
+    widths = intervals.at_level(level)
+    if not _is_like(input_mesh, intervals.input):
+        raise BanachError(
+            f"the intervals were calibrated for inputs on {_described(intervals.input)}, "
+            f"and do not hold for inputs on {_other(input_mesh, intervals.input)}",
+            hint=_MESH_HINT,
+        )
+    if not _is_within(query, intervals.output, input_mesh):
+        raise BanachError(
+            f"the intervals were calibrated for outputs on {_described(intervals.output)}, "
+            f"and do not hold on {_other(query, intervals.output)}",
+            hint=_MESH_HINT,
+        )
+    return widths
 
 
-def _leading(centred: Floats, count: int) -> tuple[Any, Any]:
-    """Principal deviations and directions, less any too faint to tell from interpolation error."""
-    variances, weights = (
-        each[..., ::-1][..., :count] for each in np.linalg.eigh(centred @ centred.T)
+def _calibrated(operator: Operator, metadata: Metadata, level: float) -> Intervals:
+    if not 0 < level < 1:
+        raise BanachError(f"expected a level between 0 and 1, such as 0.9, found {level:g}")
+    intervals = intervals_of(operator, metadata)
+    if isinstance(intervals, Uncalibrated):
+        message = f"the model has no prediction intervals, since {intervals.reason}"
+        raise BanachError(message, hint=CALIBRATE_HINT)
+    return intervals
+
+
+def _is_like(mesh: Mesh, calibrated: Mesh | OwnPoints) -> bool:
+    if isinstance(calibrated, OwnPoints):
+        return _counts_between(mesh, calibrated.fewest / _MARGIN, calibrated.most * _MARGIN)
+    return all(
+        each.size == calibrated.size and _contains(calibrated, each) and _contains(each, calibrated)
+        for each in _fixed_meshes(mesh)
     )
-    kept = variances > max(1e-12, 1e-4 * variances.max(initial=0))
-    norms = np.sqrt(variances[kept])
-    return norms / len(centred) ** 0.5, (weights[:, kept] / norms).T @ centred
 
 
-def _probes(mesh: Mesh) -> Mesh:
-    if mesh.size <= _PROBES:
-        return mesh
+def _is_within(query: Mesh, calibrated: Mesh | OwnPoints, input_mesh: Mesh) -> bool:
+    if not isinstance(calibrated, OwnPoints):
+        return all(_contains(calibrated, each) for each in _fixed_meshes(query))
+    if not calibrated.are_the_inputs:
+        return _counts_between(query, 0, calibrated.most * _MARGIN)
+    if query is input_mesh:
+        return True
+    inputs, queries = _fixed_meshes(input_mesh), _fixed_meshes(query)
+    if len(inputs) == len(queries):
+        return all(map(_contains, inputs, queries))
+    return all(_contains(whole, part) for whole in inputs for part in queries)
+
+
+def _counts_between(mesh: Mesh, fewest: float, most: float) -> bool:
     if isinstance(mesh, Grid):
-        return mesh.scaled((_PROBES / mesh.size) ** (1 / mesh.domain.dimension))
-    coordinates = mesh.coordinates[:, :: math.ceil(mesh.size / _PROBES)]
-    return PointSet.equally_weighted(mesh.domain, coordinates, is_fixed=True)
+        return False
+    counts = np.count_nonzero(mesh.weights, axis=-1)
+    return bool(np.all((fewest <= counts) & (counts <= most)))
+
+
+def _fixed_meshes(mesh: Mesh) -> list[Mesh]:
+    if isinstance(mesh, PointSet) and mesh.per_sample:
+        return [mesh.of_sample(sample) for sample in range(len(mesh.coordinates))]
+    return [mesh]
+
+
+def _contains(whole: Mesh, part: Mesh) -> bool:
+    """Whether every point of one fixed mesh is a point of another."""
+    dimension = whole.domain.dimension
+    if isinstance(whole, Grid):
+        for index in range(dimension):
+            line = part.fractions_along(index) if isinstance(part, Grid) else part.fractions[index]
+            if not _are_among(line[None], whole.fractions_along(index)[None]):
+                return False
+        return True
+    return _are_among(part.fractions.reshape(dimension, -1), whole.fractions)
+
+
+def _are_among(points: Floats, known: Floats) -> bool:
+    """Both have the shape (dimension, point)."""
+    distances, _ = KDTree(known.T).query(points.T)
+    return bool(np.all(distances <= _SAME_POINT))
+
+
+def _described(support: Mesh | OwnPoints) -> str:
+    if not isinstance(support, OwnPoints):
+        return f"a grid of {support}" if isinstance(support, Grid) else str(support)
+    if support.are_the_inputs:
+        return "each input's own points"
+    return f"{support.fewest} to {support.most} points of each sample's own"
+
+
+def _other(mesh: Mesh, calibrated: Mesh | OwnPoints) -> str:
+    if _described(mesh) == _described(calibrated):
+        return "as many points in other places"
+    return _described(mesh)

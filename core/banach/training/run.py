@@ -12,20 +12,20 @@ import equinox as eqx
 import jax
 import numpy as np
 
+from banach.data.splits import Splits
 from banach.errors import BanachError
 from banach.model import manifest
 from banach.model.building import fit
+from banach.model.calibration import describe
 from banach.model.manifest import Manifest, digest
-from banach.model.metadata import Metadata
-from banach.model.model import Model
-from banach.model.saving import Folder, load, save_model
+from banach.model.model import Model, load
+from banach.model.saving import Folder, save_model
 from banach.operator.operator import Operator
 from banach.runtime.devices import running_on
 from banach.runtime.hosts import from_first_host, host_count, host_rank, same_on_all_hosts
 from banach.spec.document import Document
 from banach.spec.loading import SpecLike, checked, load_spec
 from banach.spec.model import Spec
-from banach.training.calibration import learn_trust
 from banach.training.checkpoints import (
     Checkpoint,
     Record,
@@ -109,14 +109,12 @@ def _record(states: Iterator[State], lesson: Lesson, folder: Path) -> None:
 
 def _save(state: State, lesson: Lesson, folder: Path, *, finished: bool) -> None:
     save_checkpoint(state, folder)  # calibration takes a while, and may be interrupted
-    for name in manifest.DERIVED:
-        (folder / name).unlink(missing_ok=True)
-    trust = learn_trust(state.best, lesson, intervals=finished)
-    mean, seconds = lesson.training.outputs.mean(), state.record.seconds
-    metadata = Metadata(
-        lesson.spec, mean, lesson.seen, trust, state.record.history, seconds, finished
+    splits = Splits(lesson.training, lesson.validation, lesson.calibration, lesson.fitting)
+    history, seconds = state.record.history, state.record.seconds
+    metadata = describe(
+        state.best, lesson.spec, splits, history=history, seconds=seconds, finished=finished
     )
-    save_model(Model(state.best, metadata), folder)
+    save_model(state.best, metadata, folder)
 
 
 def _check_hosts_agree(identity: dict[str, Any], checkpoint: Checkpoint | None) -> None:

@@ -17,9 +17,9 @@ from banach.model.datasets import calibration_pairs, splits_of
 from banach.model.diagnosis.advice import Advice, advise
 from banach.model.diagnosis.budget import Cause, Fit, Part, learning_budget, reference_budget
 from banach.model.diagnosis.geometry import Spectrum, as_rows, intrinsic_dimension
-from banach.model.model import Model
-from banach.model.saving import Folder, load
-from banach.model.scoring import unseen_test_pairs
+from banach.model.model import Model, load
+from banach.model.saving import Folder
+from banach.model.test_data import unseen_test_pairs
 from banach.runtime.devices import running_on
 from banach.spaces.types import Vector
 

@@ -22,7 +22,8 @@ from banach.model.diagnosis.picture import picture
 from banach.model.history import read_history
 from banach.model.model import Model
 from banach.model.report import figures
-from banach.model.scoring import Score, errors_on, residuals_on, score, unseen_test_pairs
+from banach.model.scoring import Score, errors_on, residuals_on, score
+from banach.model.test_data import unseen_test_pairs
 from banach.operator.applying import apply_to_all
 from banach.runtime.devices import running_on
 from banach.spec.loading import load_spec

@@ -16,7 +16,8 @@ from hypothesis.errors import NoSuchExample
 
 from banach.components.laws import Case, Law
 from banach.errors import BanachError, RefusalError, suggest
-from banach.model.saving import Folder, load
+from banach.model.model import load
+from banach.model.saving import Folder
 from banach.progress import progress_bar
 from banach.runtime.batching import available_cores, calls_lapack
 from banach.runtime.devices import running_on

@@ -9,8 +9,7 @@ import jax
 from banach.errors import BanachError
 from banach.model.datasets import splits_of
 from banach.model.manifest import MANIFEST
-from banach.model.model import Model
-from banach.model.saving import load
+from banach.model.model import Model, load
 from banach.runtime.devices import running_on
 from banach.spec.model import Spec
 from banach.training.run import train

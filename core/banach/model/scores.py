@@ -1,0 +1,95 @@
+"""The result of scoring a model."""
+
+from dataclasses import dataclass, field
+from typing import final
+
+from banach.model.html import html_table
+
+
+@final
+@dataclass(frozen=True)
+class StepScore:
+    """The error of a rollout after some steps.
+
+    Attributes:
+        step: The number of steps from the first state.
+        relative_l2: The mean over trajectories and fields. It is infinite after a blow-up.
+        persistence: The same for always answering with the first state.
+    """
+
+    step: int
+    relative_l2: float
+    persistence: float
+
+
+@final
+@dataclass(frozen=True)
+class Score:
+    """Relative L² errors, with quadrature weights, on the test set at one resolution.
+
+    A sample's error is ‖predicted − truth‖ / ‖truth‖. With several fields it is the mean of
+    theirs, and a declared vector or tensor is one field.
+
+    Attributes:
+        relative_l2: The mean over samples.
+        ratio_to_mean: The model's absolute error over the mean training output's, for each field
+            and then averaged. No unit or offset changes it. At 1, the model has learnt nothing.
+        mean_baseline: The `relative_l2` of always answering with the mean training output.
+        median: The median over samples.
+        worst: The largest over samples.
+        resolution: The shape of the outputs' mesh.
+        samples: The number of pairs scored.
+        seen_in_training: Test pairs left out because they are also in the training data.
+        by_channel: Each channel's own error, where there are several.
+        by_field: Each field's error, where the fields are not just the channels.
+        by_step: For trajectories, the errors of a rollout from each one's first state.
+        seen_trajectories: Trajectories left out of `by_step` because training saw a step of them.
+        data_changed: Whether the spec's training data differ from those that training read.
+    """
+
+    relative_l2: float
+    ratio_to_mean: float
+    mean_baseline: float
+    median: float
+    worst: float
+    resolution: tuple[int, ...]
+    samples: int
+    seen_in_training: int = 0
+    by_channel: dict[str, float] = field(default_factory=dict)
+    by_field: dict[str, float] = field(default_factory=dict)
+    by_step: list[StepScore] = field(default_factory=list)
+    seen_trajectories: int = 0
+    data_changed: bool = False
+
+    def columns(self) -> list[tuple[str, str | int | float]]:
+        """Its main figures, each with its heading."""
+        return [
+            ("resolution", "x".join(map(str, self.resolution)) or "-"),
+            ("test samples", self.samples),
+            ("relative L2", self.relative_l2),
+            ("ratio to mean", self.ratio_to_mean),
+            ("median", self.median),
+            ("worst", self.worst),
+            ("training mean", self.mean_baseline),
+            *(self.by_channel | self.by_field).items(),
+        ]
+
+    def notes(self) -> list[str]:
+        """Sentences on what was left out or has changed."""
+        notes = []
+        if self.data_changed:
+            notes.append("The data have changed since training, so the test set is another.")
+        if self.seen_in_training:
+            count = self.seen_in_training
+            notes.append(f"Left out: {count} test pairs that are also in the training data.")
+        if self.seen_trajectories:
+            count = self.seen_trajectories
+            notes.append(f"Not rolled out: {count} test trajectories with steps that training saw.")
+        return notes
+
+    def _repr_html_(self) -> str:
+        rows = self.columns()
+        if self.by_step:
+            last = self.by_step[-1]
+            rows.append((f"relative L2 after {last.step} steps", last.relative_l2))
+        return html_table("Test errors", rows, self.notes())
