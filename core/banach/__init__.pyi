@@ -1,6 +1,5 @@
 from .components.base import Component as Component
 from .components.choice import Choice as Choice
-from .components.laws import Law as Law
 from .components.learning import Loss as Loss, Objective as Objective, Optimizer as Optimizer
 from .components.registry import hookimpl as hookimpl, installed as installed
 from .components.sources import Source as Source, Symmetry as Symmetry
@@ -30,6 +29,7 @@ from .spaces.types import Field as Field, Particles as Particles, Vector as Vect
 from .spec.loading import load_spec as load_spec
 from .spec.model import Spec as Spec
 from .spec.schema import json_schema as json_schema
+from .tools.check.law import Law as Law
 from .tools.check.runner import check as check, check_model as check_model
 from .tools.experiments.comparison import compare as compare
 from .tools.experiments.sweeps import study as study

@@ -2,7 +2,11 @@
 
 from banach import Component, hookimpl
 from banach_plugins.hamilton_jacobi.components import COMPONENTS as HJ_NET
-from banach_plugins.laws import LAWS
+from banach_plugins.laws.algebra.settings import ALGEBRA_LAWS
+from banach_plugins.laws.geometry.settings import GEOMETRY_LAWS
+from banach_plugins.laws.sources.settings import SOURCE_LAWS
+from banach_plugins.laws.training.settings import TRAINING_LAWS
+from banach_plugins.laws.universal.settings import UNIVERSAL_LAWS
 from banach_plugins.measures.settings import Hypercube, Manifold
 from banach_plugins.readers.settings import READERS
 from banach_plugins.sources.burgers.settings import Burgers
@@ -51,7 +55,11 @@ def banach_components() -> list[type[Component]]:
         *(Supervised, Multiresolution, CoarseToFine, L2, H1, AdamW, Soap),
         *READERS,
         *WRITERS,
-        *LAWS,
+        *UNIVERSAL_LAWS,
+        *TRAINING_LAWS,
+        *ALGEBRA_LAWS,
+        *GEOMETRY_LAWS,
+        *SOURCE_LAWS,
         Mls,
         PolynomialReproduction,
         ApproximationOrder,

@@ -11,7 +11,7 @@ from banach import BanachError, installed, load_spec
 from banach.components.stages import STAGES
 from banach.expressions import Expression
 from banach.spec.bundled import bundled_specs
-from banach.tools.check.drawing import draw_specs
+from banach.tools.check.random_specs import draw_specs
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=500)
 RESOLVED = [load_spec(name).model_dump(mode="json") for name in bundled_specs()]

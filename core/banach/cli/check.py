@@ -20,7 +20,7 @@ from banach.spec.document import parse
 from banach.spec.loading import load_spec
 
 if TYPE_CHECKING:
-    from banach.tools.check.runner import Search, Verdict
+    from banach.tools.check.counterexamples import CheckOptions, Verdict
 
 Failure = dict[str, Any]
 
@@ -52,79 +52,96 @@ def check(
     if case and not (isinstance(replayed, dict) and law):
         raise BanachError("expected a mapping, and a --law to test it on", place="--case")
     prefer_quick_compilation()
-    from banach.tools.check.runner import Search
+    from banach.tools.check.counterexamples import CheckOptions
 
-    search = Search(examples, seed, law, subject, replayed)
+    options = CheckOptions(examples, seed, law, subject, replayed)
     if target:
-        result, failures = _check_one(target, overrides or [], search, as_json)
+        result, failures = _check_one(target, overrides or [], options, as_json)
     else:
-        result, failures = _check_many(search, combinations, laws, plugin, as_json)
+        result, failures = _check_many(options, combinations, laws, plugin, as_json)
     if as_json:
         print_json({"passed": not failures, **result, "failures": failures})
-    for failure in [] if as_json else failures:
-        print(f"\nThe {failure['subject']} breaks '{failure['law']}': {failure['reason']}")
-        print(f"  counterexample: {json.dumps(failure['case'])}\n  replay: {failure['replay']}")
+    else:
+        for failure in failures:
+            print(f"\nThe {failure['subject']} breaks '{failure['law']}': {failure['reason']}")
+            print(f"  counterexample: {json.dumps(failure['case'])}")
+            print(f"  replay: {failure['replay']}")
     if failures:
         raise typer.Exit(1)
 
 
 def _check_one(
-    target: str, overrides: list[str], search: "Search", as_json: bool
+    target: str, overrides: list[str], options: "CheckOptions", as_json: bool
 ) -> tuple[dict[str, Any], list[Failure]]:
+    """Check a spec or a model. Returns the result for `--json`, and the failures."""
     from banach.tools.check.runner import check, check_model
 
     # A folder that merely shares a bundled spec's name is not a model.
-    is_spec = target in bundled_specs() and not Path(target, "manifest.json").exists()
-    if Path(target).is_dir() and not is_spec:
-        verdicts = check_model(target, overrides, search)
+    is_bundled = target in bundled_specs() and not Path(target, "manifest.json").exists()
+    if Path(target).is_dir() and not is_bundled:
+        verdicts = check_model(target, overrides, options)
     else:
-        verdicts = check(load_spec(target, overrides), search)
+        verdicts = check(load_spec(target, overrides), options)
     if not as_json:
-        laws = dict.fromkeys(verdict.law for verdict in verdicts)
-        rows = ([law, *(_shown(v.status) for v in verdicts if v.law == law)] for law in laws)
-        print_table(rows, ("law", *dict.fromkeys(verdict.subject for verdict in verdicts)))
-        for reason in dict.fromkeys(v.reason for v in verdicts if v.status == "refused"):
-            print(f"Refused: {reason}")
-    return {"verdicts": list(map(asdict, verdicts))}, _failures(verdicts, target, overrides)
+        _print_verdicts(verdicts)
+    result = {"verdicts": [asdict(verdict) for verdict in verdicts]}
+    return result, _failures(verdicts, target, overrides)
+
+
+def _print_verdicts(verdicts: "list[Verdict]") -> None:
+    """Print a table with a row for each law and a column for each subject."""
+    subjects = dict.fromkeys(verdict.subject for verdict in verdicts)
+    statuses: dict[str, list[str]] = {}
+    for verdict in verdicts:
+        shown = "FAILED" if verdict.status == "failed" else verdict.status
+        statuses.setdefault(verdict.law, []).append(shown)
+    print_table([[law, *row] for law, row in statuses.items()], ("law", *subjects))
+    refusals = [verdict.reason for verdict in verdicts if verdict.status == "refused"]
+    for reason in dict.fromkeys(refusals):
+        print(f"Refused: {reason}")
 
 
 def _check_many(
-    search: "Search", combinations: int, laws: int, plugin: str | None, as_json: bool
+    options: "CheckOptions", combinations: int, laws: int, plugin: str | None, as_json: bool
 ) -> tuple[dict[str, Any], list[Failure]]:
-    from banach.tools.check.survey import survey
+    """Check random specs. Returns the result for `--json`, and the failures."""
+    from banach.tools.check.combinations import check_combinations
 
-    tally: dict[str, Counter[str]] = {law: Counter() for law in installed().kinds("law")}
-    failures, drawn = [], 0
-    for spec, verdicts in survey(
-        installed(), search, combinations=combinations, laws=laws, plugin=plugin
+    counts: dict[str, Counter[str]] = {law: Counter() for law in installed().kinds("law")}
+    failures = []
+    drawn = 0
+    # To replay a failure, every section is overridden, so any bundled spec serves as the base.
+    base = next(iter(bundled_specs()))
+    for sections, verdicts in check_combinations(
+        installed(), options, combinations=combinations, laws=laws, plugin=plugin
     ):
         drawn += 1
         for verdict in verdicts:
-            tally[verdict.law][verdict.status] += 1
-        # Every section is replaced, so any bundled spec serves as the base.
-        changes = [f"{key}={json.dumps(value)}" for key, value in spec.items()]
-        found = _failures(verdicts, next(iter(bundled_specs())), changes)
-        for failure in found:  # a long run's user need not wait for its end
+            counts[verdict.law][verdict.status] += 1
+        overrides = [f"{key}={json.dumps(value)}" for key, value in sections.items()]
+        for failure in _failures(verdicts, base, overrides):
+            # Shown at once, since the whole run may take long.
             print(f"{failure['law']} failed: {failure['replay']}", file=sys.stderr)
-        failures += found
+            failures.append(failure)
     if not drawn:
         raise BanachError("no combination fits these stages", hint="check a spec that uses them")
     if not as_json:
         statuses = ("passed", "failed", "refused")
-        rows = ([law, *(counts[s] for s in statuses)] for law, counts in tally.items())
+        rows = [[law, *(count[status] for status in statuses)] for law, count in counts.items()]
         print_table(rows, ("law", *statuses))
         print(f"Checked {drawn} combinations.")
-    return {"combinations": drawn, "laws": tally}, failures
+    return {"combinations": drawn, "laws": counts}, failures
 
 
 def _failures(verdicts: "list[Verdict]", target: str, overrides: list[str]) -> list[Failure]:
-    def replay(verdict: "Verdict") -> str:
-        words = ["banach", "check", target, *(f"--set={change}" for change in overrides)]
+    """The failed verdicts, each with a command that replays it."""
+    failures = []
+    for verdict in verdicts:
+        if verdict.status != "failed":
+            continue
+        words = ["banach", "check", target, *(f"--set={override}" for override in overrides)]
         words += ["--law", verdict.law, "--subject", verdict.subject]
-        return shlex.join(words + ["--case", json.dumps(verdict.case)] * bool(verdict.case))
-
-    return [asdict(v) | {"replay": replay(v)} for v in verdicts if v.status == "failed"]
-
-
-def _shown(status: str) -> str:
-    return status.upper() if status == "failed" else status
+        if verdict.case:
+            words += ["--case", json.dumps(verdict.case)]
+        failures.append(asdict(verdict) | {"replay": shlex.join(words)})
+    return failures

@@ -1,5 +1,5 @@
 from .arrays import StoredArray as StoredArray, StoredArrays as StoredArrays, parts_of as parts_of
-from .laws import Case as Case, Claim as Claim
+from .claims import Case as Case, Claim as Claim
 from .registry import Registry as Registry
 from .sources import Problem as Problem
 from .stages import Candidate as Candidate, Recipe as Recipe, Signature as Signature, Site as Site

@@ -10,7 +10,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, final
 
 from banach.components.base import Component
-from banach.components.laws import Claim
+from banach.components.claims import Claim
 from banach.components.sources import Problem
 from banach.errors import BanachError
 from banach.spaces.types import Field, Form, Type
@@ -148,6 +148,9 @@ class Stage(Component):
 
     #: Whether gradient descent changes the stage. If not, its module's `fit` alone determines it.
     trainable: ClassVar[bool] = True
+    #: Whether the stage needs values in their physical units, as one that solves an equation does.
+    #: An operator with such a stage is not held to the `units` law.
+    physical_units: ClassVar[bool] = False
 
     def resolved(self, site: Site[Any, Any]) -> Self:
         """These settings, with each default that depends on the problem or the data written out.
@@ -175,6 +178,13 @@ class Encoder(Stage):
     role = "encoder"
     #: The forms of input that it takes.
     forms: ClassVar[tuple[Form, ...]] = ("grid",)
+
+    def example_scale(self, problem: Problem) -> float:
+        """The size of the random inputs that `banach check` tries.
+
+        Only an encoder that works in physical units, and takes no large inputs, need change it.
+        """
+        return 1.0
 
     @abstractmethod
     def output_type(self, problem: Problem) -> Type:

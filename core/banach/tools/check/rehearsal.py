@@ -3,20 +3,21 @@
 import jax
 import numpy as np
 
+from banach.data.pairs import Pairs
 from banach.geometry.grids import Floats
+from banach.model.building import build, fit, sampling_of
 from banach.operator.applying import apply_to_all
 from banach.runtime.devices import running_on
 from banach.spec.model import Spec
-from banach.tools.check.specimens import fitted, stand_in_pairs
 from banach.training.phases import Lesson
 from banach.training.step import Step
 
 
-def rehearse(spec: Spec) -> dict[str, Floats]:
+def one_step(spec: Spec, pairs: Pairs) -> dict[str, Floats]:
     """Build and fit, then take a step of each phase or, with no weights, predict."""
     spec, results = spec.with_training(batch_size=1), {}
     with running_on(spec.hardware):
-        operator = fitted(spec, pairs := stand_in_pairs(spec))
+        operator = fit(build(spec, sampling_of(pairs)), pairs)
         for phase in spec.training.objective.phases(Lesson(spec, pairs, pairs[:0], pairs[:0])):
             if jax.tree.leaves((step := Step(operator, phase)).weights):
                 weights, _, loss = step(step.weights, step.initial_state(), phase.batch(0), 0.5)

@@ -1,21 +1,13 @@
-"""Searches for a counterexample to each law that a subject claims."""
+"""Tests every law that applies to a spec or a trained model."""
 
-import random
-import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal, final
+from typing import Any
 
-import hypothesis
 import jax
-from hypothesis import strategies
-from hypothesis.errors import NoSuchExample
 
-from banach.components.laws import Case, Law
-from banach.errors import BanachError, RefusalError, suggest
+from banach.errors import BanachError, suggest
 from banach.model.model import load
 from banach.model.saving import Folder
 from banach.progress import progress_bar
@@ -23,178 +15,125 @@ from banach.runtime.batching import available_cores, calls_lapack
 from banach.runtime.devices import running_on
 from banach.runtime.hardware import Hardware
 from banach.spec.model import Spec
-from banach.tools.check.examples import Smooth
-from banach.tools.check.specimens import (
-    fitted,
-    randomised,
-    stand_in_inputs,
-    stand_in_pairs,
-    subjects_of,
-)
+from banach.tools.check.counterexamples import CheckOptions, LawTest, Verdict, run_test
+from banach.tools.check.law import Law
+from banach.tools.check.preparation import random_operator, subjects_of
+from banach.tools.check.random_functions import RandomFunctions
 from banach.tools.check.subjects import Subject
+from banach.tools.check.synthetic_data import synthetic_inputs
 
-Status = Literal["passed", "failed", "refused", "not claimed"]
-Trial = tuple[Law, Subject]
-
-_LIBRARIES = {"jax", "equinox", "numpy"}
+_MOST_THREADS = 4
 
 
-@final
-@dataclass(frozen=True)
-class Verdict:
-    """One law on one subject. It is `refused` if the subject declined every example."""
+def check(spec: Spec, options: CheckOptions | None = None) -> list[Verdict]:
+    """Test the laws on a spec's stages, with random weights. None of the spec's data are read.
 
-    law: str
-    subject: str
-    status: Status
-    reason: str = ""
-    #: The simplest failing case found.
-    case: Case | None = None
+    Args:
+        spec: A spec from `load_spec`.
+        options: Which laws to test, and on how many cases. By default, all on four.
 
-
-@final
-@dataclass(frozen=True)
-class Search:
-    """Which laws to test, and how hard."""
-
-    examples: int = 4
-    seed: int = 0
-    law: str | None = None
-    subject: str | None = None
-    #: Test this one case, in place of drawn ones.
-    case: Case | None = None
-    #: Narrows the claimed trials further.
-    choose: Callable[[list[Trial]], list[Trial]] | None = None
-
-
-def check(spec: Spec, search: Search | None = None) -> list[Verdict]:
-    """Test a spec's stages with random weights. No data are read, and nothing is trained."""
-    with spec.locating(), _exactly(spec):
-        operator = randomised(fitted(spec, stand_in_pairs(spec)))
-        return _judge_all(subjects_of(spec, operator, stand_in_inputs(spec)), search or Search())
+    Returns:
+        A verdict for each law on each stage, the operator and the source.
+    """
+    with spec.locating(), _compiling_quickly(), running_on(_double_precision(spec)):
+        subjects = subjects_of(spec, random_operator(spec), synthetic_inputs(spec))
+        return _check_subjects(subjects, options or CheckOptions())
 
 
 def check_model(
-    folder: Folder, overrides: Sequence[str] = (), search: Search | None = None
+    folder: Folder, overrides: Sequence[str] = (), options: CheckOptions | None = None
 ) -> list[Verdict]:
-    """Test a trained model, on inputs in its training data's units."""
+    """Test the laws on a trained model, with inputs in the units of its training data.
+
+    Args:
+        folder: Where the model is saved.
+        overrides: Changes to its spec, each as `key.path=value`.
+        options: Which laws to test, and on how many cases. By default, all on four.
+
+    Returns:
+        A verdict for each law on each stage, the operator and the source.
+    """
     model = load(folder, [*overrides, "hardware.precision=float64"])
-    with _exactly(model.spec):
-        mean, deviation = model.metadata.trust.arrays["moments"]
-        inputs = Smooth(model.spec.problem.input, mean, deviation / 2)
-        return _judge_all(subjects_of(model.spec, model.operator, inputs), search or Search())
+    mean, deviation = model.metadata.trust.arrays["moments"]
+    inputs = RandomFunctions(model.spec.problem.input, mean, deviation / 2)
+    with _compiling_quickly(), running_on(_double_precision(model.spec)):
+        subjects = subjects_of(model.spec, model.operator, inputs)
+        return _check_subjects(subjects, options or CheckOptions())
 
 
 @contextmanager
-def _exactly(spec: Spec) -> Iterator[None]:
-    """In double precision, and compiled quickly, since each program runs only a few times."""
+def _compiling_quickly() -> Iterator[None]:
+    """Skip most of the compiler's work, since each program runs only a few times."""
     flag = "jax_disable_most_optimizations"
     before = jax.config.read(flag)
     jax.config.update(flag, True)
     try:
-        with running_on(_in_double(spec)):
-            yield
+        yield
     finally:
         jax.config.update(flag, before)
 
 
-def _in_double(spec: Spec) -> Hardware:
+def _double_precision(spec: Spec) -> Hardware:
     return spec.hardware.model_copy(update={"precision": "float64"})
 
 
-def _judge_all(subjects: list[Subject], search: Search) -> list[Verdict]:
-    laws: dict[str, Any] = subjects[0].spec.registry.kinds(Law.role)
-    names = [subject.name for subject in subjects]
-    for option, chosen, known in (("law", search.law, laws), ("subject", search.subject, names)):
-        if chosen is not None and chosen not in known:
-            hint = suggest(chosen, known, f"{option}s")
-            raise BanachError(f"unknown {option} {chosen!r}", hint=hint)
-    trials = [
-        (subject.claims.get(kind) or law(), subject)
-        for kind, law in laws.items()
-        for subject in subjects
-        if search.law in (None, kind) and search.subject in (None, subject.name)
-    ]
-    claimed = [(law, subject) for law, subject in trials if law.is_claimed(subject)]
-    if search.choose:
-        return [_judge(*trial, search) for trial in search.choose(claimed)]
-    verdicts = {(law.kind, s.name): Verdict(law.kind, s.name, "not claimed") for law, s in trials}
-
-    def judge(trial: Trial) -> Verdict:
-        with running_on(_in_double(trial[1].spec)):
-            return _judge(*trial, search)
-
-    # Most of the time goes on compiling, which threads can share.
-    with progress_bar("Checking") as show, ThreadPoolExecutor(_threads(subjects)) as pool:
-        try:
-            for done, verdict in enumerate(pool.map(judge, claimed), 1):
-                verdicts[verdict.law, verdict.subject] = verdict
-                show(done / len(claimed), verdict.law)
-        finally:
-            pool.shutdown(cancel_futures=True)
+def _check_subjects(subjects: list[Subject], options: CheckOptions) -> list[Verdict]:
+    tests = _all_tests(subjects, options)
+    claimed = [test for test in tests if test.law.is_claimed(test.subject)]
+    if options.choose:
+        return [run_test(test, options) for test in options.choose(claimed)]
+    verdicts = {}
+    for law, subject in tests:
+        verdicts[law.kind, subject.name] = Verdict(law.kind, subject.name, "not claimed")
+    for verdict in _run_in_threads(claimed, options, _thread_count(subjects)):
+        verdicts[verdict.law, verdict.subject] = verdict
     return list(verdicts.values())
 
 
-def _threads(subjects: list[Subject]) -> int:
-    (whole,) = (subject for subject in subjects if subject.stages)
+def _all_tests(subjects: list[Subject], options: CheckOptions) -> list[LawTest]:
+    """Each installed law with each subject, unless the options name one law or subject."""
+    laws: dict[str, Any] = subjects[0].spec.registry.kinds(Law.role)
+    _check_known("law", options.law, laws)
+    _check_known("subject", options.subject, [subject.name for subject in subjects])
+    tests = []
+    for kind, law_class in laws.items():
+        for subject in subjects:
+            if options.law in (None, kind) and options.subject in (None, subject.name):
+                law: Any = subject.claims.get(kind) or law_class()
+                tests.append(LawTest(law, subject))
+    return tests
+
+
+def _check_known(what: str, name: str | None, known: Collection[str]) -> None:
+    if name is not None and name not in known:
+        raise BanachError(f"unknown {what} {name!r}", hint=suggest(name, known, f"{what}s"))
+
+
+def _run_in_threads(tests: list[LawTest], options: CheckOptions, threads: int) -> list[Verdict]:
+    """Most of the time goes on compiling, which several threads can do at once."""
+
+    def run(test: LawTest) -> Verdict:
+        with running_on(_double_precision(test.subject.spec)):  # JAX's settings are per thread
+            return run_test(test, options)
+
+    verdicts = []
+    with progress_bar("Checking") as show, ThreadPoolExecutor(threads) as pool:
+        try:
+            for verdict in pool.map(run, tests):
+                verdicts.append(verdict)
+                show(len(verdicts) / len(tests), verdict.law)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return verdicts
+
+
+def _thread_count(subjects: list[Subject]) -> int:
+    """One if the operator calls LAPACK, which can deadlock when programs run side by side."""
+    operator = next(subject for subject in subjects if subject.is_operator)
     try:
-        example = whole.example({"seed": 0, "waves": 1})
-        alone = calls_lapack(whole.module, example, whole.site.sampling.output)
+        example = operator.example({"seed": 0, "waves": 1})
+        if calls_lapack(operator.module, example, operator.site.sampling.output):
+            return 1
     except Exception:  # the laws will say what is wrong with it
-        alone = True
-    return 1 if alone else min(available_cores(), 4)
-
-
-def _judge(law: Law, subject: Subject, search: Search) -> Verdict:
-    outcomes: dict[str, tuple[Status, str]] = {}
-
-    def fails(case: Case) -> bool:
-        if repr(case) not in outcomes:
-            outcomes[repr(case)] = _attempt(law, subject, case)
-        return outcomes[repr(case)][0] == "failed"
-
-    cases = law.strategies(subject)
-    if search.case is None:
-        counterexample = _find(strategies.fixed_dictionaries(cases), fails, search)
-    elif search.case.keys() == cases.keys():
-        counterexample = search.case if fails(search.case) else None
-    else:
-        raise BanachError(f"expected a case with the keys {', '.join(cases)}", place="--case")
-    if counterexample is not None:
-        return Verdict(law.kind, subject.name, *outcomes[repr(counterexample)], counterexample)
-    return Verdict(law.kind, subject.name, *min(outcomes.values()))  # passed, if any case did
-
-
-def _find(cases: Any, fails: Callable[[Case], bool], search: Search) -> Case | None:
-    settings = hypothesis.settings(
-        max_examples=search.examples,
-        database=None,
-        deadline=None,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-    )
-    try:
-        found: Case = hypothesis.find(
-            cases, fails, settings=settings, random=random.Random(search.seed)
-        )
-    except NoSuchExample:
-        return None
-    return found
-
-
-def _attempt(law: Law, subject: Subject, case: Case) -> tuple[Status, str]:
-    try:
-        law.verify(subject, case)
-    except RefusalError as refusal:
-        return "refused", refusal.message
-    except Exception as error:  # a stage that crashes breaks the law too
-        return "failed", describe(error)
-    return "passed", ""
-
-
-def describe(error: Exception) -> str:
-    if isinstance(error, AssertionError) and str(error):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if not _LIBRARIES & set(Path(frame.filename).parts)]
-    summary = str(error).strip().partition("\n")[0][:300]
-    return f"{type(error).__name__} at {own[-1].filename}:{own[-1].lineno}: {summary}"
+        return 1
+    return min(available_cores(), _MOST_THREADS)

@@ -9,38 +9,53 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from banach.components.laws import Case, Law
+from banach.components.base import Component
+from banach.components.claims import Case
 from banach.components.stages import STAGES, Site
-from banach.geometry.grids import Floats, Grid
+from banach.geometry.grids import Grid
 from banach.geometry.sampled import Mesh, Sampled, Value
 from banach.runtime.refusals import raising_refusals
 from banach.spaces.types import Vector
 from banach.spec.model import Spec
-from banach.tools.check.examples import Smooth, mesh_of
+from banach.tools.check.meshes import mesh_of
+from banach.tools.check.random_functions import RandomFunctions
+
+#: Larger than any drawn seed, so that a case's other inputs are no other case's first one.
+_SEED_STRIDE = 100_003
 
 
 @final
 @dataclass(frozen=True)
 class Subject:
-    """A built module in double precision, and a supply of inputs for it."""
+    """A stage, an operator or a source, built in double precision, with inputs to try it on.
 
-    #: A stage's role, `operator` or `source`.
+    Attributes:
+        name: `encoder`, `approximator`, `decoder`, `operator` or `source`.
+        spec: The spec that it is part of.
+        site: Its input and output types, the problem, and the shape of the training data.
+        module: The Equinox module. A source has none.
+        claims: The laws that a stage claims, by kind, with the settings that it gave them.
+        functions: Functions in its input space, if its input is a `Field`.
+        upstream: Gives the input of a case, if only the stage before it can make that type.
+        stages: An operator's three stages.
+    """
+
     name: str
     spec: Spec
     site: Site[Any, Any]
     module: Any = None
-    #: The laws that it claims, by kind, with the settings that it gave them.
-    claims: Mapping[str, Law] = field(default_factory=dict)
-    #: Functions in its input space, if that is a `Field`.
-    functions: Smooth | None = None
-    #: Makes inputs of a type that only an earlier stage can.
+    claims: Mapping[str, Component] = field(default_factory=dict)
+    functions: RandomFunctions | None = None
     upstream: Callable[[Case], Value] | None = None
-    #: An operator's three.
     stages: tuple["Subject", ...] = ()
 
     @property
     def is_stage(self) -> bool:
         return self.name in STAGES
+
+    @property
+    def is_operator(self) -> bool:
+        return self.name == "operator"
 
     @property
     def component(self) -> Any:
@@ -49,14 +64,26 @@ class Subject:
 
     @property
     def shapes(self) -> tuple[tuple[int, ...], ...]:
-        """The training grid's shape, and one that is odd and unequal."""
+        """Two shapes of grid: the training inputs', and one whose sizes are odd and unequal."""
         mesh = self.site.sampling.input
-        trained = mesh.shape if isinstance(mesh, Grid) else _like_a_grid(mesh)
-        return trained, tuple(size + 1 + size % 2 + 2 * index for index, size in enumerate(trained))
+        if isinstance(mesh, Grid):
+            trained = mesh.shape
+        else:
+            dimension = mesh.domain.dimension
+            trained = (max(2, round(mesh.size ** (1 / dimension))),) * dimension
+        odd = tuple(_next_odd(size) + 2 * index for index, size in enumerate(trained))
+        return trained, odd
 
     def example(self, case: Case, mesh: Mesh | None = None, *, other: int = 0) -> Any:
-        """The case's input, or an `other` one. A field is on `mesh`, or else the case's shape."""
-        seed, space = case["seed"] + 100_003 * other, self.site.input
+        """An input for the subject.
+
+        Args:
+            case: Has the input's `seed` and `waves`, and may have the `shape` of its grid.
+            mesh: Where to sample an input that is a field, in place of the case's grid.
+            other: Above 0, the number of a further input for the same case.
+        """
+        seed = case["seed"] + _SEED_STRIDE * other
+        space = self.site.input
         if isinstance(space, Vector):
             return jnp.asarray(np.random.default_rng(seed).standard_normal(space.size) / 2)
         if self.upstream:
@@ -67,43 +94,33 @@ class Subject:
         return Sampled(jnp.asarray(self.functions.values(mesh, seed, case["waves"])), mesh)
 
     def arguments(self, value: Value, query: Mesh | None = None) -> tuple[Any, ...]:
-        """What the module is called with. A decoder's query defaults to the training outputs'."""
-        return (value, query or self.site.sampling.output) if self.name == "decoder" else (value,)
+        """What a stage's module is called with. The default query is the training outputs' mesh."""
+        if self.name == "decoder":
+            return value, query or self.site.sampling.output
+        return (value,)
 
     def __call__(self, value: Value, query: Mesh | None = None, *, module: Any = None) -> Any:
-        """The compiled result, of the subject's module or of a changed copy."""
-        for stage in self.stages:
-            value = stage(value, query)
-        if self.stages:
+        """Apply the compiled stage or operator.
+
+        Args:
+            value: The input.
+            query: Where a decoder or an operator gives its output.
+            module: A changed copy of the stage's module, to apply in its place.
+        """
+        if self.is_operator:
+            # Stage by stage, which reuses the programs that the stages' own laws compiled.
+            for stage in self.stages:
+                value = stage(value, query)
             return value
         with raising_refusals():
             result = _call(module or self.module, *self.arguments(value, query))
             return jax.block_until_ready(result)
 
 
-def _like_a_grid(mesh: Mesh) -> tuple[int, ...]:
-    return (max(2, round(mesh.size ** (1 / mesh.domain.dimension))),) * mesh.domain.dimension
+def _next_odd(number: int) -> int:
+    return number + 2 if number % 2 else number + 1
 
 
 @eqx.filter_jit
 def _call(module: Any, *arguments: Any) -> Any:
     return module(*arguments)
-
-
-def values_of(value: Any) -> Floats:
-    return np.asarray(value.values if isinstance(value, Sampled) else value)
-
-
-def with_values(value: Value, values: Any) -> Value:
-    array = jnp.asarray(values)
-    return value.with_values(array) if isinstance(value, Sampled) else array
-
-
-def assert_close(found: Any, expected: Any, what: str, tolerance: float = 1e-8) -> None:
-    """Raise an `AssertionError` unless the two agree, relative to the larger."""
-    found, expected = values_of(found), values_of(expected)
-    if found.shape != expected.shape:
-        raise AssertionError(f"{what}: shape {found.shape} differs from {expected.shape}")
-    gap, size = np.abs(found - expected).max(), max(np.abs(found).max(), np.abs(expected).max())
-    if not gap <= tolerance * size:
-        raise AssertionError(f"{what}: off by {gap / size:.2g} of its size")

@@ -28,6 +28,7 @@ class Characteristics(Encoder):
 
     kind = "characteristics"
     trainable = False
+    physical_units = True
 
     points: Annotated[Resolution, Ge(8)] | None = None
     """Particles on each axis. By default 256, 128 or 48 in one, two or three dimensions."""
@@ -53,6 +54,11 @@ class Characteristics(Encoder):
             message = f"{count:,} particles are past the limit of {_MAX_PARTICLES:,}"
             raise BanachError(message, hint="`points` counts each axis", key=("points",))
         return particles_on(space.domain)
+
+    def example_scale(self, problem: Problem) -> float:
+        """Particles move by the input's slope, so a steep input would make them cross."""
+        shortest = min(axis.length for axis in problem.input.domain.axes)
+        return 0.05 * (shortest / math.tau) ** 2
 
     def claims(self, site: Site[Field, Particles]) -> list[Claim]:
         return ["refinement", *["affine"] * (not self.denoise)]

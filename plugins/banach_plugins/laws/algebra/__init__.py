@@ -1,0 +1,1 @@
+"""Laws of linear algebra, which a stage may claim."""

@@ -1,0 +1,1 @@
+"""Laws about where functions are sampled."""

@@ -1,0 +1,1 @@
+"""Laws that sources of data must obey."""

@@ -1,0 +1,1 @@
+"""Laws about training a whole operator."""

@@ -1,0 +1,43 @@
+"""The statements of the laws about training a whole operator."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, final
+
+from banach import GeneratedSource, Law
+from banach.components import Case
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+    from banach.testing import Subject
+
+
+@final
+class TrainingStep(Law):
+    """The operator builds in the spec's precision, and takes a finite training step.
+
+    Stored data may be on a stretched grid, or at points of unequal weight, so those are tried too.
+    """
+
+    kind = "training-step"
+
+    def is_claimed(self, subject: Subject) -> bool:
+        return subject.is_operator
+
+    def strategies(self, subject: Subject) -> dict[str, SearchStrategy[Any]]:
+        from hypothesis.strategies import booleans, just
+
+        # Generated data are always on even grids, and symmetries may need them to be.
+        problem = subject.site.problem
+        if isinstance(problem.source, GeneratedSource) or problem.symmetries:
+            return {"uneven": just(False)}
+        return {"uneven": booleans()}
+
+    def verify(self, subject: Subject, case: Case) -> None:
+        from banach_plugins.laws.training.modules import check_training_step
+
+        check_training_step(subject, case)
+
+
+TRAINING_LAWS = (TrainingStep,)

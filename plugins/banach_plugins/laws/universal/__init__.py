@@ -1,0 +1,1 @@
+"""Laws that every stage must obey."""
