@@ -62,12 +62,17 @@ def integral(weight, u):
     return weight * jnp.sum(u.values * u.weights)
 
 
+def integral_on_even_grids(weight, u):
+    assert not u.grid.stretched, "the grid is stretched"
+    return integral(weight, u)
+
+
 def low_pass(u, *, padding=0, centred_by=jnp.fft.ifftshift):
     """Keeps |k| <= 2 of a centred spectrum. `fftshift` undoes itself only on even sizes."""
     size = u.values.shape[-1] + padding
     spectrum = jnp.fft.fftshift(jnp.fft.fft(u.values * u.weights * u.mesh.size, size), -1)
     kept = abs(np.arange(size) - size // 2) <= 2
-    return jnp.fft.ifft(centred_by(spectrum * kept, -1)).real[:, : u.mesh.size]
+    return jnp.fft.ifft(centred_by(jnp.where(kept, spectrum, 0), -1)).real[:, : u.mesh.size]
 
 
 @jax.custom_batching.custom_vmap
@@ -142,3 +147,49 @@ class Lossy(banach.Decoder):
 
     def build(self, site, key):
         return Smoothing(Grid(site.output.domain, (12,)))
+
+
+class Evaluated(banach.DecoderModule):
+    function: Callable = eqx.field(static=True)
+
+    def __call__(self, latent, query):
+        return Sampled(latent[0] * self.function(query)[None], query)
+
+
+def decoder(function):
+    """A decoder of one number on one axis, which gives that multiple of `function(query)`."""
+
+    class Stage(banach.Decoder):
+        kind = "broken"
+        trainable = False
+
+        def input_type(self, problem, encoded):
+            return Vector(1)
+
+        def build(self, site, key):
+            return Evaluated(function)
+
+    return Stage()
+
+
+def wave(query):
+    return jnp.sin(2 * np.pi * query.fractions[0])
+
+
+def wave_as_if_even(query):
+    """Forgets that a grid may be stretched."""
+    return wave(Grid(query.domain, query.shape) if isinstance(query, Grid) else query)
+
+
+def wave_half_a_cell_off(query):
+    offset = 0.5 / query.size if isinstance(query, Grid) else 0
+    return jnp.sin(2 * np.pi * (query.fractions[0] + offset))
+
+
+def wave_scaled_by_its_query(query):
+    return wave(query) / abs(wave(query)).max()
+
+
+def staircase(query):
+    """No fault: it jumps at points of the training grid, where rounding picks the side."""
+    return jnp.floor(16 * query.fractions[0])

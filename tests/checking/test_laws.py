@@ -6,15 +6,19 @@ import broken_stages as broken
 import jax
 import jax.numpy as jnp
 import pytest
-from broken_stages import approximator, encoder, integral, low_pass
+from broken_sources import Heat
+from broken_stages import approximator, decoder, encoder, integral, low_pass
 
 import banach
 from banach.testing import SPACES, assert_laws, verdicts_on
+from banach_plugins.stages.mlp.settings import Mlp
+from banach_plugins.stages.pca.settings import PcaDecoder
 from support import write_problem
 
 CIRCLE, INTERVAL, _ = SPACES
 ODD_FAULT = partial(low_pass, centred_by=jnp.fft.fftshift)
 
+# Each fault has the law that catches it, and the stage or source that has it.
 FAULTS = {
     "a wrong size": ("shapes", encoder(lambda w, u: integral(w, u)[:2])),
     "a per-pixel normaliser": ("shapes", broken.PerPixelNormaliser()),
@@ -37,6 +41,21 @@ FAULTS = {
     "the same, shifted": ("shift-equivariance", approximator(ODD_FAULT, "shift-equivariance")),
     "a sum for an integral": ("refinement", encoder(lambda w, u: w * u.values.sum(), "refinement")),
     "the first point": ("point-order", encoder(lambda w, u: w * u.values[0, 0], "point-order")),
+    "a grid taken as even": ("query-independence", decoder(broken.wave_as_if_even)),
+    "a grid half a cell off": ("query-independence", decoder(broken.wave_half_a_cell_off)),
+    "a norm over the query": ("query-independence", decoder(broken.wave_scaled_by_its_query)),
+    "a solver 2% too slow": ("generate-solve", Heat(solver_time=0.098)),
+    "as many waves as points": ("grid-independence", Heat(waves_follow_the_grid=True)),
+    "inputs scaled on their grid": ("grid-independence", Heat(scaled_on_the_grid=True)),
+    "a drift that no mirror keeps": ("symmetries", Heat(drift=1, symmetries=["reflect"])),
+}
+# These are caught only in a whole operator.
+OPERATOR_FAULTS = {
+    "a gradient that is not finite": (
+        "training-step",
+        encoder(lambda w, u: integral(jnp.sqrt(w**2), u)),
+    ),
+    "no stretched grid": ("training-step", encoder(broken.integral_on_even_grids)),
 }
 ON_AN_INTERVAL = {
     "no quadrature weights": encoder(lambda w, u: w * u.values.mean(), "refinement"),
@@ -44,14 +63,13 @@ ON_AN_INTERVAL = {
 }
 
 
-def statuses(*stages, **options):
-    return {verdict.status for verdict in verdicts_on(*stages, **options)}
-
-
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_law_catches_its_fault(fault):
     law, stage = FAULTS[fault]
-    assert statuses(stage, law=law) == {"failed"}
+    (verdict,) = verdicts_on(stage, law=law)
+    assert verdict.status == "failed"
+    # A crash also fails a law, but says nothing of whether the law can see the fault.
+    assert fault == "a per-pixel normaliser" or "Error at" not in verdict.reason
 
 
 @pytest.mark.parametrize("fault", ON_AN_INTERVAL)
@@ -64,6 +82,14 @@ def test_the_same_stages_without_their_faults_pass():
     assert_laws(encoder(integral, "linear", "refinement", "point-order"), space=INTERVAL)
     for law in ("refinement", "shift-equivariance"):
         assert_laws(approximator(low_pass, law), law=law)
+    for function in (broken.wave, broken.staircase):
+        assert_laws(decoder(function), law="query-independence")
+
+
+def test_the_same_source_without_its_faults_passes():
+    verdicts = verdicts_on(Heat(symmetries=["reflect"]))
+    passed = [verdict.law for verdict in verdicts if verdict.status == "passed"]
+    assert passed == ["symmetries", "generate-solve", "grid-independence"]
 
 
 def test_the_counterexample_is_shrunk_and_is_on_an_odd_grid():
@@ -71,10 +97,12 @@ def test_the_counterexample_is_shrunk_and_is_on_an_odd_grid():
         assert_laws(FAULTS["the same, shifted"][1], law="shift-equivariance")
 
 
-def test_a_gradient_that_is_not_finite_fails_the_training_step():
-    stage = encoder(lambda w, u: integral(jnp.sqrt(w**2), u))
-    rest = banach.load_spec("pca-net", ["approximator.width=3", "approximator.layers=1"])
-    assert statuses(stage, rest.approximator, rest.decoder, law="training-step") == {"failed"}
+@pytest.mark.parametrize("fault", OPERATOR_FAULTS)
+def test_a_law_catches_its_fault_in_an_operator(fault):
+    law, stage = OPERATOR_FAULTS[fault]
+    (verdict,) = verdicts_on(stage, Mlp(width=3, layers=1), PcaDecoder(components=2), law=law)
+    assert verdict.status == "failed"
+    assert "Error at" not in verdict.reason
 
 
 def test_a_false_symmetry_is_reported_with_a_command_that_replays_it(cli):

@@ -5,10 +5,12 @@ import json
 import math
 from contextlib import suppress
 
+import pytest
 from hypothesis import given, settings, strategies as st
+from law_table import TABLE, Row
 
 from banach import BanachError, installed, load_spec
-from banach.components.stages import STAGES
+from banach.components.stages import STAGES, Signature
 from banach.expressions import Expression
 from banach.spec.bundled import bundled_specs
 from banach.tools.check.random_specs import draw_specs
@@ -46,6 +48,21 @@ def places(node):
         yield from places(child)
 
 
+def assert_is_sound(spec):
+    """The spec's stages fit together, and it loads again as it would be saved."""
+    _, encoded, latent, _ = spec.types
+    signature = Signature(encoded, latent, spec.problem, spec.encoder, spec.decoder)
+    spec.approximator.check(signature)
+    saved = spec.model_dump_json()
+    assert load_spec(json.loads(saved)).model_dump_json() == saved
+
+
+def test_a_spec_whose_stages_do_not_fit_is_not_sound():
+    mixed = load_spec("fno").model_copy(update={"encoder": load_spec("kernel").encoder})
+    with pytest.raises(BanachError, match="expected a Field on both sides"):
+        assert_is_sound(mixed)
+
+
 @settings(SEEDED, max_examples=600)
 @given(
     st.sampled_from(RESOLVED),
@@ -63,7 +80,7 @@ def test_a_mangled_spec_loads_or_gets_a_message_that_names_a_key(spec, changes):
         errors = error.errors
     else:
         errors = ()
-        assert loaded.types[0] == loaded.problem.input
+        assert_is_sound(loaded)
     assert all(error.key and error.message for error in errors)
 
 
@@ -94,11 +111,21 @@ def test_arithmetic_means_what_it_does_in_python(text):
     assert Expression(text, ["x"]).evaluate({"x": 0.7}, math) == expected
 
 
-def test_drawn_specs_cover_every_stage_and_dimension():
-    specs = draw_specs(installed(), 40, seed=0, plugin=None)
+@pytest.fixture(scope="module")
+def specs():
+    return draw_specs(installed(), 40, seed=0, plugin=None)
+
+
+def test_drawn_specs_cover_every_stage_and_dimension(specs):
     assert {len(spec["input"]["domain"]) for spec in specs} >= {1, 2, 3}
     for role in STAGES:
         assert {spec[role]["kind"] for spec in specs} == set(installed().kinds(role))
+
+
+def test_the_table_of_laws_has_every_claim_of_the_drawn_specs(specs):
+    in_table = {claim for row in TABLE.values() for claim in row.claims()}
+    drawn = {claim for sections in specs for claim in Row(sections, STAGES).claims()}
+    assert drawn - in_table == set()
 
 
 def test_drawn_specs_take_a_training_step(cli):
