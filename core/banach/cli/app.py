@@ -19,6 +19,7 @@ from banach.cli.evaluate import evaluate
 from banach.cli.export import export
 from banach.cli.init import init
 from banach.cli.inspect import inspect
+from banach.cli.output import PrintableFormatter, print_error
 from banach.cli.plugins import new, plugins
 from banach.cli.predict import predict
 from banach.cli.report import report
@@ -67,7 +68,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
             command(**arguments)
         except (BanachError, OSError, MemoryError) as error:
             for each in error.errors if isinstance(error, SpecError) else (error,):
-                print(f"error: {each}", file=sys.stderr)
+                print_error(f"error: {each}")
             _leave(2)
         except KeyboardInterrupt:
             resume = " Repeat the command with --resume to continue." * ("resume" in arguments)
@@ -114,6 +115,8 @@ def _keep_compiled_programs() -> None:
 
 def main() -> None:
     _keep_compiled_programs()
-    logging.basicConfig(format="%(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(PrintableFormatter())
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("banach").setLevel(logging.INFO)
     app(prog_name="banach")

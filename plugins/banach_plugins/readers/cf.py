@@ -223,8 +223,8 @@ class _Packing:
         if limit.dtype.kind == "f":
             # On packed integers, a limit that is a float is in the units of the unpacked values.
             return values.astype(limit.dtype), limit
-        if limit.dtype == stored.dtype:
-            limit = limit.view(self.meant)
+        if limit.astype(stored.dtype) == limit:
+            limit = limit.astype(stored.dtype).view(self.meant)
         return stored.view(self.meant), limit
 
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -66,6 +67,8 @@ def read_cells(path: Path) -> Cells:
     content = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in content:
         raise error_at(path, 1, "the text is not UTF-8", "save it as CSV in UTF-8")
+    # An accent can be stored in two ways, which must not make two names of one.
+    content = unicodedata.normalize("NFC", content)
     source = content.replace("\N{MINUS SIGN}", "-").split("\n")
     kept = ["" if COMMENT.match(line) else line for line in source]
     delimiter = _delimiter([line for line in kept if line.strip()][-_SAMPLED_LINES:], path)
@@ -96,7 +99,8 @@ def read_cells(path: Path) -> Cells:
 def _split(path: Path, lines: list[str], delimiter: str) -> pd.DataFrame:
     """Every line as a row of text, with None where a row has ended."""
     text = "\n".join(lines) + "\n"
-    unquoted = re.sub(r'(?<![^\n,;\t ])"[^"]*"', "", text).split("\n")
+    # A row whose quoted cell spans lines is longer than any one of them.
+    unquoted = re.sub(r'(?<![^\n,;\t| ])"[^"]*"', "", text).split("\n")
     width = 1 + max(line.count(delimiter) for line in (*lines, *unquoted))
     if width * len(lines) > _MOST_CELLS:
         message = f"a table may have {_MOST_CELLS:,} cells, and this has {len(lines):,} x {width:,}"

@@ -1,6 +1,5 @@
 """Finds where a table's cases begin, and which line above them is its header."""
 
-import csv
 import re
 from dataclasses import dataclass
 from typing import Any, final
@@ -9,14 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from banach_plugins.readers.table_cells import Cells, Kind, error_at
-from banach_plugins.readers.table_words import CASE_HEADER, COMMENT, NUMBER, UNIT
-
-#: Titles and other lines about the table are looked for among this many of the first rows.
-_MOST_TITLES = 100
-#: A word of a header that spaces divide, with its units and COMSOL's `@ t=0` if they follow.
-_SPACED_HEADER = re.compile(
-    r'"[^"]*"|\S+(?:\s+\((?:[^()]|\([^()]*\))*\)|\s+\[[^\]]*\])?(?:\s+@\s+\S+)?'
-)
+from banach_plugins.readers.table_headers import headers_above, row_words
+from banach_plugins.readers.table_words import CASE_HEADER
 
 
 @final
@@ -41,39 +34,39 @@ def find_layout(cells: Cells) -> Layout:
     if not counts.any():
         message = "expected a table of numbers, found none"
         raise error_at(cells.path, 1, message, "save it as CSV in UTF-8")
+    # The first row with at least half as many numbers as the fullest.
     first = int(np.argmax(counts > (counts.max() - 1) // 2))
     is_numeric = numeric_columns(cells.kinds[first:])
     if not is_numeric.any():
         raise cells.error(first, "expected columns of numbers, found none", "check the delimiter")
 
+    # Each row is judged by what it has in the columns of numbers.
     kinds = cells.kinds[:, is_numeric]
-    is_text = kinds == Kind.TEXT
-    is_plain = ~is_text.any(axis=1) & (kinds != Kind.ABSENT).all(axis=1)
+    texts = (kinds == Kind.TEXT).sum(axis=1)
+    is_plain = (texts == 0) & (kinds != Kind.ABSENT).all(axis=1)
     is_case = is_plain & (kinds > Kind.EMPTY).any(axis=1)
-    # A line such as "Samples:,100" has a number, and yet a header may follow it.
-    is_header = is_text.any(axis=1) & ~(kinds == Kind.NUMBER).any(axis=1)
-    is_header &= 2 * is_text.sum(axis=1) > is_text.shape[1]
-    limit = int(np.argmax(is_case)) if is_case.any() else first
-    later_headers = [row for row in range(first, min(limit, _MOST_TITLES)) if is_header[row]]
-    if later_headers:
-        first = later_headers[-1] + 1
-    elif _is_header_of_numbers(cells, first, is_numeric):
-        return Layout(first + 1, _row_words(cells, first), cells.lines[first])
+    is_header = (2 * texts > kinds.shape[1]) & ~(kinds == Kind.NUMBER).any(axis=1)
 
-    # Rows with few numbers or none, but nothing else where numbers belong, are cases too.
+    # A line such as "Samples:,100" has a number, and yet a header may follow it.
+    first_case = int(np.argmax(is_case)) if is_case.any() else first
+    later_headers = first + np.flatnonzero(is_header[first:first_case])
+    if len(later_headers):
+        first = int(later_headers[-1]) + 1
+    elif _is_header_of_numbers(cells, first, is_numeric):
+        return Layout(first + 1, row_words(cells, first), cells.lines[first])
+
+    # Rows with few numbers or none are cases too, but for titles that no header is above.
     start = first
-    while start and is_plain[start - 1]:
+    while start > 0 and is_plain[start - 1]:
         start -= 1
-    if not (start and is_header[start - 1]):
-        start += (
-            int(np.argmax(is_case[start:])) if is_case[start : first + 1].any() else first - start
-        )
+    if start == 0 or not is_header[start - 1]:
+        while start < first and not is_case[start]:
+            start += 1
     for row in range(start):
-        filled = cells.kinds[row][cells.kinds[row] > Kind.EMPTY]
-        if counts[row] and cells.kinds[row, 0] > Kind.EMPTY and Kind.TEXT not in filled:
+        if counts[row] and cells.kinds[row, 0] > Kind.EMPTY and Kind.TEXT not in cells.kinds[row]:
             message = "this row has far fewer numbers than the others"
             raise cells.error(row, message, "fill it in, or delete it")
-    return _with_headers(cells, start, is_numeric)
+    return Layout(start, *headers_above(cells, start, is_numeric))
 
 
 def numeric_columns(kinds: NDArray[Any]) -> NDArray[Any]:
@@ -129,88 +122,3 @@ def _is_header_of_numbers(cells: Cells, row: int, is_numeric: NDArray[Any]) -> b
         message = "this row may be a header, or a case whose first value is missing"
         raise cells.error(row, message, "write `case` in its first cell, or NaN if it is a case")
     return False
-
-
-def _with_headers(cells: Cells, start: int, is_numeric: NDArray[Any]) -> Layout:
-    """The headers on the row above the cases, or else in the comment above them."""
-    body = cells.kinds[start:]
-    width = int(np.flatnonzero(is_numeric)[-1]) + 1
-    if start:
-        words = _row_words(cells, start - 1)
-        if start > 1 and _are_units(words, _row_words(cells, start - 2), is_numeric):
-            names = _row_words(cells, start - 2)
-            for column, units in enumerate(words[: len(names)]):
-                if units and is_numeric[column]:
-                    names[column] += f" [{units[1:-1] if units[0] in '([' else units}]"
-            return Layout(start, names, cells.lines[start - 2])
-        headers = _fitted(cells, start - 1, words, width)
-        if headers is not None:
-            return Layout(start, headers, cells.lines[start - 1])
-    line = cells.lines[start] - 1
-    while line and not cells.source[line - 1].strip(" \t#%"):
-        line -= 1
-    if line and COMMENT.match(cells.source[line - 1]):
-        full = int((body[0] != Kind.ABSENT).sum())
-        words = _words(cells.source[line - 1].lstrip(" \t#%"), cells.delimiter, full)
-        has_numbers = any(NUMBER.fullmatch(word) for word in words)
-        is_header = not has_numbers or CASE_HEADER.fullmatch(words[0])
-        if is_header and len(set(words)) == len(words) == full:
-            return Layout(start, words, line)
-    return Layout(start)
-
-
-def _fitted(cells: Cells, row: int, words: list[str], width: int) -> list[str] | None:
-    """The words of the row above the cases as headers, or None if they are a title."""
-    body = cells.kinds[row + 1 :]
-    full = int((body != Kind.ABSENT).sum(axis=1).max())
-    filled = [word for word in words if word]
-    first_column = cells.text[row + 1 :, 0]
-    counts_rows = first_column.tolist() == [str(i + 1) for i in range(len(first_column))]
-    # R writes no header for its column of row names.
-    if len(filled) == len(words) == full - 1 > 1 and (counts_rows or body[0, 0] == Kind.TEXT):
-        return ["", *words]
-    if cells.delimiter == " ":
-        return words if len(words) == full else None
-    if len(words) >= width:
-        used = (body > Kind.EMPTY).any(axis=0)
-        is_title = len(filled) == 1 < used.sum() and bool(words[int(np.argmax(used))])
-        is_sparse = len(filled) < used.sum() and any(NUMBER.fullmatch(word) for word in filled)
-        return None if is_title or is_sparse else words
-    may_be_decimals = cells.delimiter == "," and all(map(str.isdigit, cells.text[row + 1 :, 1]))
-    if 2 * len(filled) >= width and (len(filled) > 1 or may_be_decimals):
-        raise cells.error(
-            row,
-            f"this line has {len(filled)} header(s), but the rows below have {width} values",
-            "give each column a header, or delete the line if it is a title; write decimals with "
-            "a point",
-        )
-    return None
-
-
-def _are_units(words: list[str], above: list[str], is_numeric: NDArray[Any]) -> bool:
-    """Whether a row holds the units of the columns that the row above it names."""
-    columns = np.flatnonzero(is_numeric)
-    if len(above) <= columns[-1] or not all(above[column] for column in columns[1:]):
-        return False
-    units = [words[column] for column in columns if column < len(words) and words[column]]
-    is_unit = [bool(UNIT.fullmatch(each) or re.fullmatch(r"\(.*\)|\[.*\]", each)) for each in units]
-    return 2 * sum(is_unit) >= len(units) > 0 and bool(above[columns[-1]])
-
-
-def _row_words(cells: Cells, row: int) -> list[str]:
-    words: list[str] = cells.text[row][cells.kinds[row] != Kind.ABSENT].tolist()
-    full = int((cells.kinds[-1] != Kind.ABSENT).sum())
-    if cells.delimiter == " " and len(words) != full:
-        words = _words(cells.source[cells.lines[row] - 1], " ", full)
-    if re.match(r"[#%][^\W\d]", words[0]):
-        words[0] = words[0][1:]
-    return words
-
-
-def _words(line: str, delimiter: str, count: int) -> list[str]:
-    """A header line's words. Between spaces, the division that gives `count` of them is taken."""
-    if delimiter != " ":
-        return [word.strip() for word in next(csv.reader([line], delimiter=delimiter))]
-    wide_apart = re.split(r"\s{2,}|\t", line.strip())
-    words = wide_apart if len(wide_apart) == count else _SPACED_HEADER.findall(line)
-    return [re.sub(r"\s+", " ", word.strip('"')) for word in words]

@@ -23,6 +23,7 @@ from banach_plugins.readers.table_words import (
     CASE_HEADER,
     COMMENT,
     DECORATED_NUMBER,
+    NUMBER,
     SUMMARY,
     from_literal,
     name_and_units,
@@ -36,7 +37,7 @@ def entries(path: Path) -> Mapping[str, Entry]:
     start = layout.start
     rows = (cells.text[start:], cells.kinds[start:], cells.lines[start:])
     body = Cells(path, cells.source, cells.delimiter, *rows)
-    headers = dict(enumerate(map(from_literal, layout.headers or ())))
+    headers = _headers(path, layout)
     columns = _used_columns(body, headers)
     _check_rows(body, columns)
 
@@ -48,9 +49,22 @@ def entries(path: Path) -> Mapping[str, Entry]:
     if layout.headers is None:
         table.columns = pd.RangeIndex(len(columns))
     else:
-        _name_columns(table, [headers.get(c) or f"column_{c + 1}" for c in columns], path, layout)
+        _name_columns(table, [headers.get(c) or f"column_{c + 1}" for c in columns])
     table.attrs.setdefault("units", {})
     return _readings(table, has_header=layout.headers is not None)
+
+
+def _headers(path: Path, layout: Layout) -> dict[int, str]:
+    """The header of each column, by its number. A coordinate is given a decimal point."""
+    headers = {}
+    for column, header in enumerate(layout.headers or ()):
+        is_number = NUMBER.fullmatch(header)
+        headers[column] = header.replace(",", ".") if is_number else from_literal(header)
+    for header, count in Counter(headers.values()).items():
+        if header and count > 1:
+            message = f"{count} columns have the header {header!r}"
+            raise error_at(path, layout.header_line, message, "give each column its own header")
+    return headers
 
 
 def _used_columns(body: Cells, headers: dict[int, str]) -> list[int]:
@@ -184,12 +198,8 @@ def _is_boolean(cells: NDArray[Any]) -> bool:
     return all(cell.lower() in ("true", "false") for cell in cells)
 
 
-def _name_columns(table: pd.DataFrame, headers: list[str], path: Path, layout: Layout) -> None:
+def _name_columns(table: pd.DataFrame, headers: list[str]) -> None:
     """Set the table's columns and their units."""
-    for header, count in Counter([*headers, table.index.name]).items():
-        if count > 1 and header != "case":
-            message = f"{count} columns have the header {header!r}"
-            raise error_at(path, layout.header_line, message, "give each column its own header")
     split = [name_and_units(header) for header in headers]
     uses = Counter(name for name, _ in split)
     names, units = [], {}
@@ -216,14 +226,27 @@ def _readings(table: pd.DataFrame, *, has_header: bool) -> dict[str, Entry]:
             return False
         return rises_evenly(lines[0]) and not rises_evenly(lines[1])
 
-    if not has_header and only_counts(values):
+    has_names = table.index.name is not None
+    if not has_header and (only_counts(values) or (has_names and _heads_the_rest(values))):
         rest = table.iloc[1:]
-        if table.index.name is None:
+        if not has_names:
             rest = rest.reset_index(drop=True)
         return {"with-first-row": table, "without-first-row": rest}
-    if table.index.name is None and only_counts(values.T):
+    if not has_names and only_counts(values.T):
         rest = table.drop(columns=numbers.columns[0])
         if isinstance(table.columns, pd.RangeIndex):
             rest.columns = pd.RangeIndex(rest.shape[1])
         return {"with-first-column": table, "without-first-column": rest}
     return {"values": table}
+
+
+def _heads_the_rest(values: NDArray[Any]) -> bool:
+    """Whether the first row alone rises, or alone is whole numbers that rise, as years do."""
+    if len(values) < 3 or values.shape[1] < 2:
+        return False
+    with np.errstate(invalid="ignore"):
+        rises = (np.diff(values, axis=1) > 0).all(axis=1)
+        is_whole = (values % 1 == 0).all(axis=1)
+    if values.shape[1] > 3 and not rises[1:].any():
+        return bool(rises[0])
+    return bool(rises[0] and is_whole[0] and not is_whole[1:].any())
