@@ -1,6 +1,7 @@
 """Banach's built-in components. They register as any third party's would."""
 
 from banach import Component, hookimpl
+from banach.io import InMemory
 from banach_plugins.hamilton_jacobi.components import COMPONENTS as HJ_NET
 from banach_plugins.laws.algebra.settings import ALGEBRA_LAWS
 from banach_plugins.laws.geometry.settings import GEOMETRY_LAWS
@@ -12,10 +13,10 @@ from banach_plugins.readers.settings import READERS
 from banach_plugins.sources.burgers.settings import Burgers
 from banach_plugins.sources.darcy.settings import Darcy
 from banach_plugins.sources.ecg.settings import Ecg
-from banach_plugins.sources.files import Files
+from banach_plugins.sources.files.settings import Files
 from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
 from banach_plugins.sources.helmholtz.settings import Helmholtz
-from banach_plugins.sources.trajectories import Trajectories
+from banach_plugins.sources.trajectories.settings import Trajectories
 from banach_plugins.stages.bases import settings as bases
 from banach_plugins.stages.born.settings import Born
 from banach_plugins.stages.closed_form.settings import Kernel, Linear
@@ -49,7 +50,7 @@ def banach_components() -> list[type[Component]]:
         *(Mlp, BoundedRelu, MultiIndex, Linear, Kernel),
         *(Project, PcaDecoder, Trunk, Nomad, IntegralDecoder),
         *(bases.FourierDecoder, bases.LegendreDecoder, bases.InterpolationDecoder),
-        *(Files, Trajectories, Burgers, Darcy, Helmholtz, Ecg),
+        *(Files, InMemory, Trajectories, Burgers, Darcy, Helmholtz, Ecg),
         *(HardFunctional, LipschitzFunctional, Hypercube, Manifold),
         *(Transpose, Reflect, Shift, Negate),
         *(Supervised, Multiresolution, CoarseToFine, L2, H1, AdamW, Soap),

@@ -17,7 +17,7 @@ PLANE = Domain((Axis("x"), Axis("y")))
 
 def functions(path, space=None, leading=("sample",), stream=None, **stored):
     arrays = [StoredArray(file=path, **stored)]
-    found = read_functions(arrays, space or Field(PLANE), leading=leading, stream=stream)[0]
+    found = read_functions(arrays, space or Field(PLANE), leading=leading, stream=stream).functions
     return np.asarray(found.values)
 
 
@@ -138,7 +138,8 @@ def test_the_wells_fields_and_scalars_are_joined_as_channels(tmp_path):
             file[key].attrs.update({"sample_varying": by_sample, "time_varying": by_time})
     keys = "t1_fields/velocity", "t0_fields/depth", "scalars/mach"
     arrays = [StoredArray(file=path, key=key) for key in keys]
-    found, counts = read_functions(arrays, Field(PLANE, 4), leading=("sample", "time"), stream=True)
+    aligned = read_functions(arrays, Field(PLANE, 4), leading=("sample", "time"), stream=True)
+    found, counts = aligned.functions, aligned.counts
     last = np.asarray(found.values)[-1]
     assert counts == (3, 2)
     np.testing.assert_array_equal(last[:2], np.moveaxis(velocity[2, 1], -1, 0))

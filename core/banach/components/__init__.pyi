@@ -1,4 +1,9 @@
-from .arrays import StoredArray as StoredArray, StoredArrays as StoredArrays, parts_of as parts_of
+from .arrays import (
+    StoredArray as StoredArray,
+    StoredArrays as StoredArrays,
+    StoredPoints as StoredPoints,
+    parts_of as parts_of,
+)
 from .claims import Case as Case, Claim as Claim
 from .registry import Registry as Registry
 from .sources import Problem as Problem

@@ -1,7 +1,7 @@
 """How a spec names arrays in the user's files."""
 
 import re
-from typing import Annotated, Any, TypeAlias, final
+from typing import Annotated, Any, Literal, TypeAlias, final
 
 from annotated_types import MinLen
 from pydantic import AfterValidator, Discriminator, StrictInt, Tag
@@ -32,37 +32,54 @@ _Selection = Annotated[
 ]
 
 
-class _Located(Settings):
+class LocatedArray(Settings):
+    """Where an array is stored, and which part of it to use."""
+
     file: Annotated[
         Annotated[SpecPath, Tag("<one>")]
         | Annotated[tuple[SpecPath, ...], MinLen(1), Tag("<list>")],
         Discriminator(_is_list),
     ]
     """A file, relative to the spec; or a list or a pattern such as `run*.h5`, whose samples are
-    joined."""
-    key: str | None = None
-    """The array's name, if the file holds several."""
+    joined. The files of a pattern give their names to their cases."""
     select: dict[str, _Selection] = {}  # noqa: RUF012 (Pydantic copies it)
     """An index or a slice for any axis of each file: `{time: -1, x: "::4", sample: ":500"}`."""
 
 
 @final
-class StoredPoints(_Located):
+class StoredPoints(LocatedArray):
     """The coordinates of scattered values. A sample with fewer points is padded with NaN."""
 
+    key: Annotated[
+        Annotated[str | None, Tag("<one>")] | Annotated[tuple[str, ...], MinLen(1), Tag("<list>")],
+        Discriminator(_is_list),
+    ] = None
+    """The array's name, if the file holds several; or a name for each axis, as in `[x, y]`."""
     axes: tuple[str, ...] | None = None
     """The array's axes, if they are not (point, coordinate) or, where each sample has its own
     points, (sample, point, coordinate)."""
+    weights: Literal["density", "equal"] = "density"
+    """How much each point counts in an integral or an error: the share of the region that it
+    stands for, as estimated from the `density` of the points, or an `equal` share."""
 
 
 @final
-class StoredArray(_Located):
+class StoredArray(LocatedArray):
     """One array in one or more files."""
 
+    key: str | None = None
+    """The array's name, if the file holds several, or the header of one column of a table."""
     axes: tuple[str, ...] | None = None
     """The array's axes, if they are not (sample, domain axes, channel): `[x, sample]`. Without
     `sample`, each file is one sample. Without the domain's axes, it holds scalar parameters.
-    Any other axis needs an index under `select`."""
+    Any other axis needs an index under `select`. A sign says which way an axis without
+    coordinates runs: `-lat` falls."""
+    columns: Annotated[tuple[str, ...], MinLen(1)] | None = None
+    """The headers of the columns to take from a table. By default, all that hold numbers. A
+    column of text is a category, and gives a channel of zeros and ones for each of its values."""
+    coordinates: dict[str, str] = {}  # noqa: RUF012 (Pydantic copies it)
+    """For any axis, the key of its coordinates in the same file: `{x: grid_x}`. They are found
+    without this if the file declares them, or if their key is the axis's name."""
     missing: Real | None = None
     """A value that stands for a missing one, if the file does not declare it."""
     points: StoredPoints | None = None

@@ -25,8 +25,14 @@ class Summary(NamedTuple):
 
     mean: Floats
     variance: Floats
-    largest: Floats
+    least: Floats
+    greatest: Floats
     digest: NDArray[np.uint64]
+
+    @property
+    def largest(self) -> Floats:
+        """The largest magnitude."""
+        return np.maximum(self.greatest, -self.least)
 
     @property
     def mean_square(self) -> Floats:
@@ -85,6 +91,17 @@ class Functions:
         if "summary" in vars(self):  # a stream need not be read again
             vars(subset)["summary"] = Summary(*(each[samples] for each in self.summary))  # type: ignore[arg-type]
         return subset
+
+    def reordered(self, order: NDArray[Any]) -> "Functions":
+        """The samples in another order. If that is their own, no values are copied."""
+        return self if np.array_equal(order, np.arange(len(self))) else self[order]
+
+    def with_labels(self, labels: Labels) -> "Functions":
+        """The same functions, under other labels."""
+        relabelled = replace(self, labels=labels)
+        if "summary" in vars(self):
+            vars(relabelled)["summary"] = self.summary
+        return relabelled
 
     def with_values(self, values: Any) -> "Functions":
         return replace(self, values=values)
@@ -165,8 +182,13 @@ class Functions:
         centred = np.subtract(values, values[..., :1], dtype=float)
         mean = np.vecdot(centred, weights)
         variance = np.maximum(np.vecdot(np.square(centred, out=centred), weights) - mean**2, 0)
-        largest = np.maximum(values.max(-1), -values.min(-1))
-        return Summary(mean + values[..., 0], variance, largest, np.frombuffer(digests, "<u8"))
+        return Summary(
+            mean + values[..., 0],
+            variance,
+            values.min(-1),
+            values.max(-1),
+            np.frombuffer(digests, "<u8"),
+        )
 
     def _moved(self, values: Floats, target: Mesh) -> Floats:
         if not (self.mesh.per_sample or target.per_sample):

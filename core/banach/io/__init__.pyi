@@ -1,6 +1,12 @@
-from .arrays import as_functions as as_functions, read_functions as read_functions
+from .alignment import Aligned as Aligned, align as align, read_functions as read_functions
+from .axes import is_unnamed as is_unnamed
+from .cases import sorting as sorting
+from .coordinates import as_elapsed as as_elapsed
 from .entries import entries_in as entries_in, find_entry as find_entry, read_array as read_array
 from .lazy import LazyEntries as LazyEntries, Read as Read, lazy_array as lazy_array
+from .memory import InMemory as InMemory
+from .opening import LabelledArray as LabelledArray
+from .pairing import pair as pair, subsampled as subsampled, with_labels_of as with_labels_of
 from .roles import Entry as Entry, Unreadable as Unreadable
 from .screening import roughness as roughness
 from .writing import case_chunks as case_chunks, write_result as write_result

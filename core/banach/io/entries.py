@@ -46,7 +46,13 @@ def find_entry(path: Path, key: str | None = None) -> xr.DataArray | pd.DataFram
     Raises:
         BanachError: If there is no such entry, or it cannot be read.
     """
-    entries = entries_in(path)
+    return choose_entry(entries_in(path), path, key)
+
+
+def choose_entry(
+    entries: Mapping[str, Entry], path: Path, key: str | None
+) -> xr.DataArray | pd.DataFrame:
+    """As `find_entry`, among the entries of a file that is already open."""
     if key is None:
         key = _default_key(path, entries)
     # MATLAB's users write a struct's field with a dot, and HDF5's a group's with a slash.

@@ -35,3 +35,14 @@ def matches(pattern: Path, file: Path) -> re.Match[str] | None:
         else:
             expression += re.escape(part)
     return re.fullmatch(expression, file.as_posix())
+
+
+def case_name(pattern: Path, file: Path) -> str:
+    """What a file calls its case: the names in its path that have wildcards, or else its stem."""
+    parts = file.with_suffix("").parts
+    varying = [
+        part
+        for part, given in zip(parts, pattern.parts, strict=False)
+        if "*" in given or "?" in given
+    ]
+    return "/".join(varying) or file.stem

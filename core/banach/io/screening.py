@@ -1,39 +1,99 @@
 """Refuses data that would otherwise be misread without a sign."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from banach.components.arrays import as_slice
 from banach.data.functions import Functions
 from banach.errors import BanachError
 from banach.geometry.grids import Floats, Grid
-from banach.io.arranging import View
-from banach.spaces.domains import Domain
-from banach.spaces.types import Field
+from banach.spaces.domains import Axis, Domain
 
-#: What climate models and NetCDF write where there is no value.
-_FILL_VALUES = (1e20, 9.96921e36, 1e30, 1e35, 1e36)
+#: What climate models, NetCDF and loggers write where there is no value.
+_FILL_VALUES = np.array(
+    [
+        sign * value
+        for sign in (1, -1)
+        for value in (
+            999,
+            999.9,
+            9999,
+            9999.9,
+            99999,
+            999999,
+            32767,
+            32768,
+            1e20,
+            1e30,
+            1e35,
+            1e36,
+            9.96921e36,
+        )
+    ]
+)
+#: A fill value is further from the other values than this many times their range.
+_FILL_GAP = 3
 
 
 def check_values(functions: Functions) -> None:
+    """Refuse NaN, infinity, and a periodic axis whose last point wrongly repeats its first."""
     largest = functions.summary.largest
     (bad,) = np.nonzero(~np.isfinite(largest).all(axis=1))
     if len(bad):
-        missing = np.isnan(largest[bad[0]]).any()
-        found = "no value at all" if functions.masked else "NaN or a missing value"
+        found, hint = "infinity", "remove or repair the sample"
+        if np.isnan(largest[bad[0]]).any() and functions.masked:
+            found = "no value at all"
+        elif np.isnan(largest[bad[0]]).any():
+            found, hint = "NaN or a missing value", f"{hint}, or give the space `masked: true`"
         others = f"; so do {len(bad) - 1} more: {bad[1:9].tolist()}" if len(bad) > 1 else ""
-        masking = ", or give the space `masked: true`" * bool(missing and not functions.masked)
-        raise BanachError(
-            f"sample {bad[0]} (counting from 0) holds {found if missing else 'infinity'}{others}",
-            hint=f"remove or repair the sample{masking}",
-        )
-    for fill in _FILL_VALUES:
-        (marked,) = np.nonzero(np.isclose(largest, fill, rtol=1e-6).any(axis=1))
-        sizes = abs(np.asarray(functions[marked[:1]].values))
-        if len(marked) and not np.any((sizes > 1e-6 * fill) & (sizes < 0.99 * fill)):
-            raise BanachError(
-                f"sample {marked[0]} holds {fill:g}, which usually stands for a missing value",
-                hint=f"give the array `missing: {fill:g}`, and the space `masked: true`",
-            )
+        raise BanachError(f"{_sample(functions, bad[0])} holds {found}{others}", hint=hint)
     _check_periodic_ends(functions)
+
+
+def _sample(functions: Functions, index: int) -> str:
+    name = "counting from 0" if functions.cases is None else repr(str(functions.cases[index]))
+    return f"sample {index} ({name})"
+
+
+def likely_fill_value(values: Floats) -> float | None:
+    """The least or greatest value, if it is a usual fill value and lies far from all others."""
+    finite = values[np.isfinite(values)]
+    for extreme in (finite.min(), finite.max()) if finite.size else ():
+        fill, others = _as_fill_value(extreme), finite[finite != extreme]
+        if fill is None or others.size == 0:
+            continue
+        # A field of two values, such as a contrast of 1 to 999, has no range to compare with.
+        spread = float(np.ptp(others)) or (0.0 if abs(fill) > 1e19 or fill < 0 else np.inf)
+        if np.abs(others - fill).min() > _FILL_GAP * spread:
+            return fill
+    return None
+
+
+def _as_fill_value(value: float) -> float | None:
+    close = _FILL_VALUES[np.isclose(value, _FILL_VALUES, rtol=1e-6)]
+    return float(close[0]) if len(close) else None
+
+
+def check_fill_values(functions: Functions, channels: Iterable[int]) -> None:
+    """Refuse a value in one of `channels` that seems to stand for a missing one."""
+    summary = functions.summary
+    for channel in channels:
+        extremes = np.stack([summary.least[:, channel], summary.greatest[:, channel]])
+        for extreme in (extremes.min(), extremes.max()):
+            if _as_fill_value(extreme) is None:
+                continue
+            sample = int((extremes == extreme).any(axis=0).argmax())
+            values = np.asarray(functions[sample : sample + 1].values)[0, channel]
+            fill = likely_fill_value(np.concatenate([values.ravel(), extremes.ravel()]))
+            if fill is not None:
+                raise BanachError(
+                    f"{_sample(functions, sample)} holds {fill:g}, which usually stands for a "
+                    "missing value",
+                    hint=f"give the array `missing: {fill:g}`, and the space `masked: true`; if it "
+                    "is a real value, give `missing` one that does not occur",
+                    key=("missing",),
+                )
 
 
 def _check_periodic_ends(functions: Functions) -> None:
@@ -41,7 +101,8 @@ def _check_periodic_ends(functions: Functions) -> None:
         return
     values = np.nan_to_num(np.asarray(functions[:8].values))
     for index, axis in enumerate(functions.mesh.domain.axes, 2):
-        if axis.periodic and axis.placement != "nodes" and values.shape[index] > 2:
+        lacks_end = axis.placement != "nodes" and not functions.mesh.is_stretched(index - 2)
+        if axis.periodic and lacks_end and values.shape[index] > 2:
             first, second, last = (values.take(at, index) for at in (0, 1, -1))
             # A function that is even about the seam repeats on a `cells` grid, but only there.
             even = np.allclose(second, values.take(-2, index))
@@ -52,20 +113,23 @@ def _check_periodic_ends(functions: Functions) -> None:
                 )
 
 
-def check_strides(view: View, space: Field) -> None:
-    """Every k-th point of a grid is a grid of the same kind only for some k."""
-    for axis in space.domain.axes if space.layout == "grid" else ():
-        kept = view.ranges.get(axis.name, range(1))
-        if kept.step > 1 and str(view.select[axis.name]).startswith("::"):
-            cells = axis.cells(view.entry.shape[view.order.index(axis.name)])
-            if cells % kept.step or axis.placement == "cells":
-                centred = f'; for cell centres, "{kept.step // 2}::{kept.step}" with an odd step'
-                raise BanachError(
-                    f"steps of {kept.step} through {cells} cells do not give a `{axis.placement}` "
-                    f"grid on {axis}",
-                    hint=f"choose a step that divides {cells}" + centred * (axis.offset > 0),
-                    key=("select", axis.name),
-                )
+def check_stride(axis: Axis, points: int, choice: int | str | None) -> None:
+    """Refuse a slice of an axis with no coordinates, if it leaves a grid of another kind.
+
+    Every k-th point of a grid is a grid of the same kind only for some k.
+    """
+    step = as_slice(choice).step or 1 if isinstance(choice, str) and choice.startswith("::") else 1
+    cells = axis.cells(points)
+    if step > 1 and (cells % step or axis.placement == "cells"):
+        hint = f"choose a step that divides {cells}"
+        if axis.placement == "cells":
+            hint += f'; for cell centres, "{step // 2}::{step}" with an odd step'
+        raise BanachError(
+            f"steps of {step} through {cells} cells do not give a `{axis.placement}` grid "
+            f"on {axis}",
+            hint=hint,
+            key=("select", axis.name),
+        )
 
 
 def check_points(coordinates: Floats, domain: Domain, *, padded: bool) -> None:

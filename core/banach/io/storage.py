@@ -1,15 +1,13 @@
 """Writes files so that a crash leaves either the old content or the new."""
 
-import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
 
 @contextmanager
@@ -45,19 +43,6 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Save `content` at `path`. If that fails, the old file stays whole."""
     with replacing(path) as file:
         file.write(content)
-
-
-def write_npy(path: Path, chunks: Iterable[NDArray[Any]], count: int | None) -> tuple[int, ...]:
-    """Save `count` samples that come in chunks, or with no count one alone. Gives the shape."""
-    chunks = iter(chunks)
-    first = next(chunks)
-    shape = first.shape[1:] if count is None else (count, *first.shape[1:])
-    with replacing(path) as file:
-        header = {"descr": first.dtype.str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
-        for chunk in itertools.chain([first], chunks):
-            file.write(chunk.tobytes())
-    return shape
 
 
 def pack(arrays: Mapping[str, Any]) -> bytes:

@@ -1,140 +1,258 @@
-"""Reads new inputs for a trained operator, in the standard layout or in its training data's."""
+"""Reads new inputs for a trained model, by their labels or in its training data's layout."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self, final
 
-from banach.components.arrays import StoredArray
-from banach.data.functions import Functions
+import pandas as pd
+
+from banach.components.arrays import StoredArray, StoredPoints
 from banach.errors import BanachError
 from banach.geometry.point_sets import PointSet
-from banach.io.arrays import Part, assemble, order_of, read_points
-from banach.io.old_entries import entries_in, find_entry
+from banach.io.alignment import Aligned, align, with_known_labels
+from banach.io.arranging import axes_of_new
+from banach.io.axes import is_unnamed
+from banach.io.entries import choose_entry, entries_in
+from banach.io.opening import LabelledArray, arrays_in, names_for
+from banach.io.patterns import files_of
+from banach.io.points import LabelledPoints
 from banach.io.screening import check_range
-from banach.model.metadata import Metadata
 from banach.operator.operator import Operator
-from banach.spaces.layouts import spatial_axes, standard_order
+from banach.operator.queries import check_placed
+from banach.spaces.labels import ArrayLabels
+from banach.spaces.layouts import spatial_axes, unsigned
+from banach.spec.model import Spec
 
 _log = logging.getLogger(__name__)
 
 
-def parts_in(
-    metadata: Metadata, files: Sequence[Path], keys: Sequence[str], axes: Sequence[str] | None
-) -> tuple[list[Part], Part | None]:
-    """The inputs in some files, and their points. By default the keys are the training data's."""
-    stored = metadata.spec.data.stored_input()
-    held = [entries_in(file).keys() for file in files]
-    if keys:
-        chosen: Sequence[str | None] = keys
-    elif len(files) == 1 and stored and all(array.key in held[0] for array in stored):
-        chosen = [array.key for array in stored]
-    elif len(files) == len(stored):
-        chosen = [a.key if a.key in found else None for a, found in zip(stored, held, strict=True)]
-    else:
-        chosen = [None] * len(files)
-    if len(files) not in (1, len(chosen)):
-        raise BanachError(f"expected one --key for each of the {len(files)} input files")
-    located = zip(files if len(files) > 1 else [files[0]] * len(chosen), chosen, strict=True)
-    parts = [Part([find_entry(file, key)], axes, key=key) for file, key in located]
-    points = next((array.points for array in stored if array.points), None)
-    if points is None or points.key not in held[0]:
-        return parts, None
-    return parts, Part([find_entry(files[0], points.key)], points.axes, _within_samples(points))
+@final
+@dataclass(frozen=True)
+class Inputs:
+    """New inputs, not yet read: arrays whose channels are joined, and any scattered points."""
+
+    arrays: Sequence[LabelledArray]
+    points: LabelledPoints | None = None
+
+    @classmethod
+    def of(
+        cls, spec: Spec, data: Any, axes: Sequence[str] | None = None, points: Any = None
+    ) -> Self:
+        """From NumPy, xarray or pandas."""
+        arrays = arrays_in(data, names_for(spec.problem.input), axes)
+        return cls(
+            arrays, None if points is None else points_in(points, spec.problem.input.domain.names)
+        )
+
+    @classmethod
+    def in_files(
+        cls,
+        spec: Spec,
+        files: Sequence[Path],
+        keys: Sequence[str] = (),
+        axes: Sequence[str] | None = None,
+        points: LabelledPoints | None = None,
+    ) -> Self:
+        """From files or patterns. By default the keys, of points too, are the training data's."""
+        stored = spec.data.stored_input()
+        trained_keys = [[array.key or "" for array in stored], *names_for(spec.problem.input)]
+        chosen = list(keys) or _held_keys(files, trained_keys)
+        if len(files) not in (1, len(chosen)):
+            raise BanachError(f"expected one --key for each of the {len(files)} input files")
+        places = files if len(files) > 1 else [files[0]] * len(chosen)
+        arrays = [
+            LabelledArray.in_files(file, key or None, axes=axes)
+            for file, key in zip(places, chosen, strict=True)
+        ]
+        return cls(arrays, points or _points_beside(files[0], _stored_points(spec)))
 
 
-def read_inputs(
-    operator: Operator, metadata: Metadata, parts: Sequence[Part], points: Part | None
-) -> tuple[Functions, Sequence[str]]:
-    """The functions in `parts`, and the first part's axes."""
-    space, stored = operator.input, metadata.spec.data.stored_input()
-    trained_on: Sequence[StoredArray | None] = (
-        stored if len(stored) == len(parts) else [None] * len(parts)
-    )
-    parts = [
-        _ordered(operator, *each, len(parts) == 1) for each in zip(parts, trained_on, strict=True)
-    ]
-    functions, _ = assemble(parts, space, _points(operator, points))
-    check_range(functions, operator.hardware.dtype)
-    return functions, parts[0].axes or ()
+def points_in(data: Any, names: Sequence[str]) -> LabelledPoints:
+    """Coordinates given in Python: an array or a table, or a Dataset or dict with one by axis."""
+    return LabelledPoints(arrays_in(data, [names]))
 
 
-def _points(operator: Operator, points: Part | None) -> PointSet | None:
-    space, trained = operator.input, operator.sampling.input
-    if points and space.layout == "grid":
-        raise BanachError("this model takes its input on a grid, not at points")
-    if points or space.layout == "grid":
-        return points and read_points(points, space.domain)
+def weight_rule(spec: Spec) -> Literal["density", "equal"]:
+    """How the training inputs' points were weighted, and so how new ones must be."""
+    points = _stored_points(spec)
+    return points.weights if points else "density"
+
+
+def read_inputs(operator: Operator, spec: Spec, inputs: Inputs) -> Aligned:
+    """Align new inputs with a model's input space, and check them."""
+    space, stored = spec.problem.input, spec.data.stored_input()
+    arrays = []
+    for index, (array, known) in enumerate(with_known_labels(inputs.arrays, space)):
+        same_key = [each for each in stored if each.key and each.key == array.name]
+        in_place = stored[index : index + 1] if len(stored) == len(inputs.arrays) else ()
+        model = next(iter([*in_place, *same_key] if len(same_key) != 1 else same_key), None)
+        arrays.append(_like_training(operator, spec, array, model, known, len(inputs.arrays) == 1))
+    aligned = align(arrays, space, _points(operator, spec, inputs), may_be_one_sample=True)
+    check_placed(space, "input", aligned.functions.mesh, operator.sampling.input)
+    check_range(aligned.functions, operator.hardware.dtype)
+    return aligned
+
+
+def _held_keys(files: Sequence[Path], choices: Sequence[Sequence[str]]) -> list[str]:
+    """The first list of keys that the files hold. An empty key is a file's only array."""
+    if len(files) == 1:
+        return next((list(keys) for keys in choices if _holds(files[0], keys)), [""])
+    keys = next((keys for keys in choices if len(keys) == len(files)), [""] * len(files))
+    return [key if _holds(file, [key]) else "" for file, key in zip(files, keys, strict=True)]
+
+
+def _holds(file: Path, keys: Sequence[str | None]) -> bool:
+    path = files_of(file)[0]
+    entries = entries_in(path)
+    for key in keys:
+        if not key:
+            return False
+        try:
+            choose_entry(entries, path, key)
+        except BanachError as error:
+            if error.key == ("key",):  # any other error is reported when the array is opened
+                return False
+    return bool(keys)
+
+
+def _stored_points(spec: Spec) -> StoredPoints | None:
+    return next((array.points for array in spec.data.stored_input() if array.points), None)
+
+
+def _points_beside(file: Path, trained: StoredPoints | None) -> LabelledPoints | None:
+    if trained is None:
+        return None
+    if not _holds(file, trained.key if isinstance(trained.key, tuple) else [trained.key]):
+        return None
+    changes = {"file": file, "select": _within_samples(trained)}
+    return LabelledPoints.stored(trained.model_copy(update=changes))
+
+
+def _points(operator: Operator, spec: Spec, inputs: Inputs) -> LabelledPoints | PointSet | None:
+    space, trained = spec.problem.input, operator.sampling.input
+    if space.layout == "grid":
+        if inputs.points:
+            raise BanachError("this model takes its input on a grid, not at points")
+        return None
+    attached = (LabelledPoints.attached_to(array, space.domain) for array in inputs.arrays)
+    points = inputs.points or next(filter(None, attached), None)
+    if points:
+        return replace(points, weights=weight_rule(spec))
     if not isinstance(trained, PointSet):
         raise BanachError("each input has its own points", hint="give them with --input-points")
     _log.warning("The input is taken to be at the %s of training, in their order.", trained)
     return trained
 
 
-def _ordered(operator: Operator, part: Part, stored: StoredArray | None, alone: bool) -> Part:
-    """`part`, with its axes settled and what training selected."""
-    order = part.axes or _order(operator, part, stored, alone)
-    select = _selection(operator, stored, order, part.entries[0].shape)
-    return replace(part, axes=order, select=select, missing=stored and stored.missing)
+def _like_training(
+    operator: Operator,
+    spec: Spec,
+    array: LabelledArray,
+    stored: StoredArray | None,
+    known: ArrayLabels | None,
+    is_alone: bool,
+) -> LabelledArray:
+    """The array with its axes settled, and with the settings of the training array that apply."""
+    first = array.pieces[0]
+    if stored is not None:
+        columns = stored.columns or ()
+        has_columns = isinstance(first.content, pd.DataFrame) and set(columns) <= set(first.content)
+        array = replace(
+            array,
+            select=_within_samples(stored),
+            missing=stored.missing,
+            columns=stored.columns if has_columns else None,
+            coordinates={
+                a: key for a, key in stored.coordinates.items() if key in first.neighbours
+            },
+        )
+    if array.axes is None:
+        trained_axes = (stored.axes if stored else None) or (known.axes if known else None)
+        same_key = bool(array.name) and array.name == (
+            stored.key if stored else known and known.name
+        )
+        array = replace(
+            array, axes=_axes(operator, spec, array, known, trained_axes, same_key, is_alone)
+        )
+    return replace(array, select=_selection(operator, array))
 
 
-def _order(
-    operator: Operator, part: Part, stored: StoredArray | None, alone: bool
+def _axes(
+    operator: Operator,
+    spec: Spec,
+    array: LabelledArray,
+    known: ArrayLabels | None,
+    trained: Sequence[str] | None,
+    has_training_key: bool,
+    is_alone: bool,
 ) -> Sequence[str]:
-    space, entry, stated = operator.input, part.entries[0], stored and stored.axes
-    standard = tuple(
-        order_of(replace(part, select=_within_samples(stored)), space, ("sample",), alone=alone)
-    )
-    if entry.axes and set(spatial_axes(space)) <= set(entry.axes):  # the file names them
-        return entry.axes if entry.axes == stated else standard
-    if alone and len(entry.shape) == len(standard_order(space)) - 1:
-        return standard_order(space)[1:]
-    if not stated or stated == standard or len(stated) != len(entry.shape):
+    """The axes that the array's labels give. With none, the standard order or training's."""
+    space, content = spec.problem.input, array.pieces[0].content
+    names = [] if isinstance(content, pd.DataFrame) else content.dims
+    is_named = bool(names) and not any(map(is_unnamed, names))
+    if space.by_position:
+        is_named = is_named and set(spatial_axes(space)) <= set(names)
+    could_be_trained = trained is not None and len(trained) == content.ndim and not is_named
+    try:
+        standard = axes_of_new(array, space, known, is_alone=is_alone)
+    except BanachError:
+        if trained is None or not could_be_trained:
+            raise
+        return trained
+    if trained is None or not could_be_trained or len(standard) != content.ndim:
         return standard
+    if unsigned(trained) == standard:
+        return trained if has_training_key else standard
     # The training file had another order, and this one may well have it too.
-    possible = [order for order in (standard, stated) if len(order) == len(entry.shape)]
     fitting = [
-        order
-        for order in possible
-        if tuple(entry.shape[order.index(n)] for n in spatial_axes(space) if n in order)
-        == operator.sampling.input.shape
+        order for order in (standard, trained) if _fits(operator, order, content.shape, is_alone)
     ]
-    if possible == [stated] or (
-        fitting == [stated] and stored and stored.key == part.key is not None
+    if fitting == [standard] or (
+        fitting == [trained]
+        and (has_training_key or "sample" not in standard or "channel" in standard)
     ):
-        return stated
-    if fitting == [standard]:
-        return standard
+        return fitting[0]
     raise BanachError(
-        f"an array of shape {entry.shape} may have the axes ({', '.join(standard)}) or, "
-        f"like the training file, ({', '.join(stated)})",
-        hint=f"say which with --axes {','.join(standard)} or --axes {','.join(stated)}",
+        f"an array of shape {content.shape} may have the axes ({', '.join(standard)}) or, "
+        f"like the training file, ({', '.join(trained)})",
+        hint=f"say which with --axes {','.join(standard)} or --axes {','.join(trained)}",
     )
 
 
-def _selection(
-    operator: Operator, stored: StoredArray | None, order: Sequence[str], shape: Sequence[int]
-) -> dict[str, int | str]:
+def _fits(operator: Operator, order: Sequence[str], shape: Sequence[int], is_alone: bool) -> bool:
+    """Whether an array with these axes has the training mesh's shape and the space's channels."""
+    sizes = dict(zip(unsigned(order), shape, strict=True))
+    if is_alone and sizes.get("channel", 1) != operator.input.channels:
+        return False
+    return all(sizes.get(name) == size for name, size in _trained_sizes(operator).items())
+
+
+def _trained_sizes(operator: Operator) -> dict[str, int]:
+    """The length of each spatial axis of the training inputs, unless each had its own points."""
+    mesh = operator.sampling.input
+    if operator.input.layout == "points" and not isinstance(mesh, PointSet):
+        return {}
+    return dict(zip(spatial_axes(operator.input), mesh.shape, strict=True))
+
+
+def _selection(operator: Operator, array: LabelledArray) -> dict[str, int | str]:
     """What training selected, where it applies. A mere stride does not: any resolution will do."""
-    spatial, selection = spatial_axes(operator.input), {}
-    for name, choice in _within_samples(stored).items():
-        if (
-            len(order) != len(shape)
-            or name not in order
-            or (name in spatial and str(choice).startswith("::"))
-        ):
+    axes, shape = unsigned(array.axes or ()), array.pieces[0].content.shape
+    sizes = dict(zip(axes, shape, strict=False))
+    trained = _trained_sizes(operator)
+    selection = {}
+    for name, choice in array.select.items():
+        if name not in axes:
             continue
-        if name in spatial:
-            size = shape[order.index(name)]
-            if size == operator.sampling.input.shape[spatial.index(name)]:
+        if name in trained:
+            if sizes.get(name) == trained[name] or str(choice).startswith("::"):
                 continue
             _log.warning("As in training, only %s of the axis %s is used.", choice, name)
         selection[name] = choice
     return selection
 
 
-def _within_samples(stored: Any) -> dict[str, int | str]:
-    return {
-        name: each for name, each in (stored.select if stored else {}).items() if name != "sample"
-    }
+def _within_samples(stored: StoredArray | StoredPoints) -> dict[str, int | str]:
+    return {name: choice for name, choice in stored.select.items() if name != "sample"}

@@ -15,6 +15,7 @@ from banach.model import calibration, prediction, scoring, summary, trust
 from banach.model.calling import call
 from banach.model.datasets import given_pairs
 from banach.model.history import Epoch
+from banach.model.inputs import Inputs, points_in, read_inputs
 from banach.model.loading import read_model
 from banach.model.metadata import Metadata
 from banach.model.saving import Folder, save_checked
@@ -132,14 +133,17 @@ class Model(eqx.Module):
             input_points: Where scattered inputs sit. By default, at training's points.
             axes: Another order of an unlabelled input's axes, such as `["x", "sample"]`.
             steps: Feed each output back as the next input, this many times.
-            interval: For labelled inputs, also give the bounds at this level, such as 0.9.
+            interval: Also give the bounds at this level, such as 0.9. For NumPy, the result is
+                then the three arrays (prediction, lower, upper).
 
         Returns:
             NumPy for NumPy, of shape (sample, step, *domain axes, channel), xarray for xarray,
             and pandas for pandas.
         """
-        request = prediction.Request(resolution, points, steps, interval)
-        return prediction.predict(self.operator, self.metadata, inputs, axes, input_points, request)
+        asked = None if points is None else points_in(points, self.operator.output.domain.names)
+        request = prediction.Request(resolution, asked, steps, interval)
+        given = Inputs.of(self.spec, inputs, axes, input_points)
+        return prediction.predict(self.operator, self.metadata, inputs, given, request)
 
     def rollout(self, start: Any, steps: int, **options: Any) -> Any:
         """Step states forward in time. It is `predict(start, steps=steps, **options)`."""
@@ -149,7 +153,10 @@ class Model(eqx.Module):
         self, inputs: Any, *, input_points: Any = None, axes: Sequence[str] | None = None
     ) -> Any:
         """For each input, as `predict` takes them, whether it is unlike the training inputs."""
-        return prediction.is_unusual(self.operator, self.metadata, inputs, axes, input_points)
+        given = Inputs.of(self.spec, inputs, axes, input_points)
+        return self.metadata.trust.is_unusual(
+            read_inputs(self.operator, self.spec, given).functions
+        )
 
     def interval(self, level: float = 0.9) -> Floats:
         """Half-widths, by channel, of a band that holds the whole true output with that chance.

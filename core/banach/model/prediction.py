@@ -1,52 +1,173 @@
-"""Predicts the outputs for a user's inputs."""
+"""Predicts the outputs for a user's inputs, a chunk of samples at a time."""
 
-from dataclasses import dataclass
-from typing import Any
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self, final
 
 import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
 
-from banach.io.arrays import Part, read_points
-from banach.io.old_entries import Entry
-from banach.model.inputs import read_inputs
-from banach.operator.applying import apply_to_all
+from banach.data.functions import Functions
+from banach.data.streams import spans
+from banach.errors import BanachError
+from banach.geometry.grids import Floats, Shape
+from banach.geometry.point_sets import PointSet
+from banach.geometry.sampled import Mesh
+from banach.io.lazy import lazy_array
+from banach.io.points import LabelledPoints, read_points
+from banach.io.python_results import like
+from banach.io.results import ResultLayout
+from banach.io.storage import naming_failures
+from banach.io.writing import write_result
+from banach.model.inputs import Inputs, read_inputs
+from banach.model.metadata import Metadata
+from banach.model.trust import half_widths_at
+from banach.operator.applying import in_chunks
+from banach.operator.operator import Operator
 from banach.operator.queries import query_for
 from banach.operator.rollout import rollout
 
+_log = logging.getLogger(__name__)
 
+
+@final
 @dataclass(frozen=True)
 class Request:
-    resolution: Any = None
-    points: Any = None
+    """What is asked for. `Model.predict` describes each."""
+
+    resolution: Shape | None = None
+    points: LabelledPoints | None = None
     steps: int | None = None
     interval: float | None = None
 
 
-def _part(array, axes=None):
-    return None if array is None else Part([Entry.of(np.asarray(array))], axes)
+@final
+@dataclass(frozen=True)
+class Prediction:
+    """A checked request, whose outputs are computed when they are returned or written.
+
+    Attributes:
+        operator: The operator.
+        inputs: The aligned inputs.
+        layout: The axes and labels of the result.
+        unusual: For each input, whether it is unlike the training inputs.
+        half_widths: For each channel, the half-width of the band, if one was asked for.
+    """
+
+    operator: Operator
+    inputs: Functions
+    layout: ResultLayout
+    unusual: NDArray[np.bool_]
+    half_widths: Floats | None
+
+    @classmethod
+    def plan(cls, operator: Operator, metadata: Metadata, inputs: Inputs, request: Request) -> Self:
+        """Read and check the inputs, and refuse what the model cannot vouch for."""
+        aligned, space = read_inputs(operator, metadata.spec, inputs), metadata.spec.problem.output
+        functions, points = aligned.functions, None
+        if request.points:
+            cases = None if functions.cases is None else functions.cases.tolist()
+            points = read_points(replace(request.points, weights="equal"), space, cases).mesh
+            if points.per_sample and len(points.coordinates) != len(functions):
+                raise BanachError(
+                    f"found points for {len(points.coordinates)} samples, "
+                    f"and {len(functions)} inputs"
+                )
+        query = query_for(operator, functions.mesh, request.resolution, points)
+        if request.steps is not None and (
+            request.steps < 1 or points or query.shape != functions.mesh.shape
+        ):
+            raise BanachError(
+                "a rollout takes one or more steps, and answers on its input's mesh",
+                hint="leave out the steps, or the resolution and points",
+            )
+        if request.steps is not None:
+            query = functions.mesh
+        half_widths = None
+        if request.interval is not None:
+            half_widths = half_widths_at(
+                operator, metadata, request.interval, functions.mesh, query, request.steps
+            )
+        layout = ResultLayout(aligned, space, query, operator.sampling.output, request.steps)
+        return cls(operator, functions, layout, metadata.trust.is_unusual(functions), half_widths)
+
+    def result(self) -> xr.Dataset:
+        """The labelled outputs, with their bounds and flags, in memory."""
+        return self._labelled(np.concatenate(list(self._chunks()))).compute()
+
+    def write(self, path: Path) -> list[Path]:
+        """Save the result in the format of the path's suffix. It may be larger than memory."""
+        with naming_failures(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(prefix=".banach-", dir=path.parent) as folder:
+                raw, dtype = Path(folder, "values"), self.operator.hardware.dtype
+                with raw.open("wb") as file:
+                    for chunk in self._chunks():
+                        file.write(chunk.astype(dtype).tobytes())
+
+                def read(index: tuple[slice, ...]) -> Floats:
+                    return np.array(np.memmap(raw, dtype, "r", shape=self.layout.shape)[index])
+
+                return write_result(
+                    path, self._labelled(lazy_array(self.layout.shape, dtype, read))
+                )
+
+    def _labelled(self, values: Any) -> xr.Dataset:
+        return self.layout.dataset(values, self.unusual, self.half_widths)
+
+    def _chunks(self) -> Iterator[Floats]:
+        """Outputs in the result's layout, with NaN where there is no value to give."""
+        steps, query = self.layout.steps, self.layout.query
+        if steps is not None:
+            for span in spans(len(self.inputs), (steps, *self.inputs.values.shape[1:])):
+                yield self.layout.arranged(_rolled_out(self.operator, self.inputs[span], steps))
+            return
+        for span, outputs in in_chunks(self.operator, self.inputs, query):
+            _check_finite(outputs, span.start)
+            missing = _missing(self.operator, self.inputs[span], query.select(span))
+            yield self.layout.arranged(np.where(missing, np.nan, outputs))
 
 
-def answer(operator, inputs, order, resolution, points, steps):
-    query = query_for(
-        operator, inputs.mesh, resolution, points and read_points(points, operator.output.domain)
-    )
-    if steps:
-        outputs = np.stack([state.values for state in rollout(operator, inputs, steps)], 1)
-    else:
-        outputs = apply_to_all(operator, inputs, query)
-    single = operator.input.channels == 1 and operator.input.form != "scalars"
-    if operator.output.channels > 1 or (single and "channel" in order):
-        return np.moveaxis(outputs, 1 + bool(steps), -1)
-    return outputs.squeeze(1 + bool(steps))
+def predict(
+    operator: Operator, metadata: Metadata, data: Any, inputs: Inputs, request: Request
+) -> Any:
+    """The outputs for some Python `data`, as the same kind of object: NumPy, xarray or pandas."""
+    prediction = Prediction.plan(operator, metadata, inputs, request)
+    if prediction.unusual.any():
+        unusual = np.flatnonzero(prediction.unusual)[:20].tolist()
+        _log.warning("Unlike the training inputs: samples %s.", unusual)
+    return like(data, prediction.result())
 
 
-def predict(operator, metadata, inputs, axes, input_points, request):
-    functions, order = read_inputs(operator, metadata, [_part(inputs, axes)], _part(input_points))
-    outputs = answer(
-        operator, functions, order, request.resolution, _part(request.points), request.steps
-    )
-    return outputs if "sample" in order else outputs[0]
+def _rolled_out(operator: Operator, start: Functions, steps: int) -> Floats:
+    states = [state.values for state in rollout(operator, start, steps)]
+    if len(states) < steps:
+        raise BanachError(
+            f"the rollout blew up: its state at step {len(states) + 1} is not finite",
+            hint="ask for fewer steps, and check that the input has the training data's units",
+        )
+    return np.stack(states, axis=1)
 
 
-def is_unusual(operator, metadata, inputs, axes, input_points):
-    functions, _ = read_inputs(operator, metadata, [_part(inputs, axes)], _part(input_points))
-    return metadata.trust.is_unusual(functions)
+def _check_finite(outputs: Floats, first: int) -> None:
+    (broken,) = np.nonzero(~np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1))
+    if len(broken):
+        raise BanachError(
+            f"the prediction for sample {first + broken[0]} is not finite",
+            hint="check that the input has the units of the training data",
+        )
+
+
+def _missing(operator: Operator, inputs: Functions, query: Mesh) -> Any:
+    """Where there is no output: at padding, and where a masked input has no value."""
+    if isinstance(query, PointSet) and query.per_sample:
+        return ~query.mask[:, None]
+    domain = inputs.mesh.domain
+    if not (operator.output.masked and inputs.masked and query.domain.same_box(domain)):
+        return False
+    there = inputs.loaded().on(replace(query, domain=domain))
+    return np.isnan(there.values).any(axis=1, keepdims=True)

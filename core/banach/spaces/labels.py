@@ -15,14 +15,24 @@ class ArrayLabels(Settings):
     """What it called its axes, in its own order."""
     axes: tuple[str, ...]
     """What each of those is here: `sample`, `time`, an axis of the domain, `point` or `channel`."""
-    channels: int
-    """How many of the space's channels it gives."""
-    units: tuple[str | None, ...] = ()
-    """The units that it declared for each of those channels."""
     headers: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (Pydantic copies it)
     """The names along any axis that had them, such as a table's column headers."""
     categories: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     """For each text column of a table, its values. Each value is a channel of zeros and ones."""
+
+
+@final
+class ChannelLabels(Settings):
+    """The labels of one channel."""
+
+    array: int
+    """The index of the array that it came from."""
+    name: str = ""
+    """Its header, or else the name of its array if that has no other channel."""
+    is_header: bool = False
+    """Whether the name is a header, which later data must then have too."""
+    units: str = ""
+    """The units that it declared."""
 
 
 @final
@@ -31,8 +41,12 @@ class Labels(Settings):
 
     arrays: tuple[ArrayLabels, ...]
     """One for each array."""
+    channels: tuple[ChannelLabels, ...]
+    """One for each of the space's channels."""
     axis_units: dict[str, str] = {}  # noqa: RUF012
-    """The units that the coordinates declared, by axis."""
+    """For each axis that had coordinates, the units that they declared."""
+    stretched: dict[str, tuple[float, ...]] = {}  # noqa: RUF012
+    """For each axis whose points were not the spec's even ones, where they were, from 0 to 1."""
     falling: tuple[str, ...] = ()
     """The axes that were stored with falling coordinates."""
     time_step: float | None = None

@@ -16,8 +16,14 @@ def standard_order(space: Field, *, channel_axis: bool = False) -> tuple[str, ..
     return ("sample", *spatial_axes(space), *channel)
 
 
+def unsigned(order: Sequence[str]) -> tuple[str, ...]:
+    """A list of axes, without the signs that say which way they run."""
+    return tuple(name.lstrip("+-") for name in order)
+
+
 def check_order(order: Sequence[str], space: Field) -> None:
     """An array names all of the space's axes or, if it holds scalar parameters, none."""
+    order = unsigned(order)
     named = set(order) & set(spatial_axes(space))
     parameters = not named and set(order) <= {"sample", "time", "channel"}
     if len(set(order)) < len(order) or not (parameters or len(named) == len(spatial_axes(space))):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache, reduce
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from banach.components.registry import Registry, installed
 from banach.components.sources import Problem
 from banach.components.stages import Recipe
 from banach.errors import BanachError, SpecError, suggest
+from banach.io.memory import InMemory
 from banach.spec.bundled import bundled_specs
 from banach.spec.document import Document, read_document
 from banach.spec.inference import type_errors
@@ -35,6 +37,34 @@ def load_spec(
     """
     document = Document(dict(spec)) if isinstance(spec, Mapping) else _find(Path(spec))
     return checked(document, overrides, registry or installed())
+
+
+def with_data(
+    spec: Spec | SpecLike,
+    data: Any,
+    overrides: Iterable[str] = (),
+    *,
+    registry: Registry | None = None,
+) -> Spec:
+    """A checked spec whose source holds `data`, a pair of inputs and outputs from Python.
+
+    The spec needs no `data` section. Of one that it has, only the keys that suit data in memory
+    are kept, such as `test` and `symmetries`.
+    """
+    if isinstance(spec, Spec):
+        document, registry = (
+            Document(spec.model_dump(mode="json", exclude_unset=True)),
+            registry or spec.registry,
+        )
+    else:
+        document = Document(dict(spec)) if isinstance(spec, Mapping) else _find(Path(spec))
+    document = reduce(overridden, overrides, document)
+    registry = registry or installed()
+    filled = _with_defaults(document.data, registry)
+    section = InMemory.section_for(data, filled)
+    result = checked(replace(document, data=document.data | {"data": section}), (), registry)
+    assert isinstance(result.data, InMemory)
+    return result.model_copy(update={"data": result.data.holding(data)})
 
 
 def checked(document: Document, overrides: Iterable[str], registry: Registry) -> Spec:

@@ -11,11 +11,11 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from banach import BanachError, Grid, raising_refusals
-from banach.components import Problem
+from banach.components import Problem, StoredArray
 from banach.data import Functions, Pairs
 from banach.errors import under_key
 from banach.geometry import Floats
-from banach.io import as_functions, read_array
+from banach.io import read_functions
 from banach.progress import progress_bar
 from banach.spaces import Domain
 from banach_plugins.hamilton_jacobi import fourier
@@ -89,7 +89,8 @@ def stored_pairs(
 ) -> Pairs:
     """The file's training or test inputs, with solutions on a grid of `shape` or on their own."""
     with under_key("initial"):
-        stored = as_functions(read_array(fields.file, fields.key), problem.input, fields.axes)
+        array = StoredArray(file=fields.file, key=fields.key, axes=fields.axes)
+        stored = read_functions([array], problem.input).functions
     inputs = Pairs(stored, stored).split(fields.test, seed=seed)[test].inputs
     if len(inputs) == 0:
         hint = "give a share above 0, and a file of two or more samples"

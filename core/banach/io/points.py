@@ -1,0 +1,197 @@
+"""Reads the coordinates of scattered values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, final
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from banach.components.arrays import StoredPoints
+from banach.errors import BanachError
+from banach.geometry.grids import Floats
+from banach.geometry.point_sets import PointSet
+from banach.geometry.quadrature import density_weights
+from banach.io.arranging import names_of_cases, naming_file
+from banach.io.axes import role_of
+from banach.io.cases import matching
+from banach.io.opening import LabelledArray, Piece
+from banach.io.pieces import Selection, select_entries
+from banach.io.screening import check_points
+from banach.io.tables import table_array
+from banach.io.units import check_units
+from banach.io.views import Joined, View
+from banach.spaces.domains import Domain
+from banach.spaces.types import Field
+
+_WANTED = ("sample", "coordinate", "point")
+
+
+@final
+@dataclass(frozen=True)
+class LabelledPoints:
+    """The coordinates of scattered values, not yet read.
+
+    Attributes:
+        arrays: One array with all the coordinates, or one for each axis of the domain.
+        weights: How the points are weighted in integrals.
+    """
+
+    arrays: Sequence[LabelledArray]
+    weights: Literal["density", "equal"] = "density"
+
+    @classmethod
+    def stored(cls, points: StoredPoints) -> Self:
+        keys = points.key if isinstance(points.key, tuple) else [points.key]
+        return cls(
+            [
+                LabelledArray.in_files(points.file, key, axes=points.axes, select=points.select)
+                for key in keys
+            ],
+            points.weights,
+        )
+
+    @classmethod
+    def attached_to(cls, array: LabelledArray, domain: Domain) -> Self | None:
+        """The coordinates that an array carries itself, as xarray's x(point) and y(point)."""
+        contents = [piece.content for piece in array.pieces]
+        if not all(
+            isinstance(c, xr.DataArray) and set(domain.names) <= set(c.coords) for c in contents
+        ):
+            return None
+        samples = {name: choice for name, choice in array.select.items() if name in _WANTED}
+        arrays = []
+        for name in domain.names:
+            pieces = [replace(piece, content=piece.content[name]) for piece in array.pieces]
+            own = {
+                axis: choice
+                for axis, choice in samples.items()
+                if axis == "point" or pieces[0].content.ndim > 1
+            }
+            arrays.append(LabelledArray(pieces, name, select=own, is_pattern=array.is_pattern))
+        return cls(arrays)
+
+
+@final
+@dataclass(frozen=True)
+class ReadPoints:
+    """A point set, with the units that each axis declared."""
+
+    mesh: PointSet
+    units: dict[str, str] = field(default_factory=dict)
+
+
+def read_points(
+    points: LabelledPoints,
+    space: Field,
+    cases: Sequence[str] | None = None,
+    names: Sequence[str] | None = None,
+) -> ReadPoints:
+    """Read and check coordinates.
+
+    Args:
+        points: Where they are stored.
+        space: The space whose domain must hold them.
+        cases: The names of the samples that they belong to, in the order wanted.
+        names: The names of the points, in the order wanted.
+    """
+    domain, columns, units = space.domain, [], []
+    for array in points.arrays:
+        selections = []
+        for piece in array.pieces:
+            with naming_file(piece, len(array.pieces)):
+                selections.append(_select(array, piece, space, names, len(points.arrays) == 1))
+        views = [View(each.content.variable, each.kept, _WANTED) for each in selections]
+        if len({view.shape[1] for view in views}) > 1:
+            raise BanachError(
+                "the files' points have unequal numbers of coordinates", key=("file",)
+            )
+        values = Joined(views).whole().astype(float)
+        is_shared = "sample" not in selections[0].kept and len(selections) == 1
+        own_cases = names_of_cases(array, selections)
+        if cases is not None and own_cases is not None and not is_shared:
+            values = values[matching(cases, own_cases, ("the values", "the points"))]
+        columns.append(values)
+        units += _units(selections[0])
+    if (
+        sum(each.shape[1] for each in columns) != domain.dimension
+        or len({each.shape[::2] for each in columns}) > 1
+    ):
+        shapes = ", ".join(str(array.pieces[0].content.shape) for array in points.arrays)
+        raise BanachError(
+            f"expected points of shape (count, {domain.dimension}), found {shapes}",
+            hint=f"give one row for each point, with the columns {', '.join(domain.names)}",
+        )
+    declared = dict(zip(domain.names, units, strict=True))
+    for name, expected in space.labels.axis_units.items() if space.labels else ():
+        check_units(declared.get(name, ""), expected, f"the axis {name}")
+    coordinates = np.concatenate(columns, axis=1)
+    check_points(coordinates, domain, padded=not is_shared)
+    mesh = _point_set(domain, coordinates, points.weights)
+    return ReadPoints(mesh.of_sample(0) if is_shared else mesh, declared)
+
+
+def _select(
+    array: LabelledArray, piece: Piece, space: Field, names: Sequence[str] | None, has_all: bool
+) -> Selection:
+    content, axis_names = piece.content, space.domain.names
+    if isinstance(content, pd.DataFrame):
+        is_named = set(axis_names) <= set(content.columns) and not space.by_position
+        content = table_array(content, axis_names if is_named else None)
+        content = content.rename({content.dims[0]: "row"})
+    if not has_all and array.axes is None:
+        content = content.squeeze() if content.size > 1 else content
+    axes = array.axes or _axes(content, space.domain.dimension if has_all else None)
+    if len(axes) != content.ndim or "point" not in axes:
+        raise BanachError(
+            f"expected points of shape (count, {len(axis_names)}), found {content.shape}",
+            hint="name each of their axes as sample, point or coordinate under `axes`",
+        )
+    selection = select_entries(
+        content, axes, array.select, _WANTED, use_labels=not space.by_position
+    )
+    for axis, wanted in (("coordinate", axis_names), ("point", names)):
+        headers = selection.headers.get(axis, ())
+        if wanted and set(headers) == set(wanted):
+            index_of = {header: index for index, header in enumerate(headers)}
+            selection.reorder(axis, np.array([index_of[name] for name in wanted]))
+    return selection
+
+
+def _axes(content: xr.DataArray, dimension: int | None) -> tuple[str, ...]:
+    """The axes of an array with all `dimension` coordinates or, for None, with only one."""
+    roles = [role_of(str(name)) for name in content.dims]
+    if content.ndim == 1:
+        return ("point",)
+    if dimension is None or (dimension == 1 and content.ndim == 2 and "sample" in roles):
+        return ("point", "sample") if roles[1] == "sample" else ("sample", "point")
+    others = list(range(content.ndim))
+    samples = roles.index("sample") if "sample" in roles else 0
+    if content.ndim > 2:
+        others.remove(samples)
+    first, last = others[-2:]
+    # Coordinates that come first are read as such, if the names or the shape allow nothing else.
+    swapped = roles[last] == "point" or content.shape[last] != dimension == content.shape[first]
+    axes = {first: "coordinate", last: "point"} if swapped else {first: "point", last: "coordinate"}
+    return tuple(axes.get(index, "sample") for index in range(min(content.ndim, 3)))
+
+
+def _units(selection: Selection) -> list[str]:
+    as_channels = replace(
+        selection,
+        dimensions={"channel": selection.dimensions.get("coordinate", "")},
+        kept={"channel": selection.kept.get("coordinate", np.zeros(1, int))},
+    )
+    return as_channels.channel_units()
+
+
+def _point_set(domain: Domain, coordinates: Floats, rule: str) -> PointSet:
+    """From coordinates of shape (sample, dimension, point), padded with NaN."""
+    present = ~np.isnan(coordinates).any(axis=1)
+    weights = present / present.sum(axis=1, keepdims=True)
+    if rule == "density":
+        for sample, kept in enumerate(present):
+            weights[sample, kept] = density_weights(domain, coordinates[sample][:, kept])
+    corner = [[axis.lower] for axis in domain.axes]
+    return PointSet(domain, np.where(present[:, None], coordinates, corner), weights)
