@@ -1,134 +1,180 @@
-"""Gathers a saved model's diagnosis."""
+"""Diagnoses a model: measures the parts of its error, and picks the advice."""
 
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import final
+from dataclasses import replace
 
-from banach.components.registry import Registry
+import numpy as np
+
+from banach.data.functions import Functions
 from banach.data.noise import with_noise
 from banach.data.pairs import Pairs
 from banach.data.splits import Splits
 from banach.errors import BanachError, RefusalError
+from banach.geometry.grids import Floats, Grid
 from banach.model.building import mapped
-from banach.model.complexity import Complexity, complexity
+from banach.model.complexity import complexity
 from banach.model.datasets import calibration_pairs, splits_of
 from banach.model.diagnosis.advice import Advice, advise
-from banach.model.diagnosis.budget import Cause, Fit, Part, learning_budget, reference_budget
-from banach.model.diagnosis.geometry import Spectrum, as_rows, intrinsic_dimension
-from banach.model.model import Model, load
-from banach.model.saving import Folder
+from banach.model.diagnosis.budget import (
+    NAMES,
+    Cause,
+    Codes,
+    Measurement,
+    measure_declared_parts,
+    measure_usual_parts,
+)
+from banach.model.diagnosis.geometry import Spectrum, intrinsic_dimension, standardised_rows
+from banach.model.diagnosis.residuals import Residuals
+from banach.model.diagnosis.results import BudgetPart, Diagnosis
+from banach.model.metadata import Metadata
 from banach.model.test_data import unseen_test_pairs
+from banach.operator.operator import Operator
 from banach.runtime.devices import running_on
 from banach.spaces.types import Vector
 
 _MOST_SAMPLES, _MOST_VALUES = 1000, 2**25
 _LEAST_HELD_OUT = 9
+_EPSILON = float(np.finfo(np.float32).eps)
+#: Data are seldom known to more than single precision, and a fit loses a digit or so of that.
+_ROUNDING = 32 * _EPSILON
+_ONLY_ROUNDING = "Nothing is wrong: the error is at the level of rounding."
 _ONLY_TEST_PAIRS = "No setting is suggested, since that would tune the model to its test pairs."
 
 
-@final
-@dataclass(frozen=True)
-class Diagnosis:
-    #: The cause of the largest part.
-    bottleneck: Cause
-    reason: str
-    #: An override to train with, as `--set` takes it, unless no setting can help.
-    next_step: str | None
-    #: The mean relative L² error on the unseen pairs, with any noise that their outputs have.
-    error: float
-    training_error: float
-    #: Which pairs those are: test pairs only if too few others were held out.
-    measured_on: str
-    parts: list[Part]
-    #: Of the encoded inputs, if there are enough of them.
-    intrinsic_dimension: float | None
-    #: The theory bounds the squared error by a multiple of n^−sample_rate. It predicts nothing.
-    sample_rate: float | None
-    spectra: dict[str, Spectrum]
-    complexity: Complexity
-
-    def facts(self) -> list[tuple[str, str]]:
-        """All but the budget, in words."""
-        facts = [("intrinsic dimension d₀", "unknown: it takes 48 different samples in memory")]
-        if self.intrinsic_dimension and self.sample_rate:
-            facts = [
-                ("intrinsic dimension d₀", f"{self.intrinsic_dimension:.1f}"),
-                (
-                    "the theory's sample rate",
-                    f"squared error ≲ n^−{self.sample_rate:.2f}: a worst-case bound, with unknown "
-                    "constants; `banach study` measures the real rate",
-                ),
-            ]
-        for side, spectrum in self.spectra.items():
-            falls = f"; singular values fall like j^−{spectrum.decay:.1f}" if spectrum.decay else ""
-            facts.append(
-                (f"PCA of the {side}", f"{spectrum.components} components leave 1%{falls}")
-            )
-        return facts + [(name, f"{count:,}") for name, count in self.complexity.rows()]
-
-
-def diagnose(
-    folder: Folder, overrides: Iterable[str] = (), *, registry: Registry | None = None
+def diagnose_operator(
+    operator: Operator, metadata: Metadata, *, test: Residuals | None = None
 ) -> Diagnosis:
-    """Split a saved model's error by cause. It needs the data that the model was trained on."""
-    return diagnosis_of(load(folder, overrides, registry=registry), Path(folder))
+    """Split a model's error by cause. It needs the data that the model was trained on.
 
-
-def diagnosis_of(model: Model, folder: Path) -> Diagnosis:
-    spec, operator = model.spec, model.operator
+    Args:
+        operator: The model's operator.
+        metadata: Its metadata.
+        test: Its residuals on the test pairs, if they are already known. They are used only if too
+            few other pairs were held out.
+    """
+    spec = metadata.spec
     with spec.locating(), running_on(spec.hardware):
-        splits = splits_of(model.metadata)
-        held_out, kind = _held_out(model, splits)
-        samples = [
-            pairs.sample(_MOST_SAMPLES, _MOST_VALUES) for pairs in (splits.training, held_out)
-        ]
+        splits = splits_of(metadata)
+        kind, held_out = _held_out(operator, metadata, splits, test)
+        trained_on = splits.training.sample(_MOST_SAMPLES, _MOST_VALUES)
         try:
-            training, unseen = (Fit.of(operator, pairs) for pairs in samples)
+            training = Residuals.of(operator, trained_on, metadata.mean_output)
+            if kind == "test" and test is not None:
+                added_noise = held_out.outputs.values - test.pairs.outputs.values
+                unseen = replace(test, pairs=held_out).with_values(
+                    test.functions.values - added_noise
+                )
+            else:
+                unseen = Residuals.of(operator, held_out, metadata.mean_output)
         except RefusalError as refusal:
-            raise _blamed(refusal, model, splits, samples) from None
-        if not math.isfinite(training.error + unseen.error):
+            raise _blamed(refusal, operator, metadata, splits, [trained_on, held_out]) from None
+        if not np.isfinite(training.ratios + unseen.ratios).all():
             raise BanachError("the model's predictions are not finite", hint="train it again")
-        if reference := operator.approximator.reference():
-            parts = reference_budget(operator, reference, unseen)
-        else:
-            parts = learning_budget(model, training, unseen, model.metadata.history)
-        inputs, outputs = as_rows(training.pairs.inputs), as_rows(training.pairs.outputs)
-        spectra = {"inputs": Spectrum.of(inputs), "outputs": Spectrum.of(outputs)}
-        # An encoder that gives a field or particles keeps the input whole.
-        is_reduced = isinstance(spec.types[1], Vector)
-        codes = mapped(operator.encoder, training.pairs.inputs) if is_reduced else inputs
-        dimension, size = intrinsic_dimension(codes.astype(float)), complexity(spec, operator)
-        cause = max(parts, key=lambda part: part.error or 0).cause
-        is_small = size.size < len(splits.training) * spectra["outputs"].components
-        advice = advise(cause, model, splits, is_small=is_small)
-    if kind == "test":
-        advice = Advice(f"{advice.reason} {_ONLY_TEST_PAIRS}", None)
+        return _diagnosis(operator, metadata, splits, training, unseen, kind)
+
+
+def _diagnosis(
+    operator: Operator,
+    metadata: Metadata,
+    splits: Splits,
+    training: Residuals,
+    unseen: Residuals,
+    kind: str,
+) -> Diagnosis:
+    codes = None
+    if isinstance(metadata.spec.types[1], Vector):
+        codes = Codes(*(_encoded(operator, each.pairs.inputs) for each in (training, unseen)))
+    declared = operator.approximator.error_parts()
+    measured: list[tuple[Cause, str, Measurement]]
+    if declared:
+        sizes = zip(declared, measure_declared_parts(operator, declared, unseen), strict=True)
+        measured = [(part.cause, part.name, size) for part, size in sizes]
+    else:
+        usual = measure_usual_parts(operator, metadata, training, unseen, codes)
+        measured = [(cause, NAMES[cause], size) for cause, size in usual.items()]
+    parts = [_budget_part(*each, unseen) for each in measured]
+
+    inputs = standardised_rows(training.pairs.inputs)
+    spectra = {
+        "inputs": Spectrum.of(inputs),
+        "outputs": Spectrum.of(standardised_rows(training.pairs.outputs)),
+    }
+    # An encoder that gives a field or particles keeps the input whole.
+    dimension = intrinsic_dimension(inputs if codes is None else codes.training.astype(float))
+    size = complexity(metadata.spec, operator)
+
+    bottleneck, advice = None, Advice(_ONLY_ROUNDING, None)
+    if not _is_rounding(unseen, operator):
+        largest = int(np.argmax([part.ratio_to_mean or 0 for part in parts]))
+        bottleneck = parts[largest].cause
+        advice = advise(
+            bottleneck,
+            operator,
+            metadata,
+            splits,
+            is_small=size.size < len(splits.training) * spectra["outputs"].components,
+            part=declared[largest] if declared else None,
+        )
+        if kind == "test":
+            advice = Advice(f"{advice.reason} {_ONLY_TEST_PAIRS}", None)
     return Diagnosis(
-        bottleneck=cause,
+        bottleneck=bottleneck,
         reason=advice.reason,
         next_step=advice.override,
-        error=unseen.error,
-        training_error=training.error,
+        error=float(unseen.relative_errors.mean()),
+        ratio_to_mean=unseen.combined_ratio(unseen.ratios),
+        training_error=float(training.relative_errors.mean()),
         measured_on=f"{len(unseen.pairs)} {kind} pairs",
         parts=parts,
+        unexplained=_unexplained([size for _, _, size in measured], unseen),
         intrinsic_dimension=dimension,
-        sample_rate=dimension and 2 / (2 + dimension),
+        sample_rate=None if dimension is None else 2 / (2 + dimension),
         spectra=spectra,
         complexity=size,
     )
 
 
+def _encoded(operator: Operator, inputs: Functions) -> Floats:
+    trained = operator.sampling.input
+    if any(isinstance(mesh, Grid) and mesh.stretched for mesh in (trained, inputs.mesh)):
+        inputs = inputs.on(trained)  # as the operator does before it encodes
+    return np.asarray(mapped(operator.encoder, inputs))
+
+
+def _budget_part(cause: Cause, name: str, size: Measurement, unseen: Residuals) -> BudgetPart:
+    if isinstance(size, str):
+        return BudgetPart(cause, name, None, None, note=size)
+    return BudgetPart(cause, name, unseen.combined_relative_error(size), unseen.combined_ratio(size))
+
+
+def _unexplained(sizes: list[Measurement], unseen: Residuals) -> float:
+    """1 − Σ part² / error², with the squares summed over the fields."""
+    total = float(np.sum(unseen.ratios**2))
+    explained = sum(float(np.sum(size**2)) for size in sizes if not isinstance(size, str))
+    return 1 - explained / total if total else 0.0
+
+
+def _is_rounding(unseen: Residuals, operator: Operator) -> bool:
+    floors = np.full_like(unseen.ratios, _ROUNDING)
+    if np.float32 in (np.dtype(operator.hardware.dtype), unseen.pairs.outputs.values.dtype):
+        # Single precision also rounds a field's offset, however little the field varies.
+        floors = floors + _EPSILON * unseen.as_ratios(unseen.sizes)
+    return bool(np.all(unseen.ratios <= floors))
+
+
 def _blamed(
-    refusal: RefusalError, model: Model, splits: Splits, samples: list[Pairs]
+    refusal: RefusalError, operator: Operator, metadata: Metadata, splits: Splits, sets: list[Pairs]
 ) -> BanachError:
     """A model that refuses its own data has no budget, but the exact map may clear the rest."""
-    if not (reference := model.operator.approximator.reference()):
+    exact_maps = [
+        part.against
+        for part in operator.approximator.error_parts()
+        if part.cause == "approximator" and part.against is not None
+    ]
+    if not exact_maps:
         return refusal
-    for pairs in samples:
-        Fit.of(replace(model.operator, approximator=reference), pairs)
-    override = advise("approximator", model, splits, is_small=True).override
+    for pairs in sets:
+        Residuals.of(replace(operator, approximator=exact_maps[0]), pairs, metadata.mean_output)
+    override = advise("approximator", operator, metadata, splits, is_small=True).override
     return BanachError(
         f"the approximator is the bottleneck, and fails where the exact map does not: "
         f"{refusal.message}",
@@ -136,12 +182,17 @@ def _blamed(
     )
 
 
-def _held_out(model: Model, splits: Splits) -> tuple[Pairs, str]:
-    options = {
-        "calibration": calibration_pairs(model.spec, splits),
-        "validation": splits.validation,
-    }
+def _held_out(
+    operator: Operator, metadata: Metadata, splits: Splits, test: Residuals | None
+) -> tuple[str, Pairs]:
+    """Which pairs to measure on, and those pairs in memory."""
+    spec = metadata.spec
+    options = {"calibration": calibration_pairs(spec, splits), "validation": splits.validation}
     for kind, pairs in options.items():
         if len(pairs) >= _LEAST_HELD_OUT:
-            return pairs, kind
-    return with_noise(unseen_test_pairs(model)[0], model.spec.data.output_noise), "test"
+            return kind, pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
+    if test is None:
+        pairs = unseen_test_pairs(operator, metadata)[0].sample(_MOST_SAMPLES, _MOST_VALUES)
+    else:
+        pairs = test.pairs
+    return "test", with_noise(pairs, spec.data.output_noise)

@@ -22,6 +22,20 @@ def as_rows(functions: Functions) -> Floats:
     return np.asarray(whole.values * np.sqrt(whole.mesh.weights), float).reshape(len(whole), -1)
 
 
+def channel_scales(functions: Functions) -> Floats:
+    """Each channel's deviation, or 1 if it is constant, shaped to divide one function's values."""
+    deviations = functions.channel_moments()[1]
+    return np.where(deviations > 0, deviations, 1).reshape(-1, *[1] * len(functions.mesh.shape))
+
+
+def standardised_rows(functions: Functions) -> Floats:
+    """`as_rows`, with each channel at mean 0 and deviation 1, so that its unit does not matter."""
+    functions = functions.loaded()
+    scales = channel_scales(functions)
+    means = functions.channel_moments()[0].reshape(scales.shape)
+    return as_rows(functions.with_values((functions.values - means) / scales))
+
+
 def condensed(rows: Floats) -> Floats:
     """Centred rows with the same distances, in no more columns than there are rows."""
     centred = rows - rows.mean(axis=0)
@@ -37,7 +51,8 @@ def intrinsic_dimension(rows: Floats) -> float | None:
     Estimates from distances fall well short in eight dimensions, where most points are near an
     edge. Angles do not. Directions thinner than the gaps between samples are not counted.
     """
-    points = condensed(np.unique(rows, axis=0))
+    # In their own order, which unlike a sorted one does not depend on a channel's sign.
+    points = condensed(rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])])
     if len(points) < _LEAST_SAMPLES:
         return None
     nearest = np.argsort(squareform(pdist(points)), axis=1)[:, :_NEIGHBOURS]
@@ -52,15 +67,21 @@ def intrinsic_dimension(rows: Floats) -> float | None:
 @final
 @dataclass(frozen=True)
 class Spectrum:
-    #: The leading singular values, as shares of the first.
+    """The singular values of a set of functions about their mean.
+
+    Attributes:
+        values: The leading ones, as shares of the first.
+        decay: The s of the power law j^−s that fits them best, if there are enough.
+        components: How many components leave 1% of the deviation from the mean.
+    """
+
     values: list[float]
-    #: The s of the power law j^−s that fits them best, if there are enough.
     decay: float | None
-    #: How many components leave 1% of the deviation from the mean.
     components: int
 
     @classmethod
     def of(cls, rows: Floats) -> Self:
+        """The spectrum of an array of shape (sample, value)."""
         singular = np.linalg.svd(condensed(rows), compute_uv=False)
         singular = singular[singular > _ROUNDING * singular[0]] / (singular[0] or 1)
         # The last values of a small set fall because it is small.

@@ -2,27 +2,17 @@
 
 import math
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from banach.model.diagnosis.findings import Diagnosis
+from banach.model.diagnosis.results import Diagnosis
 
 
 def picture(diagnosis: Diagnosis) -> Figure:
+    """The error budget as bars, beside the spectra of the inputs and the outputs."""
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     budget, spectra = figure.subplots(1, 2, width_ratios=(3, 2))
-    parts = diagnosis.parts
-    bars = budget.barh(
-        [part.name for part in parts],
-        [part.error or 0 for part in parts],
-        color=["C3" if part.cause == diagnosis.bottleneck else "C0" for part in parts],
-    )
-    labels = ["not defined" if part.error is None else f"{part.error:.2g}" for part in parts]
-    budget.bar_label(bars, labels, padding=5, backgroundcolor="white")
-    longest = max(diagnosis.error, *(part.error or 0 for part in parts), math.ulp(1))
-    budget.axvline(diagnosis.error, color="black", linestyle=":")
-    budget.set(xlim=(0, 1.2 * longest), xlabel="relative L² error")
-    budget.set_title(f"Error budget: {diagnosis.error:.2g} in all (dotted)")
-    budget.invert_yaxis()
+    _draw_budget(budget, diagnosis)
     for side, spectrum in diagnosis.spectra.items():
         values = spectrum.values or [1]
         spectra.loglog(range(1, len(values) + 1), values, ".-", label=side)
@@ -30,3 +20,24 @@ def picture(diagnosis: Diagnosis) -> Figure:
     spectra.grid(alpha=0.3)
     spectra.legend()
     return figure
+
+
+def _draw_budget(axes: Axes, diagnosis: Diagnosis) -> None:
+    total = diagnosis.ratio_to_mean
+    sizes = [part.ratio_to_mean for part in diagnosis.parts]
+    names = [part.name for part in diagnosis.parts]
+    colours = ["C3" if part.cause == diagnosis.bottleneck else "C0" for part in diagnosis.parts]
+    sizes.append(total * math.sqrt(abs(diagnosis.unexplained)))
+    names.append("unexplained" if diagnosis.unexplained >= 0 else "excess of the parts")
+    colours.append("lightgrey")
+
+    lengths = [size or 0 for size in sizes]
+    bars = axes.barh(range(len(names)), lengths, color=colours)
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    labels = ["not defined" if size is None else f"{size:.2g}" for size in sizes]
+    axes.bar_label(bars, labels, padding=5, backgroundcolor="white")
+    axes.axvline(total, color="black", linestyle=":")
+    axes.set_xlim(0, 1.2 * max(total, *lengths, math.ulp(1)))
+    axes.set_xlabel("error / error of the mean training output")
+    axes.set_title(f"Error budget: {total:.2g} in all (dotted)")
+    axes.invert_yaxis()
