@@ -1,28 +1,31 @@
 """`banach export`."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from banach.cli.options import (
-    AsJson,
-    ModelFolder,
-    Overrides,
-    Resolution,
-    parse_resolution,
-)
-from banach.cli.output import print_json
+from banach.cli.options import AsJson, ModelFolder, Overrides, Resolution, parse_resolution
+from banach.cli.output import print_json, print_table
 from banach.errors import BanachError, SpecError
+from banach.model.manifest import files_in
+from banach.spec.files import check_not_read
 
 if TYPE_CHECKING:
-    pass
+    from banach.model.export.exporting import Export
 
 
 class FormatName(StrEnum):
     STABLEHLO = "stablehlo"
     ONNX = "onnx"
+
+
+class ElementType(StrEnum):
+    FLOAT32 = "float32"
+    FLOAT64 = "float64"
 
 
 def export(
@@ -34,35 +37,46 @@ def export(
         Path | None, typer.Option(help="The folder to write to.", show_default="DIR")
     ] = None,
     resolution: Resolution = None,
+    input_type: Annotated[
+        ElementType | None,
+        typer.Option(help="What the export takes.", show_default="float32, if that is enough"),
+    ] = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Export to StableHLO and ONNX, in physical units. Each is reloaded and compared first."""
     shape = parse_resolution(resolution) if resolution else None
-    from banach.io.storage import write_atomically
-    from banach.model.exporting import FORMATS, export
+    out = out or folder
+    from banach.model.export.exporting import export_files
     from banach.model.model import load
 
-    model, results, errors = load(folder, overrides or ()), {}, []
-    for name in map(str, formats or FormatName):
+    files = export_files(out, [name.value for name in formats or FormatName])
+    check_not_read(files.values(), files_in(folder))
+    model = load(folder, overrides or ())
+    exports: dict[str, Export] = {}
+    errors: dict[str, BanachError] = {}
+    # One at a time, so that a format that fails does not stop the other.
+    for name in files:
         try:
-            done = export(model, name, shape)
+            exports |= model.export(out, formats=name, resolution=shape, input_type=input_type)
         except BanachError as error:
-            errors.append(error)
-            continue
-        write_atomically(path := (out or folder) / f"model{FORMATS[name].suffix}", done.content)
-        results[name] = {
-            "file": str(path),
-            "input_shape": done.input_shape,
-            "output_shape": done.output_shape,
-            "difference": done.difference,
-        }
-        if not as_json:
-            print(
-                f"Wrote {path}: each sample {done.input_shape} -> {done.output_shape}, "
-                f"within {done.difference:.1g} of the model."
-            )
+            errors[str(error)] = error
     if as_json:
-        print_json(results)
+        print_json({name: asdict(each) for name, each in exports.items()})
+    elif exports:
+        _print_exports(list(exports.values()))
     if errors:
-        raise SpecError(errors)
+        raise SpecError(list(errors.values()))
+
+
+def _print_exports(exports: "Sequence[Export]") -> None:
+    for each in exports:
+        print(f"Wrote {each.file}, within {each.difference:.1g} of each field's variation.")
+    layout = asdict(exports[0])  # all formats have the same
+    rows = []
+    for side in ("input", "output"):
+        shape = ", ".join(map(str, ["any", *layout[f"{side}_shape"]]))
+        axes = ", ".join(["sample", *layout[f"{side}_axes"]])
+        channels = ", ".join(layout[f"{side}_channels"])
+        rows.append((side, layout[f"{side}_type"], f"({shape})", f"({axes})", channels))
+    print_table(rows, ("", "type", "shape", "axes", "channels"))

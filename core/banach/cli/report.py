@@ -1,20 +1,14 @@
 """`banach report`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from banach.cli.options import (
-    AsJson,
-    ModelFolder,
-    Overrides,
-)
+from banach.cli.options import AsJson, ModelFolder, Overrides
 from banach.cli.output import print_json
-from banach.errors import BanachError
-
-if TYPE_CHECKING:
-    pass
+from banach.model.manifest import files_in
+from banach.spec.files import check_not_read
 
 
 def report(
@@ -27,15 +21,11 @@ def report(
 ) -> None:
     """Write one HTML page: errors beside baselines, learning curves and pictures of cases."""
     out = out or folder / "report.html"
-    if out.suffix not in (".html", ".htm"):
-        raise BanachError(f"expected a name that ends in .html, found {out}", place="--out")
-    from banach.io.storage import write_atomically
+    check_not_read([out], files_in(folder))
     from banach.model.model import load
-    from banach.model.report.report import report
 
-    page, errors = report(load(folder, overrides or ()), folder)
-    write_atomically(out, page.encode())
+    page = load(folder, overrides or ()).report(out, name=folder.resolve().name)
     if as_json:
-        print_json({"out": str(out), **errors})
+        print_json({"out": str(out), **page.errors})
     else:
         print(f"Wrote {out}.")

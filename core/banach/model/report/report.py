@@ -1,162 +1,194 @@
 """Gathers what the page shows."""
 
-from collections.abc import Iterator
+import base64
+import html
 from contextlib import suppress
+from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, final
 
 import jinja2
 import numpy as np
-import scipy.fft
+from matplotlib.figure import Figure
 
 from banach.data.functions import Functions
-from banach.data.pairs import Pairs
 from banach.errors import BanachError
-from banach.geometry.grids import Floats, Grid
+from banach.geometry.grids import Grid
 from banach.io.generated import GeneratedSource
+from banach.io.storage import write_atomically
 from banach.model.building import count_numbers
-from banach.model.datasets import training_pairs
-from banach.model.diagnosis.findings import diagnosis_of
+from banach.model.diagnosis.findings import diagnose_operator
 from banach.model.diagnosis.picture import picture
-from banach.model.history import read_history
-from banach.model.model import Model
-from banach.model.report import figures
-from banach.model.scoring import Score, errors_on, residuals_on, score
-from banach.model.test_data import unseen_test_pairs
-from banach.operator.applying import apply_to_all
-from banach.runtime.devices import running_on
-from banach.spec.loading import load_spec
-from banach.tools.draft.selection import linear_baseline, trained
+from banach.model.diagnosis.residuals import Residuals
+from banach.model.diagnosis.results import BUDGET_HEADERS
+from banach.model.metadata import Metadata
+from banach.model.pictures import png
+from banach.model.reading import reading_once
+from banach.model.report import curves
+from banach.model.report.baseline import baseline_error
+from banach.model.report.cases import case_figure
+from banach.model.scores import Score
+from banach.model.scoring import Assessment, assess, residuals_on, score
+from banach.model.titles import channel_titles
+from banach.model.trust import half_widths
+from banach.operator.operator import Operator
+from banach.spec.files import check_not_read
+
+#: The most residual values that stay in memory, so that a streamed test set may be of any size.
+_MOST_KEPT_VALUES = 2**25
 
 
-def report(model: Model, folder: Path) -> tuple[str, dict[str, float]]:
-    """The page, and its errors: the model's and the two baselines'."""
-    spec, own, (pairs, _) = model.spec, score(model), unseen_test_pairs(model)
-    errors = {
+@final
+@dataclass(frozen=True)
+class HtmlReport:
+    """One self-contained page about a model. A notebook shows it.
+
+    Attributes:
+        html: The page.
+        errors: The model's `relative_l2` and `ratio_to_mean`, and the errors of the
+            `linear_baseline` and the `mean_baseline`. The linear one is None if it cannot be fitted.
+    """
+
+    html: str = field(repr=False)
+    errors: dict[str, float | None]
+
+    def _repr_html_(self) -> str:
+        # In a frame, the page's styles do not reach the notebook.
+        style = "width: 100%; height: 40rem; border: 0"
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def write_report(
+    operator: Operator, metadata: Metadata, path: Path | None = None, *, name: str = "Model"
+) -> HtmlReport:
+    """Make a model's report. The data are read once, and the test set is predicted once.
+
+    Args:
+        operator: The model's operator.
+        metadata: Its metadata.
+        path: The `.html` file to write, if any.
+        name: The page's title.
+    """
+    if path is not None:
+        if path.suffix not in (".html", ".htm"):
+            raise BanachError(f"expected a name that ends in .html, found {path}", place="--out")
+        check_not_read([path], metadata.spec)
+    with reading_once():
+        content = _content(operator, metadata)
+    source = resources.files("banach.model.report").joinpath("page.html.jinja").read_text("utf-8")
+    environment = jinja2.Environment(autoescape=True)
+    environment.filters["data_url"] = _data_url
+    page = environment.from_string(source).render(name=name, **content)
+    if path is not None:
+        write_atomically(path, page.encode())
+    return HtmlReport(page, content["errors"])
+
+
+def _content(operator: Operator, metadata: Metadata) -> dict[str, Any]:
+    """The template's variables. A section that cannot be made gives its reason instead."""
+    assessment, test = _assess(operator, metadata)
+    own = assessment.score
+    scores = [own, *_other_resolutions(operator, metadata, assessment)]
+    scores.sort(key=lambda each: each.resolution)
+    content: dict[str, Any] = {
+        "spec": metadata.spec,
+        "finished": metadata.finished,
+        "numbers": count_numbers(operator),
+        "training_pairs": operator.sampling.count,
+        "own": own,
+        "scores": scores,
+        "plots": _plots(metadata, own, scores, test),
+        "cases": _cases(operator, assessment, test),
+    }
+    with suppress(BanachError):
+        widths = half_widths(operator, metadata, 0.9)
+        content["widths"] = list(zip(channel_titles(operator.output), widths, strict=True))
+    linear = None
+    try:
+        linear = baseline_error(metadata.spec, assessment.pairs)
+    except BanachError as error:
+        content["no_baseline"] = error.message
+    content["errors"] = {
         "relative_l2": own.relative_l2,
-        "linear_baseline": _linear_error(model, pairs),
+        "ratio_to_mean": own.ratio_to_mean,
+        "linear_baseline": linear,
         "mean_baseline": own.mean_baseline,
     }
-    scores = sorted([own, *_other_resolutions(model, pairs)], key=lambda each: each.resolution)
-    widths = None
-    with suppress(BanachError):
-        widths = dict(zip(spec.output.channel_names, model.interval(0.9), strict=True))
-    template = resources.files("banach.model.report").joinpath("page.html.jinja").read_text("utf-8")
-    page = (
-        jinja2.Environment(autoescape=True)
-        .from_string(template)
-        .render(
-            name=folder.resolve().name,
-            model=model,
-            numbers=count_numbers(model.operator),
-            own=own,
-            errors=errors,
-            scores=scores,
-            widths=widths,
-            **_diagnosis(model, folder),
-            plots=dict(_plots(model, folder, pairs, own, scores)),
-            cases=list(_cases(model, pairs)),
-            resolved=spec.model_dump_json(indent=2, exclude_none=True),
-        )
-    )
-    return page, errors
-
-
-def _diagnosis(model: Model, folder: Path) -> dict[str, Any]:
     try:
-        found = diagnosis_of(model, folder)
+        diagnosis = diagnose_operator(operator, metadata, test=test)
     except BanachError as error:
-        return {"undiagnosed": error.message}
-    return {"diagnosis": found, "budget_picture": figures.encoded(picture(found))}
+        return content | {"undiagnosed": error.message}
+    budget = {"headers": BUDGET_HEADERS, "figure": picture(diagnosis)}
+    return content | {"diagnosis": diagnosis, "budget": budget}
 
 
-def _linear_error(model: Model, test: Pairs) -> float:
-    spec = model.spec
-    with spec.locating():
-        pairs = training_pairs(spec)
-    kept = spec.model_dump(mode="json", include={"input", "output", "data"})
-    ridge = load_spec(kept | linear_baseline(pairs), registry=spec.registry)
-    ridge = ridge.with_training(
-        **spec.training.model_dump(include={"seed", "calibration", "samples"})
-    )
-    with running_on(ridge.hardware):
-        return float(errors_on(trained(ridge, pairs), test).mean())
+def _assess(operator: Operator, metadata: Metadata) -> tuple[Assessment, Residuals]:
+    """The score, and the residuals of as many of the first test pairs as fit in memory."""
+    kept: list[Functions] = []
+
+    def keep(chunk: Functions) -> None:
+        if sum(each.values.size for each in kept) < _MOST_KEPT_VALUES:
+            kept.append(chunk)
+
+    assessment = assess(operator, metadata, watch=keep)
+    values = np.concatenate([chunk.values for chunk in kept])
+    pairs = assessment.pairs[: len(values)].loaded()
+    residuals = pairs.outputs.with_values(values)
+    return assessment, Residuals(pairs, residuals, operator.output, metadata.mean_output)
 
 
-def _other_resolutions(model: Model, pairs: Pairs) -> Iterator[Score]:
-    """Those at which the source has true outputs."""
-    if isinstance(own := pairs.outputs.mesh, Grid):
-        scales = (0.5, 2) if isinstance(model.spec.data, GeneratedSource) else (1 / 4, 1 / 3, 1 / 2)
-        for shape in {own.scaled(scale).shape for scale in scales} - {own.shape}:
-            with suppress(BanachError):
-                yield score(model, shape)
+def _other_resolutions(operator: Operator, metadata: Metadata, own: Assessment) -> list[Score]:
+    """The scores on other grids for which the source has true outputs."""
+    grid = own.pairs.outputs.mesh
+    if not isinstance(grid, Grid):
+        return []
+    is_generated = isinstance(metadata.spec.data, GeneratedSource)
+    factors = (0.5, 2) if is_generated else (1 / 4, 1 / 3, 1 / 2)
+    scores = []
+    for shape in sorted({grid.scaled(factor).shape for factor in factors} - {grid.shape}):
+        with suppress(BanachError):
+            scores.append(score(operator, metadata, shape))
+    return scores
 
 
 def _plots(
-    model: Model, folder: Path, pairs: Pairs, own: Score, scores: list[Score]
-) -> Iterator[tuple[str, str]]:
-    if history := read_history(folder):
-        columns: dict[str, list[float | None]] = {
-            "training loss": [epoch.loss for epoch in history],
-            "validation error": [epoch.validation_error for epoch in history],
-        }
-        lines: dict[str, Any] = {
-            label: (range(1, len(history) + 1), column)
-            for label, column in columns.items()
-            if None not in column
-        }
-        yield "Learning curves", figures.curves(lines, "epoch", "")
+    metadata: Metadata, own: Score, scores: list[Score], test: Residuals
+) -> dict[str, Figure]:
+    plots = {}
+    if metadata.history:
+        plots["Learning curves"] = curves.learning_curves(metadata.history)
     if len(scores) > 1:
-        sizes = [each.resolution[0] for each in scores]
-        lines = {
-            "model": (sizes, [s.relative_l2 for s in scores]),
-            "training mean": (sizes, [s.mean_baseline for s in scores]),
-        }
-        yield (
-            "Error by resolution",
-            figures.curves(lines, "points on the first axis", "relative L² error"),
+        plots["Error by resolution"] = curves.error_by_resolution(scores)
+    truth = test.pairs.outputs
+    if isinstance(truth.mesh, Grid) and truth.mesh.shape:
+        plots["Error by frequency"] = curves.error_by_frequency(truth, test.functions)
+    if own.by_step:
+        plots["Error by step"] = curves.error_by_step(own.by_step)
+    return plots
+
+
+def _cases(operator: Operator, assessment: Assessment, kept: Residuals) -> list[dict[str, Any]]:
+    order = np.argsort(assessment.errors)
+    chosen = {"Best": order[0], "Median": order[len(order) // 2], "Worst": order[-1]}
+    cases = []
+    for label, index in chosen.items():
+        pair = assessment.pairs[index : index + 1].loaded()
+        if index < len(kept.pairs):
+            residual = kept.functions[index : index + 1]
+        else:
+            residual = next(residuals_on(operator, pair))
+        names = pair.inputs.cases
+        cases.append(
+            {
+                "label": label,
+                "name": None if names is None else str(names[0]),
+                "error": assessment.errors[index],
+                "figure": case_figure(pair, residual.values, (operator.input, operator.output)),
+            }
         )
-    if isinstance(pairs.outputs.mesh, Grid) and pairs.outputs.mesh.shape:
-        spectra = {"truth": pairs.outputs.chunks(), "error": residuals_on(model.operator, pairs)}
-        lines = {name: _spectrum(chunks, len(pairs)) for name, chunks in spectra.items()}
-        yield (
-            "Error by frequency",
-            figures.curves(lines, "waves across the domain", "root mean square"),
-        )
-    if steps := own.by_step:
-        numbers = [each.step for each in steps]
-        lines = {
-            "model": (numbers, [s.relative_l2 for s in steps]),
-            "first state kept": (numbers, [s.persistence for s in steps]),
-        }
-        yield "Error by step", figures.curves(lines, "step", "relative L² error")
+    return cases
 
 
-def _spectrum(chunks: Iterator[Functions], count: int) -> tuple[Any, Floats]:
-    """By whole wavenumber. An axis that is not periodic takes cosines, which see no false jump."""
-    power: Any = 0
-    for chunk in chunks:
-        values, waves = chunk.complete().values, []
-        for index, (axis, points) in enumerate(chunk.grid.axes, 2):
-            if axis.periodic:
-                values = scipy.fft.fft(values, axis.cells(points), index, "ortho")
-                waves.append(scipy.fft.fftfreq(axis.cells(points), 1 / axis.cells(points)))
-            else:
-                values = scipy.fft.dct(values, axis=index, norm="ortho")
-                waves.append(np.arange(points) / 2)
-        power = power + np.sum(abs(values) ** 2, axis=(0, 1))
-    shells = np.linalg.norm(np.meshgrid(*waves, indexing="ij"), axis=0).astype(int)
-    amplitudes = np.sqrt(np.bincount(shells.ravel(), power.ravel()) / (count * power.size))
-    return np.arange(len(amplitudes)), np.maximum(amplitudes, 1e-17 * amplitudes.max())
-
-
-def _cases(model: Model, pairs: Pairs) -> Iterator[tuple[str, float, str]]:
-    errors = errors_on(model.operator, pairs)
-    names = model.spec.input.channel_names, model.spec.output.channel_names
-    for label, rank in {"Best": 0, "Median": len(errors) // 2, "Worst": -1}.items():
-        index = np.argsort(errors)[rank]
-        one = pairs[index : index + 1].loaded()
-        with running_on(model.spec.hardware):
-            predicted = apply_to_all(model.operator, one.inputs, one.outputs.mesh)
-        yield label, errors[index], figures.case(one.inputs, one.outputs, predicted, names)
+def _data_url(figure: Figure) -> str:
+    return "data:image/png;base64," + base64.b64encode(png(figure, dpi=90)).decode()

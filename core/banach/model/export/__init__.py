@@ -1,0 +1,1 @@
+"""Files that run a model without Banach."""

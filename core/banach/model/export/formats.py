@@ -1,0 +1,95 @@
+"""Converts a JAX function of a batch to each export format, and loads the result again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import metadata, util
+from typing import Any, final
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from banach.errors import BanachError
+from banach.geometry.grids import Floats
+
+Function = Callable[[Any], Any]
+
+
+@final
+@dataclass(frozen=True)
+class ExportFormat:
+    """A file format for a function of a batch of any size.
+
+    Attributes:
+        suffix: The end of its files' names.
+        convert: From a function and an example batch to the file's content, and to the function
+            that this content gives when it is loaded again.
+        packages: Those that the conversion depends on.
+    """
+
+    suffix: str
+    convert: Callable[[Function, Floats], tuple[bytes, Function]]
+    packages: tuple[str, ...]
+
+    def check_works(self, name: str) -> None:
+        """Raise a `BanachError` if the converter fails even on the simplest function."""
+        example = np.ones((1, 2), np.float32)
+        try:
+            _, loaded = self.convert(lambda values: values + values, example)
+            loaded(example)
+        except BanachError:
+            raise
+        except Exception as error:  # a broken installation raises errors of every kind
+            versions = ", ".join(map(_with_version, self.packages))
+            raise BanachError(
+                f"the {name} converter does not work in this environment, for any model "
+                f"({type(error).__name__}: {first_line(error)})",
+                hint=f"found {versions}; "
+                'pip install ".[onnx]" installs versions that work together',
+            ) from None
+
+
+def first_line(error: Exception) -> str:
+    """The start of another library's message."""
+    return str(error).strip().partition("\n")[0][:200]
+
+
+def _with_version(package: str) -> str:
+    try:
+        return f"{package} {metadata.version(package)}"
+    except metadata.PackageNotFoundError:
+        return f"no {package}"
+
+
+def _any_number_of(batch: Floats) -> jax.ShapeDtypeStruct:
+    shape = (*jax.export.symbolic_shape("samples"), *batch.shape[1:])
+    return jax.ShapeDtypeStruct(shape, batch.dtype)
+
+
+def _to_stablehlo(function: Function, batch: Floats) -> tuple[bytes, Function]:
+    exported = jax.export.export(jax.jit(function))(_any_number_of(batch))
+    content = bytes(exported.mlir_module_serialized)
+    loaded = replace(exported, mlir_module_serialized=content)
+    return content, lambda values: loaded.call(jnp.asarray(values))
+
+
+def _to_onnx(function: Function, batch: Floats) -> tuple[bytes, Function]:
+    if not (util.find_spec("jax2onnx") and util.find_spec("onnxruntime")):
+        raise BanachError("ONNX needs an extra", hint='install it with pip install ".[onnx]"')
+    import jax2onnx
+    import onnxruntime
+
+    # The converter's own code mixes types, whatever the caller has asked of theirs.
+    with jax.numpy_dtype_promotion("standard"):
+        model = jax2onnx.to_onnx(
+            function, [_any_number_of(batch)], input_names=["input"], output_names=["output"]
+        )
+    content = model.SerializeToString()
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    return content, lambda values: session.run(None, {"input": values})[0]
+
+
+FORMATS = {
+    "stablehlo": ExportFormat(".mlirbc", _to_stablehlo, ("jax", "jaxlib")),
+    "onnx": ExportFormat(".onnx", _to_onnx, ("jax", "jax2onnx", "flax", "onnxruntime")),
+}

@@ -1,0 +1,110 @@
+"""A picture of one test case. Names from the user's files are never read as markup."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from banach.data.functions import Functions
+from banach.data.pairs import Pairs
+from banach.geometry.grids import Floats, Grid
+from banach.geometry.point_sets import PointSet
+from banach.geometry.sampled import Mesh
+from banach.model.titles import axis_titles, channel_titles
+from banach.spaces.types import Field
+
+_MOST_CHANNELS = 3
+_MOST_SCALARS = 12
+
+
+def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> Figure:
+    """The input, truth, prediction and error, side by side, with a row for each channel.
+
+    Args:
+        pair: One pair, in memory.
+        residual: Its prediction less its truth, with the shape of `pair.outputs.values`.
+        spaces: The input's space and the output's.
+    """
+    input_space, output_space = spaces
+    input_mesh, given = _without_padding(pair.inputs)
+    mesh, truth = _without_padding(pair.outputs)
+    _, error = _without_padding(pair.outputs.with_values(residual))
+    columns = {
+        "input": (input_space, input_mesh, given),
+        "truth": (output_space, mesh, truth),
+        "prediction": (output_space, mesh, truth + error),
+        "error": (output_space, mesh, error),
+    }
+    rows = max((min(s.channels, _MOST_CHANNELS) for s in spaces if s.domain.axes), default=1)
+    figure = Figure(figsize=(12, 2.7 * rows), layout="constrained")
+    cells = figure.add_gridspec(rows, len(columns))
+    for column, (title, (space, where, values)) in enumerate(columns.items()):
+        names = channel_titles(space)
+        if not space.domain.axes:
+            _list_scalars(figure.add_subplot(cells[:, column]), title, names, values)
+            continue
+        for row, name in enumerate(names[:rows]):
+            axes = figure.add_subplot(cells[row, column])
+            is_unnamed = names == ["channel 0"]
+            axes.set_title(title if is_unnamed else f"{title}: {name}", parse_math=False)
+            if title == "error":
+                reach = np.nanmax(abs(values[row]), initial=0) or 1
+                colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
+            else:
+                # The prediction has the truth's colours, so that the two can be compared by eye.
+                shown = truth[row] if title == "prediction" else values[row]
+                colours = {"cmap": "viridis", "vmin": np.nanmin(shown), "vmax": np.nanmax(shown)}
+            _draw(axes, where, values[row], axis_titles(space), colours)
+    return figure
+
+
+def _without_padding(function: Functions) -> tuple[Mesh, Floats]:
+    """One function's own mesh, and its values of shape (channel, *mesh.shape)."""
+    mesh, values = function.mesh, np.asarray(function.values[0], float)
+    if isinstance(mesh, PointSet) and mesh.per_sample:
+        return mesh.of_sample(0), values[:, mesh.mask[0]]
+    return mesh, values
+
+
+def _list_scalars(axes: Axes, title: str, names: list[str], values: Floats) -> None:
+    lines = [f"{name} = {value:.6g}" for name, value in zip(names, values, strict=True)]
+    if len(lines) > _MOST_SCALARS:
+        lines[_MOST_SCALARS - 1 :] = [f"and {len(lines) - _MOST_SCALARS + 1} more"]
+    axes.set_title(title)
+    axes.set_axis_off()
+    axes.text(0.5, 0.95, "\n".join(lines), ha="center", va="top", parse_math=False)
+
+
+def _draw(
+    axes: Axes, mesh: Mesh, values: Floats, titles: list[str], colours: dict[str, Any]
+) -> None:
+    """One channel, as a line on one axis and in colours on more."""
+    coordinates, across = np.asarray(mesh.coordinates), titles[0]
+    if len(titles) == 1:
+        order = np.argsort(coordinates[0])
+        marker = None if isinstance(mesh, Grid) else "."
+        axes.plot(coordinates[0][order], values[order], marker=marker)
+        axes.set_xlabel(across, parse_math=False)
+        return
+    drawn: Any
+    if isinstance(mesh, Grid):
+        while values.ndim > 2:
+            last, middle = values.ndim - 1, values.shape[-1] // 2
+            across += f", at {titles[last]} = {mesh.coordinates_along(last)[middle]:.3g}"
+            values = values[..., middle]
+        drawn = axes.pcolormesh(_edges(mesh, 0), _edges(mesh, 1), values.T, **colours)
+    else:
+        if len(titles) > 2:
+            across += f", seen along {titles[2]}"
+        order = np.argsort(coordinates[-1])  # the nearest points are drawn last
+        drawn = axes.scatter(*coordinates[:2, order], c=values[order], s=8, **colours)
+    axes.set_xlabel(across, parse_math=False)
+    axes.set_ylabel(titles[1], parse_math=False)
+    axes.figure.colorbar(drawn, ax=axes)
+
+
+def _edges(grid: Grid, index: int) -> Floats:
+    """The borders of the cells around an axis's points, which end where the domain does."""
+    axis, points = grid.domain.axes[index], grid.coordinates_along(index)
+    return np.concatenate([[axis.lower], (points[1:] + points[:-1]) / 2, [axis.lower + axis.length]])
