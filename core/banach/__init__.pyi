@@ -11,8 +11,7 @@ from .geometry.point_sets import PointSet as PointSet
 from .geometry.sampled import Sampled as Sampled
 from .io.generated import GeneratedSource as GeneratedSource
 from .io.roles import Reader as Reader, Writer as Writer
-from .model.diagnosis.findings import diagnose as diagnose
-from .model.model import Model as Model, evaluate as evaluate, load as load
+from .model.model import Model as Model, diagnose as diagnose, evaluate as evaluate, load as load
 from .model.scores import Score as Score
 from .nn.layers import Fitted as Fitted, Normaliser as Normaliser, Pointwise as Pointwise
 from .nn.modules import (

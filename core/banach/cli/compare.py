@@ -1,20 +1,17 @@
 """`banach compare`."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
-from statistics import mean
+from statistics import mean, stdev
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from banach.cli.options import AsJson, Overrides, Resolutions, parse_resolution
 from banach.cli.output import exit_on_failures, print_json, print_table
-from banach.errors import BanachError
-from banach.spec.loading import load_spec
 
 if TYPE_CHECKING:
-    from banach.tools.experiments.comparison import Method
+    from banach.tools.experiments.comparison import ComparedMethod
 
 
 def compare(
@@ -30,14 +27,10 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Train specs on the same data for the same time. Repeat the command to resume."""
-    shared = load_spec(problem).model_dump(mode="json") if problem else {}
-    changes = [f"{key}={json.dumps(shared[key])}" for key in ("input", "output", "data") if shared]
-    named = {Path(spec).stem: load_spec(spec, [*changes, *(overrides or ())]) for spec in specs}
-    if len(named) < len(specs):
-        raise BanachError("two specs have the same name", hint="rename one of the files")
     shapes = [parse_resolution(text) for text in resolution or ()]
-    from banach.tools.experiments.comparison import PLOT, RESULTS, compare
+    from banach.tools.experiments.comparison import PLOT, RESULTS, compare, load_specs
 
+    named = load_specs(specs, out, problem, overrides or ())
     methods = compare(named, out, minutes=minutes, seeds=seeds, resolutions=shapes)
     if as_json:
         print_json({"methods": [asdict(method) for method in methods], "plot": str(out / PLOT)})
@@ -47,21 +40,22 @@ def compare(
     exit_on_failures({method.name: method.failures for method in methods})
 
 
-def _print_methods(methods: "list[Method]") -> None:
+def _print_methods(methods: "list[ComparedMethod]") -> None:
     scores = methods[0].runs[0].scores
-    rows: list[list[object]] = [
-        [
-            method.name,
-            method.runs[0].parameters,
-            mean(run.training_seconds for run in method.runs),
-            1000 * mean(run.inference_seconds for run in method.runs),
-            *(
-                f"{errors.mean():.3g}" + (f" ± {errors.std(ddof=1):.1g}" if len(errors) > 1 else "")
-                for errors in method.errors.T
-            ),
-        ]
-        for method in methods
-    ]
-    rows.append(["training mean", "", "", "", *(score.mean_baseline for score in scores)])
-    grids = (f"error at {'x'.join(map(str, score.resolution))}" for score in scores)
-    print_table(rows, ("method", "parameters", "training, s", "inference, ms", *grids))
+    rows: list[list[object]] = []
+    for method in methods:
+        training = mean(run.training_seconds for run in method.runs)
+        inference = 1000 * mean(run.inference_seconds for run in method.runs)
+        errors = [_with_deviation(list(column)) for column in method.errors.T]
+        ratio = mean(score.ratio_to_mean for run in method.runs for score in run.scores)
+        rows.append([method.name, method.runs[0].parameters, training, inference, *errors, ratio])
+    rows.append(["training mean", "", "", "", *(score.mean_baseline for score in scores), 1])
+    grids = [f"error at {'x'.join(map(str, score.resolution))}" for score in scores]
+    headers = ("method", "parameters", "training, s", "inference, ms", *grids, "ratio to mean")
+    print_table(rows, headers)
+
+
+def _with_deviation(errors: list[float]) -> str:
+    if len(errors) == 1:
+        return f"{errors[0]:.3g}"
+    return f"{mean(errors):.3g} ± {stdev(errors):.1g}"

@@ -13,7 +13,7 @@ from banach.errors import BanachError
 from banach.spec.document import parse
 
 if TYPE_CHECKING:
-    from banach.tools.experiments.sweeps import Study
+    from banach.tools.experiments.forecasts import Study
 
 _GROWTH = {
     "algebraic": "The cost grows algebraically with 1/error, over the range that was swept.",
@@ -42,8 +42,6 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Sweep a setting, and fit how the test error falls. Repeat the command to resume."""
-    if target is not None and not 0 < target < float("inf"):
-        raise BanachError(f"expected an error above 0, found {target:g}", place="--target")
     keys = dict(map(_parse_sweep, vary))
     if len(keys) < len(vary):
         raise BanachError("expected each key once", hint="join its values", place="--vary")
@@ -76,21 +74,19 @@ def _parse_sweep(text: str) -> tuple[str, list[Any]]:
 
 
 def _print_study(result: "Study", keys: str) -> None:
-    rows = [
-        (
-            setting.label,
-            setting.weights,
-            len(errors),
-            setting.error,
-            stdev(errors) if errors[1:] else "",
-            mean(setting.training_errors.values()),
-        )
-        for setting in result.settings
-        if (errors := list(setting.errors.values()))
-    ]
+    rows = []
+    for setting in result.settings:
+        errors = list(setting.errors.values())
+        if errors:
+            deviation = stdev(errors) if len(errors) > 1 else ""
+            training = mean(setting.training_errors.values())
+            rows.append(
+                (setting.label, setting.weights, len(errors), setting.error, deviation, training)
+            )
     print_table(rows, (keys, "weights", "runs", "test error", "deviation", "training error"))
-    if not (scaling := result.scaling) or not (forecast := result.forecast):
-        print("\nA rate needs three or more positive numbers.")
+    scaling, forecast = result.scaling, result.forecast
+    if scaling is None or forecast is None:
+        print(f"\n{result.no_rate}")
         return
     print(f"\nThe error falls like ({result.across})^-r, with r = {scaling.rate}.")
     print(_GROWTH[scaling.growth])

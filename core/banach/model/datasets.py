@@ -12,6 +12,7 @@ from banach.io.generated import GeneratedSource
 from banach.io.screening import check_range
 from banach.model.data_paths import naming_missing_files
 from banach.model.metadata import Metadata
+from banach.model.reading import read_training_pairs
 from banach.spec.model import Spec
 
 #: A 90% interval needs nine calibration samples, which a smaller set cannot spare.
@@ -22,7 +23,7 @@ _LEAST_TO_SPARE = 60
 def training_pairs(spec: Spec) -> Pairs:
     """All of the source's pairs but those for testing, checked and with any noise added."""
     with under_key("data"):
-        pairs = spec.data.training_pairs(spec.problem)
+        pairs = read_training_pairs(spec)
         for functions in (pairs.inputs, pairs.outputs):
             check_range(functions, spec.hardware.dtype)
     return with_noise(pairs, spec.data.output_noise)

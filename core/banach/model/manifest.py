@@ -120,6 +120,11 @@ def plugins_of(spec: Spec) -> dict[str, Plugin]:
     return plugins
 
 
+def files_in(folder: Path) -> list[Path]:
+    """The files that hold the model in `folder`."""
+    return [folder / name for name in FILES]
+
+
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 

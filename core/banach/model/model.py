@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, final
+from typing import TYPE_CHECKING, Any, final
 
 import equinox as eqx
 import jax
@@ -14,6 +14,7 @@ from banach.geometry.sampled import Sampling
 from banach.model import calibration, prediction, scoring, summary, trust
 from banach.model.calling import call
 from banach.model.datasets import given_pairs
+from banach.model.export.exporting import Export, export_operator
 from banach.model.history import Epoch
 from banach.model.inputs import Inputs, points_in, read_inputs
 from banach.model.loading import read_model
@@ -24,6 +25,11 @@ from banach.nn.layers import Fitted
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
 from banach.operator.operator import Operator
 from banach.spec.model import Spec
+
+if TYPE_CHECKING:
+    # These are imported on use, since plotting would slow down the loading of every model.
+    from banach.model.diagnosis.results import Diagnosis
+    from banach.model.report.report import HtmlReport
 
 
 @final
@@ -189,6 +195,61 @@ class Model(eqx.Module):
         pairs = given_pairs(self.spec, data)
         return scoring.score_pairs(self.operator, self.metadata, pairs)
 
+    def diagnose(self) -> "Diagnosis":
+        """Split the model's error by cause, and suggest one setting to change.
+
+        It needs the data that the model was trained on.
+        """
+        from banach.model.diagnosis.findings import diagnose_operator
+
+        return diagnose_operator(self.operator, self.metadata)
+
+    def report(self, path: Folder | None = None, *, name: str = "Model") -> "HtmlReport":
+        """Make one HTML page: errors beside baselines, learning curves and pictures of cases.
+
+        Args:
+            path: The `.html` file to write. Without one, nothing is written.
+            name: The page's title.
+
+        Returns:
+            The page and its errors. A notebook shows it.
+        """
+        from banach.model.report.report import write_report
+
+        file = None if path is None else Path(path)
+        return write_report(self.operator, self.metadata, file, name=name)
+
+    def export(
+        self,
+        folder: Folder,
+        *,
+        formats: Iterable[str] | str | None = None,
+        resolution: Shape | None = None,
+        input_type: str | None = None,
+    ) -> dict[str, Export]:
+        """Write `model.mlirbc` and `model.onnx`, which run the model without Banach.
+
+        Each is loaded again first, and kept only if it gives the model's answers.
+
+        Args:
+            folder: Where to write. It is made if need be.
+            formats: `stablehlo`, `onnx`, or by default both.
+            resolution: The points on each axis of the input's grid. By default, training's.
+            input_type: `float32` or `float64`. By default it is `float32`, unless rounding the
+                inputs to that would change the answers of a float64 model.
+
+        Returns:
+            For each format, its file, with the types, shapes and names of what it takes and gives.
+        """
+        return export_operator(
+            self.operator,
+            self.metadata,
+            Path(folder),
+            formats=formats,
+            resolution=resolution,
+            input_type=input_type,
+        )
+
     def save(self, folder: Folder, overwrite: bool = False) -> None:
         """Write the model to `folder`, for `banach.load` and the command line.
 
@@ -222,3 +283,10 @@ def evaluate(
 ) -> Score:
     """Score a saved model on its test data. Overrides may point `data` at other files."""
     return load(folder, overrides, registry=registry).evaluate(resolution=resolution)
+
+
+def diagnose(
+    folder: Folder, overrides: Iterable[str] = (), *, registry: Registry | None = None
+) -> "Diagnosis":
+    """Split a saved model's error by cause. It needs the data that the model was trained on."""
+    return load(folder, overrides, registry=registry).diagnose()

@@ -13,6 +13,7 @@ from banach.geometry.sampled import Mesh
 from banach.io.generated import GeneratedSource
 from banach.model.data_paths import naming_missing_files
 from banach.model.metadata import Metadata
+from banach.model.reading import read_test_pairs, read_training_pairs
 from banach.operator.operator import Operator
 from banach.operator.queries import check_placed
 from banach.runtime.devices import running_on
@@ -56,7 +57,7 @@ def unseen_test_pairs(
         shape = grid.shape
     with spec.locating(), running_on(spec.hardware), under_key("data"):
         with naming_missing_files(spec):
-            pairs = spec.data.test_pairs(spec.problem, shape)
+            pairs = read_test_pairs(spec, shape)
         return unseen(operator, metadata, pairs)
 
 
@@ -89,12 +90,12 @@ def have_data_changed(metadata: Metadata) -> bool:
         return False
     with spec.locating(), running_on(spec.hardware), under_key("data"):
         try:
-            training = spec.data.training_pairs(spec.problem)
+            training = read_training_pairs(spec)
         except BanachError:
             return False  # test pairs that can be read without them are not drawn from them
         if np.isin(sketch.fingerprints, training.fingerprints).all():
             return False
-        test = spec.data.test_pairs(spec.problem, None)
+        test = read_test_pairs(spec, None)
         found = [sketch.originals([pairs])[1] for pairs in (training, test)]
         lost = ~np.isin(sketch.fingerprints, np.concatenate(found))
         if lost.any():

@@ -1,6 +1,7 @@
 """A whole spec, validated."""
 
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import final
 
 from pydantic import PrivateAttr
@@ -56,6 +57,12 @@ class Spec(Settings):
     def registry(self) -> Registry:
         """Where the spec's components came from."""
         return self._registry
+
+    @property
+    def file(self) -> Path | None:
+        """The file that it was read from, if any."""
+        path = Path(self._document.name)
+        return path if path.is_file() else None
 
     def with_training(self, **changes: object) -> "Spec":
         return self.model_copy(update={"training": self.training.model_copy(update=changes)})

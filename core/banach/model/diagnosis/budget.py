@@ -101,13 +101,17 @@ def measure_usual_parts(
 
     bias_square = np.maximum(misfit_square - _or_zero(encoder) ** 2, 0)
     # Training went on to fit its data better, and only the lack of samples stopped it earlier.
-    given_up = np.minimum((1 - _later_gain(metadata.history) ** 2) * training.ratios**2, bias_square)
+    given_up = np.minimum(
+        (1 - _later_gain(metadata.history) ** 2) * training.ratios**2, bias_square
+    )
     learnt_noise_square = np.maximum(_or_zero(noise) ** 2 - training_noise**2, 0)
     return {
         "encoder": encoder,
         "decoder": decoder,
         "approximator": _root(bias_square - given_up),
-        "samples": np.sqrt(_root(_gap_square(training, unseen) - learnt_noise_square) ** 2 + given_up),
+        "samples": np.sqrt(
+            _root(_gap_square(training, unseen) - learnt_noise_square) ** 2 + given_up
+        ),
         "noise": noise,
     }
 

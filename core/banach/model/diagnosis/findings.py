@@ -143,7 +143,9 @@ def _encoded(operator: Operator, inputs: Functions) -> Floats:
 def _budget_part(cause: Cause, name: str, size: Measurement, unseen: Residuals) -> BudgetPart:
     if isinstance(size, str):
         return BudgetPart(cause, name, None, None, note=size)
-    return BudgetPart(cause, name, unseen.combined_relative_error(size), unseen.combined_ratio(size))
+    return BudgetPart(
+        cause, name, unseen.combined_relative_error(size), unseen.combined_ratio(size)
+    )
 
 
 def _unexplained(sizes: list[Measurement], unseen: Residuals) -> float:

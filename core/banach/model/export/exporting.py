@@ -80,7 +80,9 @@ def export_operator(
     """
     files = export_files(folder, formats)
     if input_type not in (None, "float32", "float64"):
-        raise BanachError(f"expected float32 or float64, found {input_type!r}", place="--input-type")
+        raise BanachError(
+            f"expected float32 or float64, found {input_type!r}", place="--input-type"
+        )
     check_not_read(files.values(), metadata.spec)
     inputs = _typical_inputs(operator, metadata, resolution)
     exports = {}
@@ -131,9 +133,13 @@ def _typical_inputs(operator: Operator, metadata: Metadata, resolution: Shape | 
     return metadata.trust.typical_inputs().on(mesh)
 
 
-def _example(operator: Operator, inputs: Functions, input_type: str | None) -> tuple[Floats, Floats]:
+def _example(
+    operator: Operator, inputs: Functions, input_type: str | None
+) -> tuple[Floats, Floats]:
     """A batch in the type that the export takes, and the model's outputs for it."""
-    values = np.moveaxis(inputs.values, 1, -1) if operator.input.channels > 1 else inputs.values[:, 0]
+    values = (
+        np.moveaxis(inputs.values, 1, -1) if operator.input.channels > 1 else inputs.values[:, 0]
+    )
     precision = operator.hardware.dtype
 
     def outputs(batch: Floats) -> Floats:

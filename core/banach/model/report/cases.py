@@ -107,4 +107,6 @@ def _draw(
 def _edges(grid: Grid, index: int) -> Floats:
     """The borders of the cells around an axis's points, which end where the domain does."""
     axis, points = grid.domain.axes[index], grid.coordinates_along(index)
-    return np.concatenate([[axis.lower], (points[1:] + points[:-1]) / 2, [axis.lower + axis.length]])
+    return np.concatenate(
+        [[axis.lower], (points[1:] + points[:-1]) / 2, [axis.lower + axis.length]]
+    )

@@ -19,13 +19,16 @@ _BEND = 0.3
 #: A pure power law is extended from this many of the largest costs, since rates drift.
 _TAIL = 3
 _STALLED = 0.1
+#: An error that is this many times an earlier one has risen, unless the seeds scatter as much.
+_RISE = 1.2
 
 
 @final
 @dataclass(frozen=True)
 class Estimate:
+    """A value, with the ends of its 95% interval. None stands for no bound."""
+
     value: float
-    #: Its 95% interval. None stands for no bound.
     low: float | None
     high: float | None
 
@@ -53,12 +56,13 @@ class Curve:
     bound: "Curve | None" = None
 
     def errors_at(self, cost: float) -> Floats:
+        """The error at `cost`, for the fit and each draw."""
         with np.errstate(over="ignore"):
             errors = np.hypot(np.exp(self.level - self.rate * np.log(cost)), self.floor)
         return _lifted(errors, self.bound.errors_at(cost)[0] if self.bound else 0)
 
     def costs_of(self, error: float) -> Floats:
-        """Infinite where the curve never gets there."""
+        """The cost of `error`, for the fit and each draw. It is infinite if that is never met."""
         with np.errstate(all="ignore"):
             costs = np.exp((self.level - np.log(error**2 - self.floor**2) / 2) / self.rate)
         costs = np.where((self.floor < error) & (self.rate > 0), costs, np.inf)
@@ -68,12 +72,40 @@ class Curve:
 @final
 @dataclass(frozen=True)
 class Scaling:
-    #: Of the power law through all the runs: error ∝ cost^−rate.
+    """How an error falls with a cost.
+
+    Attributes:
+        rate: Of the power law through all the runs: error ∝ cost^−rate.
+        growth: How the cost grows with 1 / error.
+        floor: Where the error levels off, if it bends that way.
+    """
+
     rate: Estimate
-    #: How the cost grows with 1 / error.
     growth: Growth
-    #: Where the error levels off, if it bends that way.
     floor: Estimate | None
+
+
+def rises(costs: Floats, errors: Floats) -> bool:
+    """Whether the error goes up somewhere along the sweep, so that no rate describes it.
+
+    Args:
+        costs: Each run's cost. Runs with one cost differ in their seed.
+        errors: Each run's error.
+    """
+    x, y = np.log(costs), _log(errors)
+    values, means = _means_by_value(x, y)
+    rise = np.max(means - np.minimum.accumulate(means))
+    standard_error = 0.0
+    if len(y) > len(values):
+        scatter = y - means[np.searchsorted(values, x)]
+        variance = np.sum(scatter**2) / (len(y) - len(values))
+        standard_error = np.sqrt(2 * variance * len(values) / len(y))
+    if rise > max(np.log(_RISE), 3 * standard_error):
+        return True
+    # A smaller rise also counts where the sweep shows neither a fall nor a level line.
+    rate = Estimate.of(_power_law(values, means).rate)
+    is_unsure = (rate.low or 0) <= 0 and np.ptp(means) > np.log(1.5)
+    return bool(is_unsure and rise > max(np.log(_RISE) / 2, 2 * standard_error))
 
 
 def fit_scaling(costs: Floats, errors: Floats) -> tuple[Scaling, Curve]:
@@ -90,18 +122,21 @@ def fit_scaling(costs: Floats, errors: Floats) -> tuple[Scaling, Curve]:
     if (rate.low or 0) <= 0:
         is_flat = (rate.high or np.inf) * np.ptp(values) < np.log(1.5)
         growth = "no gain" if is_flat else "undetermined"
-    tail = np.polyfit(values[-_TAIL:], means[-_TAIL:], 1)
-    if growth == "algebraic" and tail[0] < 0:
+    tail_slope, tail_level = np.polyfit(values[-_TAIL:], means[-_TAIL:], 1)
+    if growth == "algebraic" and tail_slope < 0:
         # The whole fit's scatter, about the tail's line.
-        level, rates = power.level + tail[1] - power.level[0], power.rate - tail[0] - power.rate[0]
+        level = tail_level + (power.level - power.level[0])
+        rates = -tail_slope + (power.rate - power.rate[0])
         power = Curve(level, rates, power.floor)
     return Scaling(rate, growth, None), power
 
 
 def training_bound(costs: Floats, errors: Floats) -> Curve:
     """The training error along its last stretch. One that has stopped falling is a floor."""
-    x, y = (each[-2:] for each in _means_by_value(np.log(costs), _log(errors)))
-    if (rate := (y[0] - y[1]) / (x[1] - x[0])) < _STALLED:
+    values, means = _means_by_value(np.log(costs), _log(errors))
+    x, y = values[-2:], means[-2:]
+    rate = (y[0] - y[1]) / (x[1] - x[0])
+    if rate < _STALLED:
         return Curve(np.array([-np.inf]), np.ones(1), np.exp(y[1:]))
     return Curve(np.array([y[1] + rate * x[1]]), np.array([rate]), np.zeros(1))
 
