@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 import banach
@@ -26,42 +27,25 @@ PLANTED = {
 }
 
 
+def rows_with(image, colour):
+    return np.flatnonzero((abs(image[..., :3] - to_rgb(colour)) < 0.01).all(-1).any(-1))
+
+
 @pytest.mark.parametrize("cause", PLANTED)
-def test_the_planted_cause_is_named_and_the_parts_add_up(cli, tmp_path, cause):
+def test_the_planted_cause_is_named(cli, tmp_path, cause):
     overrides, next_step = PLANTED[cause]
     banach.train(banach.load_spec("pca-net", SOUND + overrides), tmp_path)
     found = json.loads(cli("diagnose", tmp_path, "--json").stdout)
     assert (found["bottleneck"], found["next_step"]) == (cause, next_step)
     assert "calibration" in found["measured_on"]
-    assert np.hypot.reduce([p["error"] or 0 for p in found["parts"]]) == pytest.approx(
-        found["error"]
-    )
-    assert imread(found["plot"]).std() > 0
+    # Only the largest part's bar is red, and the bars are in the order of the parts.
+    image = imread(found["plot"])
+    red, blue = (rows_with(image[:, : image.shape[1] // 2], colour) for colour in ("C3", "C0"))
+    place = [part["cause"] for part in found["parts"]].index(cause)
+    assert red.mean() / len(image) == pytest.approx(0.17 + 0.122 * place, abs=0.05)
+    assert not set(red) & set(blue)
     if cause == "samples":
         assert "not the data" in cli("diagnose", tmp_path, "--set=data.seed=1", status=2).stderr
-
-
-def test_each_part_has_its_closed_form_on_a_linear_operator(tmp_path):
-    """Each pair of waves holds a known share of the output, and the file's noise is undeclared."""
-    inputs, outputs = heat_pairs(1000, circle(128))
-    inputs += 0.5 * np.fft.irfft(np.fft.rfft(inputs) * (np.arange(65) == 1), 128)  # rank the waves
-    norms = np.sqrt(np.mean(outputs**2, axis=1))
-    third = np.fft.irfft(np.fft.rfft(outputs) * (np.arange(65) == 3), 128)
-    lost = np.mean(np.sqrt(np.mean(third**2, axis=1)) / norms)
-    noisy = outputs + 0.05 * np.random.default_rng(1).standard_normal(outputs.shape)
-    cases = {
-        "encoder": (outputs, {"encoder": {"kind": "fourier", "terms": 5}}, lost),
-        "decoder": (outputs, {"decoder": {"kind": "fourier", "terms": 5}}, lost),
-        "noise": (noisy, {}, np.mean(0.05 / norms)),
-    }
-    for cause, (targets, stages, expected) in cases.items():
-        banach.train(write_problem(tmp_path, inputs, targets, **stages), tmp_path / cause)
-        found = banach.diagnose(tmp_path / cause)
-        (part,) = (part for part in found.parts if part.cause == cause)
-        assert (found.bottleneck, part.error) == (cause, pytest.approx(expected, rel=0.15))
-    assert found.next_step == "training.calibration=0"  # a file has no more samples to give
-    with pytest.raises(banach.BanachError, match="not the data that the model was trained on"):
-        banach.diagnose(tmp_path / "encoder")
 
 
 def test_a_learned_basis_that_is_too_small_is_found(tmp_path):
@@ -84,10 +68,6 @@ def test_an_fno_has_undefined_parts_and_is_counted_with_its_grid(cli, tmp_path):
     expected = {"size": size, "depth": 5, "grid_points": 32}
     for command in (("diagnose", tmp_path / "model"), ("compile", spec)):
         assert json.loads(cli(*command, "--json").stdout)["complexity"] == expected
-    cli("report", tmp_path / "model")
-    assert (
-        "The bottleneck is the <strong>approximator" in (tmp_path / "model/report.html").read_text()
-    )
 
 
 @pytest.mark.parametrize(

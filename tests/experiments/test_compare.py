@@ -1,6 +1,10 @@
 import json
 
+import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.image import imread
+
+import banach
 
 SMALL = ["--set=data.samples=30", "--set=data.test_samples=5", "--set=data.resolution=16"]
 
@@ -31,7 +35,9 @@ def test_a_failing_method_loses_nothing_and_a_repeat_reuses_the_runs(cli, tmp_pa
         )
         assert first == second  # a closed form has no use for a seed
         assert max(first + second) < 0.8
-    assert imread(tmp_path / "error-by-resolution.png").std() > 0
+    image = imread(tmp_path / "error-by-resolution.png")[..., :3]
+    widths = [(abs(image - to_rgb(f"C{n}")) < 0.02).all(-1).any(0).mean() for n in range(3)]
+    assert [width > 0.3 for width in widths] == [True, True, False]  # a line for each that finished
 
     weights = tmp_path / "kernel" / "seed-1" / "weights.safetensors"
     written = weights.stat().st_mtime_ns
@@ -43,4 +49,25 @@ def test_a_failing_method_loses_nothing_and_a_repeat_reuses_the_runs(cli, tmp_pa
 def test_specs_on_different_data_are_refused(cli, tmp_path):
     result = cli("compare", "kernel", variant(tmp_path, "ridge"), "--out", tmp_path / "o", status=2)
     assert "input.domain.x was" in result.stderr
+    assert not (tmp_path / "o").exists()
+
+
+def test_the_results_do_not_replace_a_spec(cli, tmp_path):
+    spec = variant(tmp_path, "comparison")
+    for arguments in ([spec], ["kernel", "--problem", spec]):
+        result = cli("compare", *arguments, "--out", tmp_path, status=2)
+        assert "is also an input" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("kernel", {"minutes": -1}, "training.minutes"),
+        ("kernel", {"seeds": 0}, "1 or more"),
+        ("../kernel", {}, "a folder's"),
+    ],
+)
+def test_a_mistake_in_python_is_refused_before_any_training(tmp_path, name, options, message):
+    with pytest.raises(banach.BanachError, match=message):
+        banach.compare({name: banach.load_spec("kernel")}, tmp_path / "o", **options)
     assert not (tmp_path / "o").exists()

@@ -2,9 +2,11 @@ import json
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
-from banach.tools.experiments.rates import Estimate, fit_scaling, training_bound
+import banach
+from banach.tools.experiments.rates import Estimate, fit_scaling, rises, training_bound
 from support import circle, heat_pairs, write_problem
 
 COSTS = np.repeat([50.0, 100, 200, 400, 800], 2)
@@ -57,7 +59,9 @@ def test_regression_on_noisy_data_has_the_rate_one_half_and_a_repeat_resumes(cli
     # Seven coefficients for each of seven of the sixteen directions that the noise fills.
     assert found["forecast"]["error"]["value"] == pytest.approx(0.1 * (49 / 16 / 1600) ** 0.5, 0.4)
     assert found["forecast"]["needed"]["value"] > 1600
-    assert imread(found["plot"]).std() > 0
+    has_line = (abs(imread(found["plot"])[..., :3] - to_rgb("C0")) < 0.02).all(axis=-1)
+    rows, columns = np.nonzero(has_line)
+    assert np.corrcoef(columns, rows)[0, 1] > 0.9  # it falls from left to right
 
     written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("weights.safetensors")}
     again = cli(*command, "--vary=training.samples=50,100,200,400,5000", status=1)
@@ -97,3 +101,39 @@ def test_values_that_are_no_numbers_get_a_table_and_no_rate(cli, tmp_path):
 def test_a_mistake_is_refused_before_any_training(cli, tmp_path, options, message):
     assert message in cli("study", "kernel", "--out", tmp_path / "o", *options, status=2).stderr
     assert not (tmp_path / "o").exists()
+
+
+@pytest.mark.parametrize(
+    "errors", [[0.5, 0.1, 0.02, 0.1, 0.9], [1, 0.1, 0.01, 0.001, 0.002], [0.1, 0.2, 0.3, 0.4, 0.5]]
+)
+def test_an_error_that_rises_is_told_from_scatter(errors):
+    assert rises(COSTS, scattered(np.repeat(errors, 2)))
+    for steady in (np.ones(10), 3 / COSTS, np.hypot(3 / COSTS, 0.02)):
+        assert not any(rises(COSTS, scattered(steady, seed)) for seed in range(10))
+
+
+def test_a_u_shaped_sweep_has_no_rate_and_reads_its_data_once(cli, tmp_path, monkeypatch):
+    """Too little ridge fits the noise, and too much shrinks the map."""
+    inputs, outputs = heat_pairs(40, circle(32))
+    inputs += 0.2 * np.random.default_rng(1).standard_normal(inputs.shape)
+    spec = write_problem(tmp_path, inputs, outputs, encoder={"kind": "pca", "components": 30})
+    source, reads = type(banach.load_spec(spec).data), []
+
+    def counted(self, problem, read=source.training_pairs):
+        reads.append(problem)
+        return read(self, problem)
+
+    monkeypatch.setattr(source, "training_pairs", counted)
+    options = ["--vary=approximator.ridge=1e-8,1e-2,1,100", "--target=1e-3", "--seeds=1"]
+    text = cli("study", spec, "--out", tmp_path / "study", *options).stdout
+    assert "There is no rate" in text
+    assert "at approximator.ridge = 0.01." in text
+    assert "interval" not in text
+    found = json.loads((tmp_path / "study/study.json").read_text())
+    assert (found["scaling"], found["forecast"], len(reads)) == (None, None, 1)
+
+
+def test_the_results_do_not_replace_the_spec(cli, tmp_path):
+    spec = write_problem(tmp_path).rename(tmp_path / "study.json")
+    result = cli("study", spec, "--out", tmp_path, "--vary=encoder.components=4,8", status=2)
+    assert "is also an input" in result.stderr

@@ -47,7 +47,7 @@ class HtmlReport:
     Attributes:
         html: The page.
         errors: The model's `relative_l2` and `ratio_to_mean`, and the errors of the
-            `linear_baseline` and the `mean_baseline`. The linear one is None if it cannot be fitted.
+            `linear_baseline` and the `mean_baseline`. The first is None if it cannot be fitted.
     """
 
     html: str = field(repr=False)

@@ -25,7 +25,7 @@ from banach.model.scores import Score
 from banach.operator.applying import apply_to_all
 from banach.runtime.devices import running_on
 from banach.spec.files import check_not_read
-from banach.spec.loading import load_spec, with_overrides
+from banach.spec.loading import load_spec
 from banach.spec.model import Spec
 from banach.tools.experiments.plots import draw_lines
 from banach.tools.experiments.runs import check_experiment, recording_failure
@@ -105,15 +105,14 @@ def compare(
     _check_names(specs)
     check_experiment([folder / RESULTS, folder / PLOT], specs.values(), seeds)
     _check_same_problem(specs)
-    budget = [f"training.minutes={minutes}", "training.epochs=null"]
-    timed = {name: with_overrides(spec, budget) for name, spec in specs.items()}
+    timed = {name: spec.with_training(minutes=minutes, epochs=None) for name, spec in specs.items()}
     shapes = _test_shapes(next(iter(specs.values())), resolutions)
     methods = [ComparedMethod(name) for name in specs]
     # Seed by seed, so that an unfinished comparison is still a fair one.
     for seed in range(seeds):
         for method in methods:
             _log.info("%s, seed %d", method.name, seed)
-            spec = with_overrides(timed[method.name], [f"training.seed={seed}"])
+            spec = timed[method.name].with_training(seed=seed)
             with recording_failure(method.failures, seed), reading_once():
                 model = train(spec, folder / method.name / f"seed-{seed}", resume=True)
                 method.runs.append(_measured(model, shapes.values()))

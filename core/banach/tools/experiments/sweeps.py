@@ -23,7 +23,7 @@ from banach.model.reading import read_training_pairs, reading_once
 from banach.model.saving import Folder
 from banach.model.scoring import errors_on
 from banach.runtime.devices import running_on
-from banach.spec.loading import SpecLike, load_spec, with_overrides
+from banach.spec.loading import SpecLike, load_spec
 from banach.spec.model import Spec
 from banach.tools.experiments.forecasts import Study, SweepPoint, fit_study
 from banach.tools.experiments.plots import study_figure
@@ -80,8 +80,7 @@ def study(
         # Seed by seed, so that an unfinished study already spans the values.
         for repeat in range(seeds):
             for setting, each in zip(settings, specs, strict=True):
-                seeded = with_overrides(each, [f"training.seed={each.training.seed + repeat}"])
-                _run(setting, seeded, folder)
+                _run(setting, each.with_training(seed=each.training.seed + repeat), folder)
     across = next(iter(vary))
     if by_parameters:
         across = "weights"
