@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from banach import Grid
+from banach import Callback, Grid
 from banach.spaces import Axis, Domain
 
 CIRCLE = {"domain": {"x": [0, "2*pi"]}, "periodic": True}
@@ -56,3 +56,14 @@ def write_problem(folder, inputs=None, outputs=None, *, data=(), **sections):
 
 def relative(found, expected):
     return np.linalg.norm(np.asarray(found) - expected) / np.linalg.norm(expected)
+
+
+class Interrupt(Callback):
+    """Acts as Ctrl-C would at the end of an epoch."""
+
+    def __init__(self, at):
+        self.at = at
+
+    def on_epoch(self, epoch):
+        if epoch.epoch == self.at:
+            raise KeyboardInterrupt

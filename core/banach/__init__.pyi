@@ -1,6 +1,7 @@
 from .components.base import Component as Component
 from .components.choice import Choice as Choice
 from .components.learning import Loss as Loss, Objective as Objective, Optimizer as Optimizer
+from .components.observers import Callback as Callback, Observer as Observer
 from .components.registry import hookimpl as hookimpl, installed as installed
 from .components.sources import Source as Source, Symmetry as Symmetry
 from .components.stages import Approximator as Approximator, Decoder as Decoder, Encoder as Encoder
@@ -21,7 +22,7 @@ from .nn.modules import (
 )
 from .nn.rematerialisation import rematerialised as rematerialised
 from .operator.operator import Operator as Operator
-from .runtime.hosts import join_hosts as join_hosts, own_rows as own_rows
+from .runtime.hosts import join_hosts as join_hosts
 from .runtime.refusals import raising_refusals as raising_refusals, refuse_if as refuse_if
 from .settings import Count as Count, Settings as Settings, Size as Size
 from .spaces.types import Field as Field, Particles as Particles, Vector as Vector

@@ -34,10 +34,12 @@ from banach_plugins.stages.pointwise.settings import Lift, Project
 from banach_plugins.stages.sensors.settings import Sensors
 from banach_plugins.stages.slices.settings import SliceAttention
 from banach_plugins.stages.transformer.settings import Transformer
-from banach_plugins.symmetries import Negate, Reflect, Shift, Transpose
-from banach_plugins.training.losses import H1, L2
-from banach_plugins.training.optimizers import AdamW, Soap
-from banach_plugins.training.supervised import CoarseToFine, Multiresolution, Supervised
+from banach_plugins.symmetries.settings import Negate, Reflect, Shift, Transpose
+from banach_plugins.training.early_stopping.settings import EarlyStopping
+from banach_plugins.training.losses.settings import H1, L2
+from banach_plugins.training.optimizers.settings import AdamW, Soap
+from banach_plugins.training.supervised.settings import CoarseToFine, Multiresolution, Supervised
+from banach_plugins.training.tensorboard.settings import TensorBoard
 from banach_plugins.writers.settings import WRITERS
 
 
@@ -54,6 +56,7 @@ def banach_components() -> list[type[Component]]:
         *(HardFunctional, LipschitzFunctional, Hypercube, Manifold),
         *(Transpose, Reflect, Shift, Negate),
         *(Supervised, Multiresolution, CoarseToFine, L2, H1, AdamW, Soap),
+        *(EarlyStopping, TensorBoard),
         *READERS,
         *WRITERS,
         *UNIVERSAL_LAWS,

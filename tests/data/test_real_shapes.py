@@ -135,7 +135,7 @@ def test_land_is_refused_until_it_is_declared_and_then_counts_for_nothing(tmp_pa
 
 
 def test_the_loss_ignores_what_is_masked():
-    from banach_plugins.training.losses import L2
+    from banach_plugins.training.losses.settings import L2
 
     mesh = banach.Grid(Domain((Axis("x", placement="cells"),)), (4,))
     functions = Functions(np.array([[[3.0, np.nan, np.nan, 4]]]), mesh, masked=True)

@@ -1,11 +1,9 @@
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from banach import Sampled, resample
 from banach.geometry import PointSet
-from banach.runtime.batching import calls_lapack
 from support import grid
 
 pytestmark = pytest.mark.usefixtures("float64")
@@ -45,9 +43,3 @@ def test_quadrature_has_order_two(placement):
     grids = (grid(n, n, placement=placement) for n in (20, 40))
     errors = [np.sum(g.weights * np.exp(g.coordinates.sum(0))) - (np.e - 1) ** 2 for g in grids]
     assert np.log2(errors[0] / errors[1]) == pytest.approx(2, abs=0.1)
-
-
-def test_factorisations_are_seen_inside_compiled_loops():
-    matrices = jnp.ones((3, 2, 2))
-    assert calls_lapack(jax.jit(lambda each: jax.lax.map(jnp.linalg.inv, each)), matrices)
-    assert not calls_lapack(jax.jit(lambda each: each @ each), matrices)

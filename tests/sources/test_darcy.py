@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from banach import load_spec
+from banach.training import augmented
 from banach_plugins.sources.darcy.solver import solve
 from support import grid
 
@@ -24,11 +25,10 @@ def test_coarse_grids_sample_one_solve():
     np.testing.assert_array_equal(fine.outputs.values[..., ::3, ::3], coarse.outputs.values)
 
 
-def test_pairs_moved_by_the_known_symmetries_still_solve_the_equation():
+def test_pairs_moved_by_the_known_symmetries_still_solve_the_equation(float64):
     spec = load_spec("darcy", ["data.test_samples=6", "data.solver_resolution=21"])
-    pairs = moved = spec.data.test_pairs(spec.problem, (21,))
-    for symmetry in spec.problem.symmetries:
-        moved = symmetry.transform(moved, np.random.default_rng(0))
+    pairs = spec.data.test_pairs(spec.problem, (21,))
+    moved = augmented(pairs, spec.problem, spec.problem.symmetries, seed=0)
     assert not np.array_equal(moved.inputs.values, pairs.inputs.values)
     for (a,), (u,) in zip(moved.inputs.values, moved.outputs.values, strict=True):
         np.testing.assert_allclose(solve(a, np.ones_like(a)), u, atol=1e-9)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import banach
-from banach.training.preparation import prepare, training_pairs
+from banach.model.datasets import training_pairs
+from banach.training.preparation import prepare
 from banach_plugins.measures.series import sample
 from banach_plugins.measures.settings import Hypercube
 from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
@@ -65,10 +66,10 @@ def test_noise_has_its_size_whether_streamed_or_not_and_spares_the_test_set(tmp_
 
 def test_the_bases_are_fitted_on_one_half_and_the_network_on_the_other(tmp_path):
     spec = banach.load_spec(write_problem(tmp_path, training={"fit_share": 0.5}))
-    lesson, operator = prepare(spec)[0], banach.train(spec, tmp_path / "model")
-    assert (len(lesson.fitting), len(lesson.training), len(set(lesson.seen))) == (16, 16, 32)
+    splits, operator = prepare(spec).splits, banach.train(spec, tmp_path / "model")
+    assert (len(splits.fitting), len(splits.training), len(set(splits.seen))) == (16, 16, 32)
     mean = operator.decoder(jnp.zeros(8), operator.operator.sampling.output).values
-    np.testing.assert_allclose(mean, lesson.fitting.outputs.values.mean(0), atol=1e-5)
+    np.testing.assert_allclose(mean, splits.fitting.outputs.values.mean(0), atol=1e-5)
 
 
 def test_a_larger_generated_set_begins_with_the_smaller_one(tmp_path, monkeypatch):

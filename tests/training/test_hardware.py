@@ -9,14 +9,25 @@ import time
 import jax
 import jax.numpy as jnp
 import numpy as np
+import psutil
 import pytest
 
 import banach
 from banach.nn import rows_times, weight_times
+from banach.runtime import threads
 from banach.runtime.devices import running_on
-from banach.training.gradients import loss_and_gradient
-from banach.training.preparation import prepare
-from banach.training.step import Step
+from banach.runtime.hardware import Hardware
+from banach.runtime.memory import device_memory
+from banach.runtime.program_cache import keep_compiled_programs
+from banach.training.executors.base import Dispatch
+from banach.training.executors.choosing import executor_for
+from banach.training.executors.gradients import terms_and_gradient
+from banach.training.executors.on_device import OnDevice
+from banach.training.executors.plans import Plan
+from banach.training.executors.step import Step
+from banach.training.executors.step_by_step import StepByStep
+from banach.training.executors.workload import Workload
+from banach.training.preparation import phases_of, prepare
 from support import TINY_FNO, circle, heat_pairs, relative, write_problem
 
 # Seven samples divide evenly among neither four devices nor two processes.
@@ -57,6 +68,7 @@ def test_two_processes_give_the_losses_of_one(single, tmp_path):
     assert second == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("killed", [0, 1])
 def test_a_lost_process_stops_the_other_and_four_devices_finish_the_run(single, tmp_path, killed):
     processes = launch(single[0], tmp_path)
@@ -92,29 +104,58 @@ def test_the_gradient_is_the_same_however_many_samples_run_at_once(at_once):
     def plain(weights):
         return sum(share * loss(weights, rows) for share, rows in zip(shares, batch, strict=True))
 
-    found = jax.jit(loss_and_gradient, static_argnums=(0, 4))(loss, weights, batch, shares, at_once)
+    compute = jax.jit(terms_and_gradient, static_argnums=(0, 4))
+    found = compute(lambda *both: {"only": loss(*both)}, weights, batch, shares, at_once)
     expected = jax.value_and_grad(plain)(weights)
     for pair in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
         assert relative(*pair) < 1e-5
 
 
+def only_step(spec):
+    setup = prepare(spec)
+    (phase,) = phases_of(setup.spec, setup.splits)
+    return Step(setup.operator, phase)
+
+
+def run(executor, step, count):
+    dispatch = Dispatch(0, np.full(count + 1, 0.5), np.arange(count) % 2 == 1, np.inf)
+    return executor.run(step.weights, step.initial_optimizer(step.weights), dispatch)
+
+
 def first_step(spec, *overrides):
+    """The executor, and the first loss."""
     spec = banach.load_spec(spec, overrides)
     with running_on(spec.hardware):
-        lesson, operator = prepare(spec)
-        (phase,) = spec.training.objective.phases(lesson)
-        step, batch = Step(operator, phase), phase.batch(0)
-        weights, _, loss = step(step.weights, step.initial_state(), batch, 0.5)
-        lowered = step.compiled(batch).gradient.lower(weights, step._fixed, batch, 0)
-        return step.compiled(batch), float(loss), lowered.as_text()
+        executor = executor_for(step := only_step(spec))
+        return executor, run(executor, step, 1).terms["channel 0"][0]
 
 
-def test_less_memory_gives_a_thriftier_plan_with_the_same_loss_and_then_a_refusal(cli, tmp_path):
+def test_threads_give_the_losses_and_errors_of_the_compiled_loop(single):
+    overrides = ["data.stream=false", "training.validation=0.3", "training.optimizer=adamw"]
+    step = only_step(banach.load_spec(single[0], overrides))
+    workload = Workload(step)
+    whole = run(OnDevice(workload, Plan(1, 7, 7)), step, 6)
+    divided = run(StepByStep(workload, Plan(2, 4, 1)), step, 6)
+    np.testing.assert_allclose(divided.terms["channel 0"], whole.terms["channel 0"], rtol=1e-4)
+    np.testing.assert_allclose(divided.errors, whole.errors, rtol=1e-4)
+    assert (whole.errors[1::2] > 0).all()
+    for name, best in whole.best.items():
+        np.testing.assert_allclose(divided.best[name], best, atol=1e-4)
+
+
+def test_a_program_that_factorises_matrices_gets_one_thread(monkeypatch):
+    monkeypatch.setattr(threads, "available_cores", lambda: 4)
+    programs = (lambda each: jax.lax.map(jnp.linalg.inv, each)), (lambda each: each @ each)
+    found = [threads.in_parallel(Hardware(), jax.jit(p), jnp.ones((3, 2, 2))) for p in programs]
+    assert [each.count for each in found] == [1, 4]
+
+
+def test_less_memory_gives_a_slower_plan_with_the_same_loss_and_then_a_refusal(cli, tmp_path):
     stages = {"encoder": "lift", "approximator": "transformer", "decoder": "project"}
     spec = write_problem(tmp_path, *heat_pairs(12, circle(8192)), **stages)
-    roomy, expected, _ = first_step(spec, "training.batch_size=1")
+    roomy, expected = first_step(spec, "training.batch_size=1")
     limit = f"hardware.memory_gib={0.9 * roomy.peak_bytes / 2**30}"
-    tight, loss, _ = first_step(spec, "training.batch_size=1", limit)
+    tight, loss = first_step(spec, "training.batch_size=1", limit)
     assert (roomy.plan.rematerialises, tight.plan.rematerialises) == (False, True)
     assert tight.peak_bytes < roomy.peak_bytes
     assert loss == pytest.approx(expected, rel=1e-5)
@@ -125,10 +166,21 @@ def test_less_memory_gives_a_thriftier_plan_with_the_same_loss_and_then_a_refusa
     assert not (tmp_path / "model").exists()
 
 
-def test_bfloat16_rounds_only_the_channel_mixing_and_no_product_is_left_to_the_device(tmp_path):
+def test_bfloat16_rounds_only_the_channel_mixing_and_no_product_is_left_to_the_device(
+    tmp_path, monkeypatch
+):
     spec = write_problem(tmp_path, **TINY_FNO | {"encoder": {"kind": "lift", "width": 8}})
-    _, exact, text = first_step(spec)
-    _, rounded, mixed = first_step(spec, "hardware.precision=bfloat16")
+    texts, lower = [], Workload.lowered
+
+    def recording(*arguments):
+        lowered = lower(*arguments)
+        texts.append(lowered.as_text())
+        return lowered
+
+    monkeypatch.setattr(Workload, "lowered", recording)
+    _, exact = first_step(spec)
+    _, rounded = first_step(spec, "hardware.precision=bfloat16")
+    text, mixed = texts
     assert 0 < abs(rounded / exact - 1) < 1e-2
     products = [line for line in mixed.splitlines() if "dot_general" in line and "=" in line]
     assert {"bf16" in line for line in products if "x32x" in line} == {True, False}
@@ -136,6 +188,7 @@ def test_bfloat16_rounds_only_the_channel_mixing_and_no_product_is_left_to_the_d
     assert all("HIGHEST" in line for line in text.splitlines() if "stablehlo.dot_general" in line)
 
 
+@pytest.mark.slow
 def test_compiled_programs_are_kept_for_the_next_command(single, tmp_path):
     environment = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
     environment |= {"BANACH_CACHE": str(tmp_path), "JAX_LOG_COMPILES": "1"}
@@ -145,4 +198,25 @@ def test_compiled_programs_are_kept_for_the_next_command(single, tmp_path):
         ).stderr
         for _ in range(2)
     ]
-    assert [b"cache hit for 'jit__part_gradient'" in log for log in logs] == [False, True]
+    assert [b"cache hit for 'jit_gradient'" in log for log in logs] == [False, True]
+
+
+def test_a_program_that_was_only_partly_written_is_removed_from_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    for name in ("whole-cache", "whole-atime", "cut-cache"):
+        (tmp_path / name).write_bytes(b"1")
+    keep_compiled_programs(tmp_path)
+    assert {file.name for file in tmp_path.glob("*-*")} == {"whole-cache", "whole-atime"}
+
+
+def test_an_allocation_that_fails_is_a_message(single, monkeypatch):
+    monkeypatch.setattr("banach.training.run.fit", lambda *_: jnp.zeros(2**50).block_until_ready())
+    with pytest.raises(banach.BanachError, match="ran out of memory"):
+        banach.train(single[0])
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_AS"), reason="reads Linux's limits")
+def test_a_limit_on_the_address_space_bounds_the_memory(monkeypatch):
+    limit = psutil.Process().memory_info().vms + 2**29
+    monkeypatch.setattr(psutil.Process, "rlimit", lambda *_: (limit, limit))
+    assert device_memory(Hardware()) == pytest.approx(2**29, rel=0.3)

@@ -1,28 +1,34 @@
 import jax
+import jax.numpy as jnp
+import numpy as np
 import pytest
 
 import banach
-from banach.training.preparation import prepare
+from banach.training.preparation import phases_of, prepare
 from support import TINY_FNO, circle, heat_pairs, write_problem
 
 OBJECTIVE = {"kind": "multiresolution", "weight": 3, "scales": [0.5, 1.5]}
 
 
-def test_the_loss_adds_a_resampled_pair_from_a_bounded_set_of_grids(tmp_path):
-    spec = write_problem(
-        tmp_path, *heat_pairs(10, circle(64)), training={"objective": OBJECTIVE}, **TINY_FNO
-    )
-    lesson, operator = prepare(banach.load_spec(spec))
-    (phase,) = lesson.spec.training.objective.phases(lesson)
-    assert {phase.batch(step)[1][1].grid.shape for step in range(30)} == {(32,), (96,)}
+def only_phase(folder, **training):
+    """The spec, its phase, and one pair after each of the phase's transforms."""
+    spec = write_problem(folder, *heat_pairs(10, circle(64)), training=training, **TINY_FNO)
+    setup = prepare(banach.load_spec(spec))
+    (phase,) = phases_of(setup.spec, setup.splits)
+    pair = jax.tree.map(lambda x: x[0], (phase.data.inputs.batch(), phase.data.outputs.batch()))
+    return spec, phase, [move(pair, jax.random.key(0)) for move in phase.draw.transforms]
 
-    sample = jax.tree.map(lambda values: values[0], phase.batch(0))
-    truth = sample[0][1].values
-    error = ((jax.jit(operator)(sample[0][0].values[0]) - truth) ** 2).sum() / (truth**2).sum()
-    # The operator is the same function on both grids, so the two losses are equal.
-    assert jax.jit(phase.loss)(operator, sample) == pytest.approx(
-        (1 + 3) * float(error) ** 0.5, rel=1e-3
-    )
+
+def test_the_loss_adds_a_resampled_pair_from_a_bounded_set_of_grids(tmp_path):
+    spec, phase, samples = only_phase(tmp_path, objective=OBJECTIVE, epochs=3)
+    assert [resampled[1].grid.shape for _, resampled in samples] == [(32,), (96,)]
+    assert set(jax.vmap(phase.draw.choose, (0, None))(jnp.arange(30), 0.5).tolist()) == {0, 1}
+
+    # The operator is the same function on all the grids, so the two errors are equal.
+    for epoch in banach.train(spec, tmp_path / "model").metadata.history:
+        expected = {"channel 0": epoch.loss / 4, "channel 0 (resampled)": 3 * epoch.loss / 4}
+        assert epoch.terms == pytest.approx(expected, rel=2e-3)
+    assert banach.load(tmp_path / "model").metadata.history[-1] == epoch
 
 
 def test_a_closed_form_fit_refuses_it(tmp_path):
@@ -31,10 +37,10 @@ def test_a_closed_form_fit_refuses_it(tmp_path):
 
 
 def test_coarse_to_fine_changes_the_grid_of_the_same_pairs_at_its_share(tmp_path):
-    training = {"objective": {"kind": "coarse-to-fine", "scale": 0.25, "share": 0.7}, "epochs": 4}
-    spec = write_problem(tmp_path, *heat_pairs(10, circle(64)), training=training, **TINY_FNO)
-    lesson = prepare(banach.load_spec(spec))[0]
-    (phase,) = lesson.spec.training.objective.phases(lesson)
-    coarse, fine = (phase.batch_at(3, progress)[1].values for progress in (0.69, 0.7))
-    assert fine.shape[-1] == 64
-    assert (coarse == fine[..., ::4]).all()
+    objective = {"kind": "coarse-to-fine", "scale": 0.25, "share": 0.7}
+    _, phase, samples = only_phase(tmp_path, objective=objective)
+    coarse, fine = (
+        samples[phase.draw.choose(jnp.int32(3), jnp.float32(at))] for at in (0.69, 0.71)
+    )
+    assert fine[1].values.shape[-1] == 64
+    np.testing.assert_array_equal(coarse[1].values, fine[1].values[..., ::4])

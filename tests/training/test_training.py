@@ -4,21 +4,32 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 import safetensors.numpy
 
 import banach
-from banach.data import relative_errors
-from banach.operator import apply_to_all
+from banach.operator.trees import arrays_by_path
+from banach.training.preparation import prepare
 from banach.training.schedule import Budget, keep_average, kept_average, scale_by_progress
-from banach_plugins.training.losses import H1
-from support import TINY_FNO, circle, grid, heat_pairs, relative, write_problem
+from banach_plugins.training.losses.settings import H1
+from support import TINY_FNO, Interrupt, circle, grid, heat_pairs, relative, write_problem
 
 TRAINING = {"epochs": 150, "batch_size": 8, "learning_rate": 0.02, "checkpoint_seconds": 0.05}
+KILLED_AT_EPOCH_100 = """
+import os, signal, sys
+import banach
+
+class Kill(banach.Callback):
+    def on_epoch(self, epoch):
+        if epoch.epoch == 100:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+banach.train(sys.argv[1], sys.argv[2], overrides=sys.argv[3:], observers=[Kill()], resume=True)
+"""
 
 
 def weights(folder):
@@ -45,13 +56,23 @@ def test_an_fno_learns_heat_flow_at_resolutions_that_it_never_saw(unbroken):
 
 
 def test_the_epoch_with_the_least_validation_error_is_saved(unbroken):
-    spec = banach.load_spec(unbroken[0])
-    held_out = spec.data.training_pairs(spec.problem).split(0.05, seed=0)[1]
-    predicted = apply_to_all(
-        banach.load(unbroken[1]).operator, held_out.inputs, held_out.outputs.grid
-    )
+    splits = prepare(banach.load_spec(unbroken[0])).splits
+    inputs, truth = splits.validation.inputs.values[:, 0], splits.validation.outputs.values[:, 0]
+    squares = np.mean((banach.load(unbroken[1]).predict(inputs) - truth) ** 2, axis=1)
+    floor = 0.03 * splits.training.outputs.values.std()
     least = min(float(row["validation_error"]) for row in history(unbroken[1]))
-    assert relative_errors(predicted, held_out.outputs).mean() == pytest.approx(least, 1e-4)
+    assert np.sqrt(squares / (truth.var(axis=1) + floor**2)).mean() == pytest.approx(least, 1e-3)
+
+
+def test_one_step_for_each_dispatch_gives_the_same_weights_and_no_file(
+    unbroken, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    model = banach.train(unbroken[0], overrides=["training.checkpoint_seconds=1e-9"])
+    np.testing.assert_equal(jax.device_get(arrays_by_path(model.operator)), weights(unbroken[1]))
+    losses = [float(row["loss"]) for row in history(unbroken[1])]
+    assert [epoch.loss for epoch in model.metadata.history] == losses
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -59,16 +80,13 @@ def test_a_run_that_is_interrupted_and_then_killed_resumes_to_the_same_weights(
     cli, unbroken, tmp_path
 ):
     spec, expected = unbroken
-    # A shell's background jobs inherit an ignored SIGINT.
-    script = "import signal as s; s.signal(s.SIGINT, s.default_int_handler); import banach.__main__"
-    command = [sys.executable, "-c", script, "train", spec, "--out", tmp_path, "--resume"]
-    for stop, epochs, status in ((signal.SIGINT, 10, 130), (signal.SIGKILL, 50, -9)):
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
-            while not (tmp_path / "history.csv").exists() or len(history(tmp_path)) < epochs:
-                assert run.poll() is None
-                time.sleep(0.005)
-            run.send_signal(stop)
-        assert run.returncode == status
+    often = ["training.checkpoint_seconds=0.002"]
+    with pytest.raises(KeyboardInterrupt):
+        banach.train(spec, tmp_path, overrides=often, observers=[Interrupt(at=30)])
+    assert not banach.load(tmp_path).metadata.finished
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_EPOCH_100, spec, tmp_path, *often])
+    assert killed.returncode == -signal.SIGKILL
+    assert 30 < len(history(tmp_path)) < 100
 
     other = cli("train", spec, "--out", tmp_path, "--resume", "--set=training.seed=1", status=2)
     assert "training.seed was 0, and is now 1" in other.stderr
@@ -113,10 +131,19 @@ def test_a_time_budget_ends_the_run_and_completes_the_schedule(tmp_path):
     spec = write_problem(tmp_path, approximator="mlp", training={"minutes": 1e-4})
     banach.train(spec, tmp_path / "model")
     assert len(history(tmp_path / "model")) < 100  # of 5000 without the budget
-    progress = [0.0]
-    for second in range(10, 20):  # an earlier phase took the first 10 s
-        progress.append(Budget(seconds=20).advanced(progress[-1], second, second, second + 1))
-    np.testing.assert_allclose(progress, np.linspace(0, 1, 11))
+    # An earlier phase took the first 10 s, and 4 s of this one brought it to 0.4.
+    ahead = Budget(seconds=20).ahead(50, step=4, progress=0.4, seconds=14, seconds_per_step=1.001)
+    np.testing.assert_allclose(ahead, np.linspace(0.4, 1, 7), atol=1e-3)
+
+
+def test_python_and_the_command_line_check_overrides_alike(unbroken):
+    spec = banach.load_spec(unbroken[0])
+    for wrong in ({"epochs": -1}, {"epoch": 3}, {"loss": {"kind": "l2", "weights": {"p": 2}}}):
+        ((key, value),) = wrong.items()
+        with pytest.raises(banach.SpecError, match=f"training.{key}"):
+            spec.with_training(**wrong)
+        with pytest.raises(banach.SpecError, match=f"training.{key}"):
+            banach.train(spec, overrides=[f"training.{key}={json.dumps(value)}"])
 
 
 @pytest.mark.parametrize("periodic", [True, False])
@@ -125,6 +152,13 @@ def test_the_h1_norm_of_a_wave(periodic):
     x, y = 2 * np.pi * mesh.coordinates
     norm = H1().squared_norm(banach.Sampled(jnp.asarray(np.sin(x) * np.cos(2 * y))[None], mesh))
     assert norm == pytest.approx((1 + 5 * 4 * np.pi**2) / 4, rel=1e-3)
+
+
+def test_the_h1_norm_uses_a_stretched_grid_s_own_spacing():
+    fractions = np.linspace(0, 1, 200) ** 2
+    mesh = banach.Grid(grid(200).domain, (200,), (tuple(fractions),))
+    norm = H1().squared_norm(banach.Sampled(jnp.sin(np.pi * jnp.asarray(fractions))[None], mesh))
+    assert norm == pytest.approx((1 + np.pi**2) / 2, rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import wraps
 from importlib import metadata
 from typing import Annotated, Any, NoReturn
@@ -28,6 +27,8 @@ from banach.cli.study import study
 from banach.cli.train import train
 from banach.errors import BanachError, SpecError
 from banach.io.folders import cache_folder
+from banach.runtime.exhaustion import reporting_exhaustion
+from banach.runtime.program_cache import keep_compiled_programs
 
 app = typer.Typer(
     add_completion=False,
@@ -65,14 +66,19 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         try:
-            command(**arguments)
-        except (BanachError, OSError, MemoryError) as error:
+            with reporting_exhaustion():
+                command(**arguments)
+        except (BanachError, OSError) as error:
             for each in error.errors if isinstance(error, SpecError) else (error,):
                 print_error(f"error: {each}")
             _leave(2)
         except KeyboardInterrupt:
-            resume = " Repeat the command with --resume to continue." * ("resume" in arguments)
-            print(f"Interrupted.{resume}", file=sys.stderr)
+            message = "Interrupted."
+            if arguments.get("overwrite") and "resume" in arguments:
+                message += " To continue, repeat the command with --resume in place of --overwrite."
+            elif "resume" in arguments:
+                message += " Repeat the command with --resume to continue."
+            print(message, file=sys.stderr)
             _leave(130)
 
     return run
@@ -103,18 +109,9 @@ _plugins.command()(_reporting(new))
 app.add_typer(_plugins, name="plugins")
 
 
-def _keep_compiled_programs() -> None:
-    """Through the environment, so that JAX need not be imported, and the user's settings win."""
-    with suppress(OSError):
-        (folder := cache_folder() / "programs").mkdir(0o700, parents=True, exist_ok=True)
-        if "JAX_COMPILATION_CACHE_DIR" not in os.environ and os.access(folder, os.W_OK):
-            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
-            os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
-            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
-
-
 def main() -> None:
-    _keep_compiled_programs()
+    """The `banach` command."""
+    keep_compiled_programs(cache_folder() / "programs")
     handler = logging.StreamHandler()
     handler.setFormatter(PrintableFormatter())
     logging.basicConfig(handlers=[handler])

@@ -1,18 +1,10 @@
 """`banach compile`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
-from banach.cli.options import (
-    AsJson,
-    Overrides,
-    SpecName,
-)
+from banach.cli.options import AsJson, Overrides, SpecName
 from banach.cli.output import print_json, print_table
 from banach.spec.loading import load_spec
-
-if TYPE_CHECKING:
-    pass
 
 
 def compile_(spec: SpecName, overrides: Overrides = None, as_json: AsJson = False) -> None:

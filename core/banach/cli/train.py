@@ -5,22 +5,15 @@ import time
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from banach.cli.evaluate import print_scores
-from banach.cli.options import (
-    AsJson,
-    Overrides,
-    SpecName,
-)
+from banach.cli.options import AsJson, Overrides, SpecName
 from banach.cli.output import print_json
 from banach.errors import BanachError
 from banach.spec.loading import load_spec
-
-if TYPE_CHECKING:
-    pass
 
 
 def train(
@@ -28,8 +21,13 @@ def train(
     out: Annotated[
         Path | None, typer.Option(help="The model's folder.", show_default="runs/<spec's name>")
     ] = None,
+    start: Annotated[
+        Path | None, typer.Option("--from", metavar="DIR", help="A model to fine-tune.")
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace what is there, once this has finished.")
+    ] = False,
     distributed: Annotated[
         bool, typer.Option("--distributed", help="Train with the job's other SLURM tasks.")
     ] = False,
@@ -51,7 +49,7 @@ def train(
 
     joins = distributed or (coordinator, processes, rank) != (None, None, None)
     with among_hosts(coordinator, processes, rank) if joins else nullcontext():
-        train(checked, out, resume=resume, overwrite=overwrite)
+        train(checked, out, start=start, resume=resume, overwrite=overwrite)
         reports = host_rank() == 0
     if not reports:
         return

@@ -5,6 +5,9 @@ from .arrays import (
     parts_of as parts_of,
 )
 from .claims import Case as Case, Claim as Claim
+from .learning import Task as Task
+from .observers import Callback as Callback, Epoch as Epoch, Run as Run
+from .phases import Draw as Draw, Phase as Phase
 from .registry import Registry as Registry
 from .sources import Problem as Problem
 from .stages import Candidate as Candidate, Recipe as Recipe, Signature as Signature, Site as Site

@@ -12,10 +12,11 @@ from banach.settings import NonNegative
 from banach.spaces.types import Field, Layout
 
 if TYPE_CHECKING:
-    import numpy as np
+    from jaxtyping import PRNGKeyArray
 
     from banach.data.functions import Functions
     from banach.data.pairs import Pairs
+    from banach.geometry.sampled import Sampled
 
 
 @final
@@ -54,8 +55,19 @@ class Symmetry(Component):
         return ()
 
     @abstractmethod
-    def transform(self, pairs: "Pairs", rng: "np.random.Generator") -> "Pairs":
-        """Move each pair by its own random element of the group, which may be the identity."""
+    def transform(
+        self, pair: "tuple[Sampled, Sampled]", problem: Problem, key: "PRNGKeyArray"
+    ) -> "tuple[Sampled, Sampled]":
+        """Move one pair by a random element of the group, which may be the identity.
+
+        JAX traces this, so shapes must not depend on the key. Raise a `BanachError` if the pair's
+        mesh does not have the symmetry.
+
+        Args:
+            pair: An input and its output. The output's `mask`, if any, must move with it.
+            problem: Its spaces say which channels are the components of a vector.
+            key: Chooses the element.
+        """
 
 
 class Source(Component):

@@ -4,6 +4,10 @@ from .chunks import (
     fold_ragged as fold_ragged,
     map_in_chunks as map_in_chunks,
 )
+from .derivatives import (
+    slopes_along as slopes_along,
+    squared_gradient_norm as squared_gradient_norm,
+)
 from .grids import (
     Floats as Floats,
     Grid as Grid,

@@ -43,6 +43,13 @@ def splits_of(metadata: Metadata) -> Splits:
         pairs = training_pairs(spec)
     # Format 1, which has no probes, sized its calibration split by pairs, even of trajectories.
     splits = split(spec, pairs, count_groups=bool(own.probes))
+    check_same_data(metadata, splits)
+    return splits
+
+
+def check_same_data(metadata: Metadata, splits: Splits) -> None:
+    """Refuse `splits` unless they hold the pairs that the model was trained on."""
+    spec, own = metadata.spec, metadata.seen.own
     is_same = (
         np.isin(own.fingerprints, splits.seen).all()
         and np.isin(splits.seen, metadata.seen.fingerprints).all()
@@ -57,7 +64,6 @@ def splits_of(metadata: Metadata) -> Splits:
             hint="point `data` at the original files, or train again in another folder",
             key=("data",),
         )
-    return splits
 
 
 def split(spec: Spec, pairs: Pairs, *, count_groups: bool = True) -> Splits:

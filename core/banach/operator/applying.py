@@ -17,9 +17,10 @@ from banach.geometry.grids import Floats
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh, Sampled
 from banach.operator.operator import Operator
-from banach.runtime.batching import calls_lapack, map_batch
-from banach.runtime.devices import cpu_workers, in_parallel, running_on
+from banach.runtime.batching import map_batch
+from banach.runtime.devices import running_on
 from banach.runtime.refusals import raising_refusals
+from banach.runtime.threads import cpu_workers, in_parallel
 
 _POINTS_PER_CALL = 2**18
 
@@ -42,16 +43,15 @@ def in_chunks(operator: Operator, inputs: Functions, query: Mesh) -> Iterator[tu
 
 def _apply_to_chunk(operator: Operator, inputs: Functions, query: Mesh, first: int) -> Floats:
     """Errors count the samples from `first`."""
-    points, workers = len(inputs) * max(inputs.mesh.size, query.size), cpu_workers()
+    points = len(inputs) * max(inputs.mesh.size, query.size)
+    workers = cpu_workers()
     calls = min(len(inputs), workers * math.ceil(points / (workers * _POINTS_PER_CALL)))
     # Equal calls compile once. The last wraps round to the first samples.
     groups = np.resize(np.arange(len(inputs)), (calls, math.ceil(len(inputs) / calls)))
     apply = partial(_apply_to_group, operator, inputs, query=query, first=first)
-    alone = workers == 1 or calls_lapack(_apply_batch, operator, *_batch(inputs, query, groups[0]))
-    outputs = (
-        list(map(apply, groups)) if alone else in_parallel(apply, list(groups), operator.hardware)
-    )
-    return np.concatenate(outputs)[: len(inputs)]
+    example = _batch(inputs, query, groups[0])
+    threads = in_parallel(operator.hardware, _apply_batch, operator, *example)
+    return np.concatenate(threads.map(apply, list(groups)))[: len(inputs)]
 
 
 def _batch(inputs: Functions, query: Mesh, samples: NDArray[Any]) -> tuple[Sampled, Mesh]:

@@ -4,23 +4,24 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
-from jax.extend.core import jaxprs_in_params
 from jaxtyping import PyTree
 
 # On a CPU, activations this large are faster one sample at a time, since they stay in cache.
 _CACHED_VALUES = 8192
 #: A batch size that no other axis is likely to be a multiple of.
 _MARKER = 10_007
-_LAPACK = {"cholesky", "eig", "eigh", "lu", "qr", "schur", "svd", "triangular_solve"}
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The CPU cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def current_device() -> Any:
+    """The device on which new arrays are placed."""
     return jax.default_device.value or jax.local_devices()[0]
 
 
@@ -34,20 +35,8 @@ def runs_one_by_one(function: Callable[[Any], Any], batch: PyTree) -> bool:
     return any(size % _MARKER == 0 and size >= _MARKER * _CACHED_VALUES for size in sizes)
 
 
-def calls_lapack(function: Callable[..., Any], *arguments: Any) -> bool:
-    """Whether `function` factorises matrices, and so must not run beside another such program.
-
-    A batched factorisation waits on XLA's own threads, and deadlocks if all of them are waiting.
-    """
-
-    def within(jaxpr: Any) -> bool:
-        inner = (each for eq in jaxpr.eqns for each in jaxprs_in_params(eq.params))
-        return any(eq.primitive.name in _LAPACK for eq in jaxpr.eqns) or any(map(within, inner))
-
-    return within(eqx.filter_make_jaxpr(function)(*arguments)[0].jaxpr)
-
-
 def map_batch(function: Callable[[Any], Any], batch: PyTree) -> Any:
+    """`jax.vmap(function)(batch)`, as a loop over the samples where that is faster."""
     if runs_one_by_one(function, batch):
         return jax.lax.map(function, batch)
     return jax.vmap(function)(batch)

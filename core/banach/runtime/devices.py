@@ -1,25 +1,17 @@
 """Runs JAX on a spec's hardware target."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
-import psutil
 
 from banach.errors import BanachError
-from banach.runtime.batching import available_cores, current_device
 from banach.runtime.hardware import Hardware
-
-_T = TypeVar("_T")
-
-_CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
 def find_devices(hardware: Hardware) -> list[Any]:
+    """This process's devices that the target asks for. Raises a `BanachError` if it has too few."""
     if hardware.devices > max(jax.config.values["jax_num_cpu_devices"], 1):
         with suppress(RuntimeError):  # JAX fixes their number when it starts
             jax.config.update("jax_num_cpu_devices", hardware.devices)
@@ -34,25 +26,15 @@ def find_devices(hardware: Hardware) -> list[Any]:
             key=("hardware", "platform"),
         ) from None
     if len(found) < hardware.devices:
-        split = f", or set JAX_NUM_CPU_DEVICES={hardware.devices} before JAX starts"
+        hint = f"use --set hardware.devices={len(found)}"
+        if found[0].platform == "cpu":
+            hint += f", or set JAX_NUM_CPU_DEVICES={hardware.devices} before JAX starts"
         raise BanachError(
             f"expected {hardware.devices} {found[0].platform} devices, found {len(found)}",
-            hint=f"use --set hardware.devices={len(found)}{split * (found[0].platform == 'cpu')}",
+            hint=hint,
             key=("hardware", "devices"),
         )
     return list(found[: hardware.devices])
-
-
-def device_memory(hardware: Hardware) -> int:
-    """The bytes that training may use on each device."""
-    if hardware.memory_gib:
-        return round(hardware.memory_gib * 2**30)
-    if limit := (find_devices(hardware)[0].memory_stats() or {}).get("bytes_limit"):
-        return int(limit)
-    total = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):  # it says "max" where there is no limit
-        total = min(total, int(_CONTAINER_MEMORY.read_text()))
-    return int(total // hardware.devices)
 
 
 @contextmanager
@@ -65,27 +47,3 @@ def running_on(hardware: Hardware) -> Iterator[None]:
         jax.default_matmul_precision("highest"),
     ):
         yield
-
-
-def cpu_workers() -> int:
-    """How many compiled programs are worth running at once."""
-    return available_cores() if current_device().platform == "cpu" else 1
-
-
-def in_parallel(
-    function: Callable[[_T], Any], parts: Sequence[_T], hardware: Hardware
-) -> list[Any]:
-    """Run a compiled function on each part. XLA's own threads gain little on one sample."""
-
-    def run(part: _T) -> Any:
-        with running_on(hardware):  # JAX's settings belong to a thread
-            return jax.block_until_ready(function(part))
-
-    if len(parts) == 1 or cpu_workers() == 1:
-        return list(map(function, parts))
-    return list(_pool().map(run, parts))
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cpu_workers())

@@ -1,6 +1,5 @@
 """Several processes that train one model."""
 
-import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,17 +70,8 @@ def host_rank() -> int:
     return jax.process_index() if jax.distributed.is_initialized() else 0
 
 
-def rows_per_host(size: int) -> int:
-    return math.ceil(size / host_count())
-
-
-def own_rows(size: int) -> slice:
-    """This process's samples in a batch of `size`. Only a line search looks at the others."""
-    each = rows_per_host(size)
-    return slice(min(host_rank() * each, size), min((host_rank() + 1) * each, size))
-
-
 def summed_over_hosts(tree: _T) -> _T:
+    """The sum of every process's arrays, on every process."""
     with _watching_hosts():
         flat, unravel = ravel_pytree(tree)
         mesh = _hosts(current_device().platform)

@@ -56,6 +56,7 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
     if "training" in sections:
         with collecting("training", "loss"):
             sections["training"].loss.check(problem)
+            sections["training"].loss.shares(problem.output)
     if "training" in sections and "approximator" in stages:
         with collecting("training", "objective"):
             sections["training"].objective.check(problem, stages["approximator"])

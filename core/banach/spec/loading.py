@@ -1,7 +1,7 @@
 """From a file, a bundled name or a mapping to a checked `Spec`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, reduce
 from pathlib import Path
@@ -65,6 +65,18 @@ def with_data(
     result = checked(replace(document, data=document.data | {"data": section}), (), registry)
     assert isinstance(result.data, InMemory)
     return result.model_copy(update={"data": result.data.holding(data)})
+
+
+def with_overrides(spec: Spec, overrides: Sequence[str]) -> Spec:
+    """A `Spec` with some keys set, each as `key.path=value`, and checked again."""
+    if not overrides:
+        return spec
+    document = Document(spec.model_dump(mode="json", exclude_unset=True))
+    result = checked(document, overrides, spec.registry)
+    if type(result.data) is not type(spec.data):
+        return result
+    # A source may hold more than its settings, such as data that were given in Python.
+    return result.model_copy(update={"data": spec.data.model_copy(update=dict(result.data))})
 
 
 def checked(document: Document, overrides: Iterable[str], registry: Registry) -> Spec:

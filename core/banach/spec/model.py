@@ -4,16 +4,18 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import final
 
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, ValidationError
 
 from banach.components.choice import Choice
 from banach.components.registry import Registry, installed
 from banach.components.sources import Problem, Source
 from banach.components.stages import Approximator, Decoder, Encoder
+from banach.errors import BanachError, SpecError
 from banach.runtime.hardware import Hardware
 from banach.settings import Settings
 from banach.spaces.types import Type
 from banach.spec.document import Document
+from banach.spec.inference import type_errors
 from banach.spec.space import Space
 from banach.spec.training import Training
 
@@ -65,7 +67,21 @@ class Spec(Settings):
         return path if path.is_file() else None
 
     def with_training(self, **changes: object) -> "Spec":
-        return self.model_copy(update={"training": self.training.model_copy(update=changes)})
+        """A copy with some training settings changed. They are checked as a file's would be."""
+        settings = dict(self.training) | changes
+        try:
+            training = Training.model_validate(settings, context={"registry": self.registry})
+        except ValidationError as invalid:
+            errors = [
+                BanachError(error["msg"], key=("training", *error["loc"]))
+                for error in invalid.errors()
+            ]
+        else:
+            changed = self.model_copy(update={"training": training})
+            errors = type_errors(dict(changed), self.registry)
+        if errors:
+            raise SpecError(errors)
+        return changed
 
     def locating(self) -> AbstractContextManager[None]:
         """Give this spec's file and line to errors that name a key."""

@@ -4,6 +4,7 @@ from typing import Literal, final
 
 from banach.components.choice import Choice
 from banach.components.learning import Loss, Objective, Optimizer
+from banach.components.observers import Observer
 from banach.settings import Count, Fraction, Positive, Seed, Settings
 
 
@@ -14,7 +15,7 @@ class Training(Settings):
     objective: Choice[Objective]
     """What is minimised."""
     loss: Choice[Loss]
-    """The norm of the relative error."""
+    """The norm of each output field's relative error, and how much each field counts."""
     optimizer: Choice[Optimizer]
     """The update rule."""
     learning_rate: Positive
@@ -25,7 +26,8 @@ class Training(Settings):
     averaging: Fraction = 0.0
     """Above 0, the model is a running mean of the weights, over about this share of the run."""
     epochs: Count | None = None
-    """Passes over the training split. By default, small sets get more."""
+    """Passes over the training split. By default, small sets get more. A saved spec holds the
+    number that was used."""
     minutes: Positive | None = None
     """A time budget, not counting compilation, to which the schedule is fitted. With `epochs`
     too, whichever ends first. The result then also depends on the machine's speed."""
@@ -43,6 +45,12 @@ class Training(Settings):
     else on the rest, as the theory assumes with 0.5. By default, all on all of it."""
     augment: bool = True
     """Whether to transform each batch by the problem's symmetries."""
+    frozen: tuple[Literal["encoder", "approximator", "decoder"], ...] = ()
+    """The stages whose weights training leaves as they are, as in fine-tuning with `--from`."""
+    parent: str | None = None
+    """The hash of the model that was fine-tuned. Training fills this in; you never write it."""
+    observers: tuple[Choice[Observer], ...] = ()
+    """What watches the run, such as a log or early stopping."""
     seed: Seed = 0
     """Decides the initial weights, the validation split and the batches."""
     checkpoint_seconds: Positive = 10

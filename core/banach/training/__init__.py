@@ -1,4 +1,4 @@
-"""From a spec to a trained model."""
+"""From a spec to a trained model, and helpers for those who write objectives."""
 
 import lazy_loader
 

@@ -1,1 +1,3 @@
-from .phases import Lesson as Lesson, Phase as Phase
+from .augmentation import augment as augment, augmented as augmented
+from .relative_error import RelativeError as RelativeError
+from .shuffling import shuffled_rows as shuffled_rows

@@ -12,12 +12,15 @@ from banach.geometry.sampled import Sampled
 from banach.model.building import count_numbers, split_weights
 from banach.model.complexity import Complexity, complexity
 from banach.runtime.batching import current_device
-from banach.runtime.devices import device_memory, running_on
+from banach.runtime.devices import running_on
+from banach.runtime.exhaustion import reporting_exhaustion
+from banach.runtime.memory import device_memory, program_bytes
 from banach.spec.loading import SpecLike, load_spec
 from banach.spec.model import Spec
-from banach.training.plans import Plan, memory_of
-from banach.training.preparation import prepare
-from banach.training.step import Step
+from banach.training.executors.choosing import executor_for
+from banach.training.executors.plans import Plan
+from banach.training.executors.step import Step
+from banach.training.preparation import Setup, phases_of, prepare
 
 
 @final
@@ -48,45 +51,55 @@ class Compiled:
 def compile_spec(spec: Spec | SpecLike) -> Compiled:
     """Read the data's shapes, and compile the prediction and the training step."""
     spec = spec if isinstance(spec, Spec) else load_spec(spec)
-    with spec.locating(), running_on(spec.hardware):
-        lesson, operator = prepare(spec)
-        started = time.monotonic()
-        arrays, static = eqx.partition(operator, eqx.is_array)
+    with spec.locating(), reporting_exhaustion():
+        setup = prepare(spec)
+        with running_on(setup.spec.hardware):
+            return _compiled(setup)
 
-        def predict(arrays: Any, function: Sampled) -> Any:
-            return eqx.combine(arrays, static)(function, operator.sampling.output)
 
-        sample = jax.tree.map(lambda values: values[0], lesson.training.inputs[:1].batch())
-        prediction = jax.jit(predict).lower(arrays, sample)
-        program = prediction.compile()
-        memory, steps, plans = memory_of(program), 0, []
-        for phase in spec.training.objective.phases(lesson):
-            if count_numbers((step := Step(operator, phase)).weights):
-                compiled = step.compiled(phase.batch(0))
-                memory = max(memory, compiled.peak_bytes)
-                plans.append(compiled.plan)
-                steps += phase.steps
-        if memory > (available := device_memory(spec.hardware)):
-            raise BanachError(
-                f"a prediction needs {memory / 2**30:.3g} GiB, and a device has "
-                f"{available / 2**30:.3g} GiB",
-                hint="use a lower resolution, or smaller stages",
-                key=("hardware",),
-            )
-        # Counted before optimisation, which hides products inside library calls.
-        costs = prediction.cost_analysis() or program.cost_analysis() or {}
-        weights, rest = split_weights(operator)
-        return Compiled(
-            platform=current_device().platform,
-            devices=spec.hardware.devices,
-            precision=spec.hardware.precision,
-            parameters=count_numbers(weights),
-            fitted_numbers=count_numbers(rest),
-            complexity=complexity(spec, operator, trained=False),
-            flops=int(costs.get("flops", 0)),
-            peak_memory_bytes=memory,
-            plans=plans,
-            training_steps=steps,
-            compile_seconds=round(time.monotonic() - started, 2),
-            findings=spec.data.probe(spec.problem, lesson.training),
+def _compiled(setup: Setup) -> Compiled:
+    spec, operator = setup.spec, setup.operator
+    started = time.monotonic()
+    arrays, static = eqx.partition(operator, eqx.is_array)
+
+    def predict(arrays: Any, function: Sampled) -> Any:
+        return eqx.combine(arrays, static)(function, operator.sampling.output)
+
+    sample = jax.tree.map(lambda values: values[0], setup.splits.training.inputs[:1].batch())
+    prediction = jax.jit(predict).lower(arrays, sample)
+    program = prediction.compile()
+    memory = program_bytes(program)
+    steps = 0
+    plans = []
+    for phase in phases_of(spec, setup.splits):
+        step = Step(operator, phase)
+        if step.weights:
+            executor = executor_for(step)
+            memory = max(memory, executor.peak_bytes)
+            plans.append(executor.plan)
+            steps += phase.steps
+    available = device_memory(spec.hardware)
+    if memory > available:
+        raise BanachError(
+            f"a prediction needs {memory / 2**30:.3g} GiB, and a device has "
+            f"{available / 2**30:.3g} GiB",
+            hint="use a lower resolution, or smaller stages",
+            key=("hardware",),
         )
+    # Counted before optimisation, which hides products inside library calls.
+    costs = prediction.cost_analysis() or program.cost_analysis() or {}
+    weights, rest = split_weights(operator)
+    return Compiled(
+        platform=current_device().platform,
+        devices=spec.hardware.devices,
+        precision=spec.hardware.precision,
+        parameters=count_numbers(weights),
+        fitted_numbers=count_numbers(rest),
+        complexity=complexity(spec, operator, trained=False),
+        flops=int(costs.get("flops", 0)),
+        peak_memory_bytes=memory,
+        plans=plans,
+        training_steps=steps,
+        compile_seconds=round(time.monotonic() - started, 2),
+        findings=spec.data.probe(spec.problem, setup.splits.training),
+    )

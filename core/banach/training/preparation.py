@@ -1,20 +1,109 @@
-"""From a spec to its data and an untrained operator."""
+"""From a spec to its resolved settings, its data, its first operator and its phases."""
 
+import math
+from dataclasses import dataclass, replace
+from typing import final
+
+from banach.components.learning import Task
+from banach.components.phases import Phase
 from banach.data.pairs import Pairs
+from banach.data.splits import Splits
 from banach.geometry.sampled import Sampling
-from banach.model.building import build
+from banach.model.building import build, resolved, sampling_of
 from banach.model.datasets import split, training_pairs, with_labels
+from banach.model.edits import digest_of
+from banach.model.model import Model
+from banach.model.precision import with_enough_precision
 from banach.operator.operator import Operator
+from banach.runtime.devices import running_on
 from banach.spec.model import Spec
-from banach.training.phases import Lesson
+from banach.training import fine_tuning
+from banach.training.schedule import scheduled_optimizer
 
 
-def prepare(spec: Spec, pairs: Pairs | None = None) -> tuple[Lesson, Operator]:
-    """Split `pairs`, by default the source's, and build an operator for them."""
-    pairs = training_pairs(spec) if pairs is None else pairs
-    spec = with_labels(spec, pairs)
-    splits = split(spec, pairs)
-    training = splits.training
-    sampling = Sampling(len(training), training.inputs.common_mesh, training.outputs.common_mesh)
-    lesson = Lesson(spec, training, splits.validation, splits.calibration, splits.fitting)
-    return lesson, build(spec, sampling)
+@final
+@dataclass(frozen=True)
+class Setup:
+    """A run, ready to start.
+
+    Attributes:
+        spec: With the data's labels, and every default written out.
+        splits: Its data.
+        operator: Freshly initialised and not yet fitted, or else with the parent's arrays.
+        parent: The model that is fine-tuned, if any.
+    """
+
+    spec: Spec
+    splits: Splits
+    operator: Operator
+    parent: Model | None = None
+
+
+def prepare(spec: Spec, pairs: Pairs | None = None, parent: Model | None = None) -> Setup:
+    """Read and split the data, settle the defaults that depend on them, and build the operator.
+
+    Args:
+        spec: A checked spec.
+        pairs: The pairs to train, validate and calibrate on. By default, the source's.
+        parent: A model to fine-tune.
+    """
+    if parent is not None:
+        spec = fine_tuning.inherited(spec, parent.spec, parent.operator.sampling)
+    if pairs is None:
+        with running_on(spec.hardware):
+            pairs = training_pairs(spec)
+    spec = with_enough_precision(spec, pairs)
+    with running_on(spec.hardware):
+        splits = split(spec, pairs)
+        if parent is None:
+            sampling = sampling_of(splits.training)
+            spec = with_defaults(with_labels(spec, pairs), sampling, len(splits.training))
+            return Setup(_with_parent(spec, None), splits, build(spec, sampling))
+        splits = fine_tuning.checked_splits(splits, parent)
+        spec = with_defaults(spec, parent.operator.sampling, len(splits.training))
+        spec = _with_parent(fine_tuning.labelled(spec, pairs), digest_of(parent.operator))
+        return Setup(spec, splits, fine_tuning.rebuilt(parent.operator, spec), parent)
+
+
+def with_defaults(spec: Spec, sampling: Sampling, pairs: int) -> Spec:
+    """The spec with its stages' defaults, and the epochs for so many training `pairs`."""
+    spec = resolved(spec, sampling)
+    if spec.training.epochs or spec.training.minutes:
+        return spec
+    return _with_training(spec, epochs=_default_epochs(spec, pairs))
+
+
+def phases_of(spec: Spec, splits: Splits) -> list[Phase]:
+    """The objective's phases, which leave the frozen stages alone."""
+    settings = spec.training
+    task = Task(
+        problem=spec.problem,
+        approximator=spec.approximator,
+        training=splits.training,
+        validation=splits.validation,
+        loss=settings.loss,
+        optimizer=scheduled_optimizer(settings),
+        epochs=settings.epochs or _default_epochs(spec, len(splits.training)),
+        batch_size=settings.batch_size,
+        symmetries=spec.problem.symmetries if settings.augment else (),
+        seed=settings.seed,
+    )
+    return [
+        replace(phase, stages=tuple(role for role in phase.stages if role not in settings.frozen))
+        for phase in settings.objective.phases(task)
+    ]
+
+
+def _default_epochs(spec: Spec, pairs: int) -> int:
+    recipe = spec.approximator.recipe
+    steps_per_epoch = spec.training.objective.steps_per_epoch(pairs, spec.training.batch_size)
+    return max(recipe.epochs, math.ceil(recipe.steps / steps_per_epoch))
+
+
+def _with_parent(spec: Spec, digest: str | None) -> Spec:
+    return _with_training(spec, parent=digest)
+
+
+def _with_training(spec: Spec, **filled_in: object) -> Spec:
+    """`Spec.with_training` for values that training works out, which need no check."""
+    return spec.model_copy(update={"training": spec.training.model_copy(update=filled_in)})

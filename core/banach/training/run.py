@@ -1,10 +1,11 @@
-"""A training run, from its spec to its folder."""
+"""The one way to train: from a spec, optional data and an optional parent, to a model."""
 
 import json
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,113 +13,194 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from banach.data.splits import Splits
+from banach.components.observers import Callback, Observer, Run
+from banach.components.phases import Phase
+from banach.data.pairs import Pairs
 from banach.errors import BanachError
-from banach.model import manifest
 from banach.model.building import fit
 from banach.model.calibration import describe
-from banach.model.manifest import Manifest, digest
+from banach.model.datasets import check_same_data
+from banach.model.manifest import digest
 from banach.model.model import Model, load
-from banach.model.saving import Folder, save_model
+from banach.model.saving import Folder
 from banach.operator.operator import Operator
-from banach.runtime.devices import running_on
+from banach.runtime.devices import find_devices, running_on
+from banach.runtime.exhaustion import reporting_exhaustion
 from banach.runtime.hosts import from_first_host, host_count, host_rank, same_on_all_hosts
-from banach.spec.document import Document
-from banach.spec.loading import SpecLike, checked, load_spec
+from banach.spec.loading import SpecLike, load_spec, with_data, with_overrides
 from banach.spec.model import Spec
-from banach.training.checkpoints import (
-    Checkpoint,
-    Record,
-    State,
-    differences,
-    save_checkpoint,
-)
+from banach.training.checkpoints import Checkpoint
 from banach.training.descent import descend
-from banach.training.phases import Lesson, Phase
-from banach.training.preparation import prepare
-from banach.training.step import Step
-
-_DATA = "the data's hash"
+from banach.training.fine_tuning import check_trains_something
+from banach.training.folders import RunFolder, claimed
+from banach.training.identity import check_same_run, deciding_settings, identity_of
+from banach.training.observing import ProgressDisplay, observing
+from banach.training.preparation import Setup, phases_of, prepare, with_defaults
+from banach.training.state import Record, State
 
 _log = logging.getLogger(__name__)
 
 
 def train(
-    spec: Spec | SpecLike, out: Folder, *, resume: bool = False, overwrite: bool = False
+    spec: Spec | SpecLike,
+    out: Folder | None = None,
+    *,
+    data: Any = None,
+    start: Model | Folder | None = None,
+    overrides: Iterable[str] = (),
+    observers: Iterable[Observer | Callback] = (),
+    resume: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
 ) -> Model:
-    """Train an operator, save it in the folder `out`, and return it.
+    """Train a model.
 
-    A folder that already holds a run is refused, unless you `resume` or `overwrite` it.
-    After `join_hosts`, every process calls this with one shared folder, which rank 0 writes.
+    After `join_hosts`, every process calls this with the same arguments, and rank 0 writes `out`.
+
+    Args:
+        spec: A YAML or JSON file, a bundled spec's name, a mapping or a `Spec`.
+        out: A folder for checkpoints and the model. Without one, nothing is written.
+        data: In place of the spec's `data`, a tuple (inputs, outputs) of NumPy, xarray or pandas,
+            of which a share is held out for testing. Or `Pairs`, of which none is.
+        start: A model to fine-tune, or its folder. It is not changed.
+        overrides: Each is `key.path=value`, as `--set` takes them.
+        observers: More observers than the spec's, or your own callbacks.
+        resume: Continue the run in `out`. If it has finished, give its model.
+        overwrite: Replace what is in `out`. A model there stays until the new one has finished.
+        quiet: Show no progress, and leave out the spec's observers that only watch.
+
+    Returns:
+        The model with the weights of the best epoch.
+
+    Raises:
+        BanachError: If the spec or the data are at fault, or training diverges.
     """
-    spec, folder = spec if isinstance(spec, Spec) else load_spec(spec), Path(out)
-    checkpoint = None
-    if resume and overwrite:
-        raise BanachError("expected --resume or --overwrite, found both", hint="give only one")
-    if resume and (folder / manifest.CHECKPOINT).is_file():
-        checkpoint = Checkpoint.read(folder)
-    elif resume and (folder / manifest.MANIFEST).is_file() and Manifest.read(folder).finished:
-        saved = load(folder, registry=spec.registry).spec
-        _check_same(deciding_settings(saved), deciding_settings(spec), folder)
-        _log.warning("%s has already finished training.", folder)
-        return load(folder, registry=spec.registry)
-    else:
-        _check_free(folder, overwrite=overwrite)
-    with spec.locating(), running_on(spec.hardware):
-        _run(spec, folder, checkpoint)
-    return load(folder, [f"hardware.platform={spec.hardware.platform}"], registry=spec.registry)
+    spec = _checked_spec(spec, data, list(overrides))
+    find_devices(spec.hardware)  # a CPU can be split only before JAX computes anything
+    parent = _parent(start, out, spec)
+    if resume and out is None:
+        raise BanachError("there is no run to resume", hint="give its folder as `out`")
+    with ExitStack() as stack:
+        stack.enter_context(reporting_exhaustion())
+        stack.enter_context(spec.locating())
+        folder = None
+        if out is not None:
+            claim = claimed(Path(out), spec, resume=resume, overwrite=overwrite)
+            folder = stack.enter_context(claim)
+        setup = prepare(spec, data if isinstance(data, Pairs) else None, parent)
+        if folder is not None and folder.is_finished:
+            return _finished_model(folder.path, setup)
+        watchers = [each for each in spec.training.observers if each.stops or not quiet]
+        displays = [] if quiet else [ProgressDisplay()]
+        with running_on(setup.spec.hardware):
+            return _run(setup, folder, [*watchers, *observers, *displays])
 
 
-def _run(spec: Spec, folder: Path, checkpoint: Checkpoint | None) -> None:
-    lesson, operator = prepare(spec)
-    identity = deciding_settings(spec) | {_DATA: digest(lesson.seen.tobytes())[:12]}
-    phases = spec.training.objective.phases(lesson)
+def _checked_spec(spec: Spec | SpecLike, data: Any, overrides: list[str]) -> Spec:
+    if data is not None and not isinstance(data, Pairs):
+        return with_data(spec, data, overrides)
+    if isinstance(spec, Spec):
+        return with_overrides(spec, overrides)
+    return load_spec(spec, overrides)
+
+
+def _parent(start: Model | Folder | None, out: Folder | None, spec: Spec) -> Model | None:
+    if start is None or isinstance(start, Model):
+        return start
+    parent = load(start, registry=spec.registry)
+    if out is not None and Path(out).exists() and Path(out).samefile(start):
+        raise BanachError(
+            "is the model to start from, which fine-tuning never changes",
+            hint="choose another --out",
+            place=str(out),
+        )
+    return parent
+
+
+def _finished_model(folder: Path, setup: Setup) -> Model:
+    """The model in `folder`, if this spec and these data are what trained it."""
+    spec = setup.spec
+    model = load(folder, [f"hardware.platform={spec.hardware.platform}"], registry=spec.registry)
+    sampling = model.operator.sampling
+    saved = with_defaults(model.spec, sampling, sampling.count)
+    check_same_run(deciding_settings(saved), deciding_settings(spec), folder)
+    check_same_data(model.metadata, setup.splits)
+    _log.warning("%s has already finished training.", folder)
+    return model
+
+
+def _run(setup: Setup, folder: RunFolder | None, observers: list[Observer | Callback]) -> Model:
+    phases = phases_of(setup.spec, setup.splits)
+    if setup.parent is not None:
+        check_trains_something(setup.operator, phases, setup.spec)
+    identity = identity_of(setup.spec, setup.splits)
+    checkpoint = folder.checkpoint if folder else None
     _check_hosts_agree(identity, checkpoint)
+    if folder and checkpoint:
+        check_same_run(checkpoint.header.identity, identity, folder.path)
+    if host_rank() > 0:
+        folder, observers = None, []
+
+    history = checkpoint.header.record.history if checkpoint else ()
+    validates = any(phase.validation is not None for phase in phases)
+    with observing(observers, Run(folder.path if folder else None, history, validates)) as callback:
+        first = _first_state(setup, phases, checkpoint)
+        states = descend(first, phases, setup.spec.training, callback)
+        if folder:
+            last = _with_checkpoints(states, folder, setup, identity)
+        else:
+            last = deque(states, maxlen=1).pop()
+    model = _model_of(last, setup, finished=True)
+    if folder:
+        folder.save_model(model)
+    same_on_all_hosts(b".")  # the others wait here until it is saved
+    return model
+
+
+def _first_state(setup: Setup, phases: Sequence[Phase], checkpoint: Checkpoint | None) -> State:
     if checkpoint:
-        _check_same(_with_later_keys(checkpoint.record.identity, spec), identity, folder)
-        state = _restored(checkpoint, operator, phases)
-    else:
-        started = time.monotonic()
-        operator = _as_on_first_host(fit(operator, lesson.training, lesson.fitting))
-        seconds = float(from_first_host(np.float32(time.monotonic() - started)))
-        state = State(Record(identity=identity, seconds=seconds), operator, operator)
-    states = descend(state, phases, spec.training)
-    if host_rank() == 0:
-        _record(states, lesson, folder)
-    else:
-        deque(states, maxlen=0)
-    same_on_all_hosts(b".")  # the others wait here for the model
+        return checkpoint.restore(setup.operator, phases)
+    if setup.parent is not None:
+        return State(Record(), setup.operator, setup.operator)
+    started = time.monotonic()
+    operator = _as_on_first_host(fit(setup.operator, setup.splits.training, setup.splits.fitting))
+    seconds = float(from_first_host(np.float32(time.monotonic() - started)))
+    return State(Record(seconds=seconds), operator, operator)
 
 
-def _record(states: Iterator[State], lesson: Lesson, folder: Path) -> None:
-    """Follow a run, saving checkpoints as it goes and a model however it ends."""
+def _with_checkpoints(
+    states: Iterator[State], folder: RunFolder, setup: Setup, identity: dict[str, Any]
+) -> State:
+    """The last state. Checkpoints are saved on the way, and a model if the run is cut short."""
     state = next(states)  # a run that cannot take one step leaves the folder as it was
-    save_checkpoint(state, folder)
-    saved_at = time.monotonic()
     try:
+        folder.save_checkpoint(state, identity)
         for state in states:
-            if time.monotonic() - saved_at > lesson.spec.training.checkpoint_seconds:
-                save_checkpoint(state, folder)
-                saved_at = time.monotonic()
+            if folder.seconds_since_checkpoint > setup.spec.training.checkpoint_seconds:
+                folder.save_checkpoint(state, identity)
     except (KeyboardInterrupt, BanachError):
-        _save(state, lesson, folder, finished=False)
+        folder.save_checkpoint(state, identity)
+        folder.save_model(_model_of(state, setup, finished=False))
         raise
-    _save(state, lesson, folder, finished=True)
-    (folder / manifest.CHECKPOINT).unlink()
+    folder.save_checkpoint(state, identity)  # calibration takes a while, and may be interrupted
+    return state
 
 
-def _save(state: State, lesson: Lesson, folder: Path, *, finished: bool) -> None:
-    save_checkpoint(state, folder)  # calibration takes a while, and may be interrupted
-    splits = Splits(lesson.training, lesson.validation, lesson.calibration, lesson.fitting)
-    history, seconds = state.record.history, state.record.seconds
+def _model_of(state: State, setup: Setup, *, finished: bool) -> Model:
     metadata = describe(
-        state.best, lesson.spec, splits, history=history, seconds=seconds, finished=finished
+        state.best,
+        setup.spec,
+        setup.splits,
+        history=state.record.history,
+        seconds=state.record.seconds,
+        finished=finished,
+        parent=None if setup.parent is None else setup.parent.metadata,
     )
-    save_model(state.best, metadata, folder)
+    return Model(state.best, metadata)
 
 
 def _check_hosts_agree(identity: dict[str, Any], checkpoint: Checkpoint | None) -> None:
-    place = checkpoint and (checkpoint.record.phase, checkpoint.record.step)
+    place = checkpoint and (checkpoint.header.record.phase, checkpoint.header.record.step)
     if not same_on_all_hosts(digest(json.dumps([identity, place]).encode()).encode()):
         raise BanachError(
             "the processes differ in their spec, their data or the checkpoint that they see",
@@ -133,43 +215,3 @@ def _as_on_first_host(operator: Operator) -> Operator:
     arrays, static = eqx.partition(operator, eqx.is_array)
     same: Operator = eqx.combine(jax.device_put(from_first_host(arrays)), static)
     return same
-
-
-def _restored(checkpoint: Checkpoint, operator: Operator, phases: Sequence[Phase]) -> State:
-    started = any(name.startswith("optimizer.") for name in checkpoint.arrays)
-    optimizer = Step(operator, phases[checkpoint.record.phase]).initial_state() if started else None
-    return checkpoint.restore(State(checkpoint.record, operator, operator, optimizer))
-
-
-def deciding_settings(spec: Spec) -> dict[str, Any]:
-    """The settings that decide the weights."""
-    free = {"hardware": {"platform", "devices", "memory_gib"}, "training": {"checkpoint_seconds"}}
-    return spec.model_dump(mode="json", exclude=free | {"input": {"labels"}, "output": {"labels"}})
-
-
-def _with_later_keys(identity: dict[str, Any], spec: Spec) -> dict[str, Any]:
-    """A run that an earlier release began has the defaults of the keys added since."""
-    settings = Document({key: value for key, value in identity.items() if key != _DATA})
-    return identity | deciding_settings(checked(settings, (), spec.registry))
-
-
-def _check_same(old: dict[str, Any], new: dict[str, Any], folder: Path) -> None:
-    if changes := list(differences(old, new)):
-        raise BanachError(
-            f"cannot resume a different run: {'; '.join(changes)}",
-            hint="resume with the spec and data that began it, or choose another --out",
-            place=str(folder),
-        )
-
-
-def _check_free(folder: Path, *, overwrite: bool) -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir():
-        raise BanachError("is a file", hint="give a folder as --out", place=str(nearest))
-    taken = [name for name in (*manifest.FILES, *manifest.DERIVED) if (folder / name).exists()]
-    if taken and not overwrite:
-        raise BanachError(
-            f"already holds a model or a run ({', '.join(taken)})",
-            hint="choose another --out, continue it with --resume, or replace it with --overwrite",
-            place=str(folder),
-        )

@@ -7,8 +7,12 @@ from typing import Any, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, PyTree
+
+from banach.geometry.grids import Floats
+from banach.spec.training import Training
 
 _WARM_UP = 0.05
 _FIRST_RATE = 0.01
@@ -31,13 +35,33 @@ class Budget:
     steps: float = math.inf
     seconds: float = math.inf
 
-    def advanced(self, progress: float, step: int, began: float, ended: float) -> float:
-        """The progress after the `step`-th step, which ran from `began` to `ended`."""
-        if ended >= self.seconds:
-            return 1.0
+    def ahead(
+        self, count: int, *, step: int, progress: float, seconds: float, seconds_per_step: float
+    ) -> Floats:
+        """The progress now, and after each of the next `count` steps, up to the phase's end.
+
+        Args:
+            count: The most steps to plan.
+            step: The steps taken so far in the phase.
+            progress: The share of the phase that is done.
+            seconds: The run's training time so far.
+            seconds_per_step: How long a step is expected to take.
+        """
+        if seconds >= self.seconds:
+            return np.array([progress, 1.0])
+        later = np.arange(count + 1)
         # What is left of the schedule is spread over what is left of the time.
-        by_clock = progress + (1 - progress) * (ended - began) / (self.seconds - began)
-        return max(step / self.steps, by_clock)
+        by_clock = progress + (1 - progress) * later * seconds_per_step / (self.seconds - seconds)
+        planned = np.maximum((step + later) / self.steps, by_clock)
+        return np.minimum(planned[: np.searchsorted(planned, 1) + 1], 1)
+
+
+def scheduled_optimizer(settings: Training) -> optax.GradientTransformation:
+    """The spec's optimiser, with its schedule and any averaging over a phase."""
+    parts = [settings.optimizer.build(settings.learning_rate), scale_by_progress(settings.schedule)]
+    if settings.averaging > 0:
+        parts.append(keep_average(settings.averaging))
+    return optax.chain(*parts)
 
 
 def scale_by_progress(schedule: str) -> optax.GradientTransformationExtraArgs:
@@ -74,5 +98,6 @@ def keep_average(window: float) -> optax.GradientTransformationExtraArgs:
 
 
 def kept_average(optimizer_state: PyTree) -> PyTree | None:
+    """The mean weights that `keep_average` holds in an optimiser's state, if it does."""
     nodes = jax.tree.leaves(optimizer_state, is_leaf=lambda node: isinstance(node, _Averaged))
     return next((node.weights for node in nodes if isinstance(node, _Averaged)), None)

@@ -1,1 +1,1 @@
-"""Objectives, losses and optimisers."""
+"""Objectives, losses, optimisers and observers."""

@@ -11,9 +11,9 @@ from banach.errors import BanachError, suggest
 from banach.model.model import load
 from banach.model.saving import Folder
 from banach.progress import progress_bar
-from banach.runtime.batching import available_cores, calls_lapack
 from banach.runtime.devices import running_on
 from banach.runtime.hardware import Hardware
+from banach.runtime.threads import in_parallel
 from banach.spec.model import Spec
 from banach.tools.check.counterexamples import CheckOptions, LawTest, Verdict, run_test
 from banach.tools.check.law import Law
@@ -132,8 +132,8 @@ def _thread_count(subjects: list[Subject]) -> int:
     operator = next(subject for subject in subjects if subject.is_operator)
     try:
         example = operator.example({"seed": 0, "waves": 1})
-        if calls_lapack(operator.module, example, operator.site.sampling.output):
-            return 1
+        query = operator.site.sampling.output
+        threads = in_parallel(operator.spec.hardware, operator.module, example, query)
     except Exception:  # the laws will say what is wrong with it
         return 1
-    return min(available_cores(), _MOST_THREADS)
+    return min(threads.count, _MOST_THREADS)

@@ -1,7 +1,6 @@
 """Picks a method by a quick cross-validation on the training split."""
 
 import logging
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -10,15 +9,12 @@ import numpy as np
 
 from banach.data.pairs import Pairs
 from banach.errors import BanachError, SpecError, under_key
-from banach.model.building import fit
 from banach.model.scoring import errors_on
 from banach.operator.operator import Operator
 from banach.runtime.devices import running_on
 from banach.spec.loading import load_spec
 from banach.spec.model import Spec
-from banach.training.checkpoints import Record, State
-from banach.training.descent import descend
-from banach.training.preparation import prepare
+from banach.training.run import train
 
 Sections = dict[str, Any]
 
@@ -84,13 +80,8 @@ def choose_method(problem: Sections, minutes: float) -> tuple[Sections, dict[str
 
 
 def trained(spec: Spec, pairs: Pairs) -> Operator:
-    """An operator trained on `pairs`, and not saved. If it diverges, its best until then."""
-    lesson, operator = prepare(spec, pairs)
-    operator = fit(operator, lesson.training, lesson.fitting)
-    last = deque([State(Record(identity={}), operator, operator)], maxlen=1)
-    with suppress(BanachError):
-        last.extend(descend(last[0], spec.training.objective.phases(lesson), spec.training))
-    return last[0].best
+    """An operator trained on `pairs`, and not saved."""
+    return train(spec, data=pairs, quiet=True).operator
 
 
 def _candidates(

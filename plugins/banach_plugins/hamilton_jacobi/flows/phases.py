@@ -1,21 +1,21 @@
 """Trains a flow. A sample of these phases is a whole set of characteristics."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.flatten_util import ravel_pytree
-from jaxtyping import Array, Float, PyTree
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from banach import Operator
-from banach.training import Lesson, Phase
+from banach.components import Draw, Phase, Task
 from banach_plugins.hamilton_jacobi.flows.modules import NetworkFlow
 from banach_plugins.hamilton_jacobi.flows.samples import solved, starting_states
-from banach_plugins.hamilton_jacobi.flows.settings import FlowObjective, LearnedFlow
+from banach_plugins.hamilton_jacobi.solvers.settings import CharacteristicSolver
 from banach_plugins.hamilton_jacobi.source.settings import equation_of
 from banach_plugins.particles.states import State, unpack
 
@@ -28,52 +28,55 @@ _DEFAULT_LBFGS_STEPS = {1: 15_000, 2: 4000, 3: 2000}
 _POOL = 8
 #: The state's own errors matter less than the solution's, but Hermite fits read the momenta.
 _STATE_WEIGHT = 0.01
-_STEPS_PER_EPOCH = 500
 _LBFGS_STEPS_PER_EPOCH = 100
 
 
-def flow_phases(objective: FlowObjective, lesson: Lesson) -> tuple[Phase, ...]:
-    flow, training = lesson.spec.approximator, lesson.spec.training
-    assert isinstance(flow, LearnedFlow)
-    equation = equation_of(lesson.spec.problem)
-    count = objective.samples or _DEFAULT_SAMPLES[equation.domain.dimension]
-    starts = starting_states(equation, flow.max_momentum, (_POOL + 1) * count, training.seed)
-    ends = solved(equation, flow.solver, starts)
-    everything = jax.device_put((starts[None, :, :count], ends[None, :, :count]))
-    held_out = jax.device_put((starts[:, -count:], ends[:, -count:]))
+def flow_phases(
+    task: Task,
+    solver: CharacteristicSolver,
+    *,
+    max_momentum: float,
+    steps_per_epoch: int,
+    samples: int | None,
+    lbfgs_steps: int | None,
+    lbfgs_memory: int,
+) -> tuple[Phase, ...]:
+    """Descent on minibatches of solved characteristics, and then L-BFGS on a fixed set."""
+    equation = equation_of(task.problem)
+    count = samples or _DEFAULT_SAMPLES[equation.domain.dimension]
+    starts = starting_states(equation, max_momentum, (_POOL + 1) * count, task.seed)
+    ends = solved(equation, solver, starts)
 
-    def minibatch(step: int) -> tuple[Any, Any]:
-        rng = np.random.default_rng([training.seed, step])
-        chosen = rng.integers(_POOL * count, size=min(training.batch_size, count))
-        return starts[:, chosen][None], ends[:, chosen][None]
+    def as_one_sample(particles: slice) -> tuple[Any, Any]:
+        return starts[None, :, particles], ends[None, :, particles]
 
-    def validate(operator: Operator) -> float:
-        return float(_largest_error(operator, held_out))
+    def minibatch(pool: Paths, key: PRNGKeyArray) -> Paths:
+        chosen = jax.random.randint(key, (min(task.batch_size, count),), 0, _POOL * count)
+        return pool[0][:, chosen], pool[1][:, chosen]
 
-    epochs = lesson.epochs(_STEPS_PER_EPOCH)
     descent = Phase(
         name="Fitting the flow",
-        epochs=epochs,
-        steps_per_epoch=_STEPS_PER_EPOCH,
-        batch=minibatch,
-        loss=_loss,
-        optimizer=lesson.optimizer(),
-        validate=validate,
+        epochs=task.epochs,
+        steps_per_epoch=steps_per_epoch,
+        data=as_one_sample(slice(_POOL * count)),
+        draw=Draw(transforms=(minibatch,), seed=task.seed),
+        loss=lambda operator, paths: {"flow": _loss(operator, paths)},
+        optimizer=task.optimizer,
+        validation=as_one_sample(slice(-count, None)),
+        validation_error=_largest_error,
         stages=("approximator",),
     )
-    lbfgs_steps = objective.lbfgs_steps
     if lbfgs_steps is None:
         lbfgs_steps = _DEFAULT_LBFGS_STEPS[equation.domain.dimension]
-    polish = Phase(
+    polish = replace(
+        descent,
         name="L-BFGS",
         epochs=math.ceil(lbfgs_steps / _LBFGS_STEPS_PER_EPOCH),
         steps_per_epoch=_LBFGS_STEPS_PER_EPOCH,
-        batch=lambda step: everything,
-        loss=_loss,
-        optimizer=_lbfgs(objective.lbfgs_memory),
+        data=as_one_sample(slice(count)),
+        draw=Draw(),
+        optimizer=_lbfgs(lbfgs_memory),
         line_search=True,
-        validate=validate,
-        stages=("approximator",),
     )
     return (descent, polish) if polish.epochs else (descent,)
 
@@ -93,7 +96,6 @@ def _errors(operator: Operator, paths: Paths) -> tuple[State, Float[Array, " par
     return errors, excess - jnp.sum(unpack(paths[1])[1] * astray, axis=0)
 
 
-@eqx.filter_jit
 def _largest_error(operator: Operator, paths: Paths) -> Float[Array, ""]:
     return jnp.abs(_errors(operator, paths)[1]).max()
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
     from banach import ApproximatorModule
-    from banach.training import Lesson, Phase
+    from banach.components import Phase, Task
 
 _DEFAULT_WIDTH = {1: 24, 2: 32, 3: 48}
 
@@ -124,7 +124,19 @@ class FlowObjective(Objective):
                 hint="leave the objective out, to get the one that suits the approximator",
             )
 
-    def phases(self, lesson: Lesson) -> tuple[Phase, ...]:
+    def steps_per_epoch(self, pairs: int, batch_size: int) -> int:
+        return 500
+
+    def phases(self, task: Task) -> tuple[Phase, ...]:
         from banach_plugins.hamilton_jacobi.flows.phases import flow_phases
 
-        return flow_phases(self, lesson)
+        assert isinstance(task.approximator, LearnedFlow)
+        return flow_phases(
+            task,
+            task.approximator.solver,
+            max_momentum=task.approximator.max_momentum,
+            steps_per_epoch=self.steps_per_epoch(len(task.training), task.batch_size),
+            samples=self.samples,
+            lbfgs_steps=self.lbfgs_steps,
+            lbfgs_memory=self.lbfgs_memory,
+        )

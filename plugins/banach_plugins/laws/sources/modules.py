@@ -7,6 +7,7 @@ from banach.components import Case, Problem
 from banach.data import Functions, Pairs
 from banach.geometry import Floats
 from banach.testing import RandomFunctions, Subject, assert_close
+from banach.training import augmented
 
 _SYMMETRY_SAMPLES = 3
 
@@ -28,7 +29,7 @@ def check_symmetries(subject: Subject, case: Case) -> None:
     inputs = _inputs_to_solve(subject, rng)
     pairs = Pairs(inputs, source.solve(problem, inputs))
     for symmetry in problem.symmetries:
-        moved = symmetry.transform(pairs, rng)
+        moved = augmented(pairs, problem, [symmetry], case["seed"])
         what = f"the solver does not have the symmetry '{symmetry.kind}'"
         assert_close(source.solve(problem, moved.inputs).values, moved.outputs.values, what, 1e-5)
 

@@ -7,7 +7,7 @@ from banach import BanachError, Choice, GeneratedSource, Symmetry
 from banach.components import Problem
 from banach.settings import Positive
 from banach_plugins.measures.settings import Measure
-from banach_plugins.symmetries import Reflect, Shift
+from banach_plugins.symmetries.settings import Reflect, Shift
 
 if TYPE_CHECKING:
     import numpy as np

@@ -7,7 +7,7 @@ from annotated_types import Ge, Le
 from banach import BanachError, GeneratedSource, Symmetry
 from banach.components import Problem
 from banach.settings import Positive, Resolution
-from banach_plugins.symmetries import Reflect, Transpose
+from banach_plugins.symmetries.settings import Reflect, Transpose
 
 if TYPE_CHECKING:
     import numpy as np

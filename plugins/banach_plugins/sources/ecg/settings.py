@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, final
 from banach import BanachError, GeneratedSource, Symmetry
 from banach.components import Problem
 from banach.settings import Real, Resolution
-from banach_plugins.symmetries import Negate
+from banach_plugins.symmetries.settings import Negate
 
 if TYPE_CHECKING:
     import numpy as np

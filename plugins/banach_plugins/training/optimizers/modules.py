@@ -1,3 +1,5 @@
+"""SOAP (Vyas et al., 2024, arXiv:2409.11321), as an Optax transformation."""
+
 from typing import NamedTuple
 
 import jax
@@ -27,9 +29,22 @@ class _State(NamedTuple):
 
 
 def scale_by_soap(*, refresh: int, longest_axis: int) -> optax.GradientTransformation:
+    """Adam's direction, taken in the eigenbases of each weight's gradient covariances.
+
+    For a matrix with gradient G, let Q and R hold the eigenvectors of the running sums of G Gᵀ and
+    Gᵀ G. The direction is Q Adam(Qᵀ G R) Rᵀ. Other weights have one basis for each axis.
+
+    Args:
+        refresh: The steps between updates of the covariances and their eigenvectors.
+        longest_axis: Longer axes are not rotated, and nor are vectors.
+    """
+
     def start(weight: Array) -> _Moments:
-        sizes = enumerate(weight.shape if weight.ndim > 1 else ())
-        bases = {axis: jnp.eye(n, dtype=weight.dtype) for axis, n in sizes if 1 < n <= longest_axis}
+        bases = {
+            axis: jnp.eye(size, dtype=weight.dtype)
+            for axis, size in enumerate(weight.shape)
+            if weight.ndim > 1 and 1 < size <= longest_axis
+        }
         zeros = jnp.zeros_like(weight)
         return _Moments(zeros, zeros, jax.tree.map(jnp.zeros_like, bases), bases)
 
@@ -37,7 +52,8 @@ def scale_by_soap(*, refresh: int, longest_axis: int) -> optax.GradientTransform
         return _State(jnp.zeros((), jnp.int32), jax.tree.map(jax.vmap(start), _stacked(weights)))
 
     def update(gradients: PyTree, state: _State, weights: PyTree = None) -> tuple[PyTree, _State]:
-        stacks, steps = _stacked(gradients), state.steps + 1
+        stacks = _stacked(gradients)
+        steps = state.steps + 1
         moments = jax.lax.cond(
             state.steps % refresh == 0,
             lambda: jax.tree.map(jax.vmap(_refreshed), stacks, state.moments),
@@ -100,7 +116,9 @@ def _direction(moments: _Moments, steps: Array) -> Array:
 
 def _rotated(array: Array, bases: dict[int, Array]) -> Array:
     """Each pass contracts the last axis and moves it to the front, as a plain matrix product."""
-    for axis in reversed(range(array.ndim if bases else 0)):
+    if not bases:
+        return array
+    for axis in reversed(range(array.ndim)):
         rows = array.reshape(-1, array.shape[-1])
         turned = rows @ bases[axis] if axis in bases else rows
         array = turned.T.reshape(array.shape[-1], *array.shape[:-1])

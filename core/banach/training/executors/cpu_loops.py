@@ -1,8 +1,12 @@
-"""A sum over samples, as a loop that does only what differs from one sample to the next."""
+"""A sum over samples on a CPU, as a loop that does only what differs from sample to sample.
+
+It rewrites the traced program of one sample, so that the large weights pass through memory once
+for each batch instead of once for each sample.
+"""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +17,13 @@ from jaxtyping import Array, PyTree
 _LOW_RANK = 4
 #: Operations that XLA would store the result of anyway, so hoisting them costs no fusion.
 _HOISTED = ("dot_general", "optimization_barrier")
+
+
+class _Product(NamedTuple):
+    """A `dot_general` of small factors, and the order in which its axes are wanted."""
+
+    equation: Any
+    order: tuple[int, ...]
 
 
 def summed(function: Callable[..., PyTree], *arguments: PyTree) -> PyTree:
@@ -27,24 +38,31 @@ def summed(function: Callable[..., PyTree], *arguments: PyTree) -> PyTree:
     results = traced.jaxpr.outvars
     makers = {id(made): equation for equation in traced.eqns for made in equation.outvars}
     products = [_low_rank_product(result, makers) for result in results]
-    added = [result for result, product in zip(results, products, strict=True) if not product]
-    factors = [factor for product in products if product for factor in product[0].invars]
-    body = jaxpr_as_fun(_hoisted(_giving(traced, added + factors)))
+    added, factors = [], []
+    for result, product in zip(results, products, strict=True):
+        if product is None:
+            added.append(result)
+        else:
+            factors += product.equation.invars
+    body = jaxpr_as_fun(_hoisted(_with_results(traced, added + factors)))
 
     def add(totals: list[Array], sample: PyTree) -> tuple[list[Array], list[Array]]:
         made = body(*jax.tree.leaves(sample))
         return list(map(jnp.add, totals, made)), made[len(added) :]
 
     zeros = [jnp.zeros(result.aval.shape, result.aval.dtype) for result in added]
-    totals, kept = map(iter, jax.lax.scan(add, zeros, arguments))
-    leaves = [
-        _contracted(next(kept), next(kept), *product) if product else next(totals)
-        for product in products
-    ]
+    totals, kept = jax.lax.scan(add, zeros, arguments)
+    leaves = []
+    for product in products:
+        if product is None:
+            leaves.append(totals.pop(0))
+        else:
+            leaves.append(_contracted(kept.pop(0), kept.pop(0), product))
     return jax.tree.unflatten(jax.tree.structure(shapes), leaves)
 
 
-def _giving(traced: Any, results: Sequence[Any], **changes: Any) -> Any:
+def _with_results(traced: Any, results: Sequence[Any], **changes: Any) -> Any:
+    """The traced program, made to give other variables as its results."""
     unlabelled = traced.jaxpr.debug_info.with_unknown_names()
     jaxpr = traced.jaxpr.replace(outvars=results, debug_info=unlabelled, **changes)
     return ClosedJaxpr(jaxpr, traced.consts)
@@ -52,7 +70,10 @@ def _giving(traced: Any, results: Sequence[Any], **changes: Any) -> Any:
 
 def _hoisted(traced: Any) -> Any:
     """`traced`, with the products that depend on none of its arguments already computed."""
-    varying, fixed, kept, known = set(map(id, traced.jaxpr.invars)), [], [], []
+    varying = set(map(id, traced.jaxpr.invars))
+    fixed = []  # the equations that depend on no argument
+    known = []  # the variables that are computed before the loop
+    kept = []  # the equations that stay in the loop
     for equation in traced.eqns:
         if equation.effects or not varying.isdisjoint(map(id, equation.invars)):
             varying.update(map(id, equation.outvars))
@@ -62,31 +83,35 @@ def _hoisted(traced: Any) -> Any:
                 known += equation.outvars
                 continue
         kept.append(equation)
-    values = jaxpr_as_fun(_giving(traced, known, invars=[], eqns=fixed, effects=frozenset()))()
+    before = _with_results(traced, known, invars=[], eqns=fixed, effects=frozenset())
+    values = jaxpr_as_fun(before)()
     jaxpr = traced.jaxpr.replace(constvars=[*traced.jaxpr.constvars, *known], eqns=kept)
     return ClosedJaxpr(jaxpr, [*traced.consts, *values])
 
 
-def _low_rank_product(result: Any, makers: dict[int, Any]) -> tuple[Any, tuple[int, ...]] | None:
-    """The product of small factors that `result` is, if any, and the order of its axes."""
-    maker, order = makers.get(id(result)), tuple(range(result.aval.ndim))
+def _low_rank_product(result: Any, makers: dict[int, Any]) -> _Product | None:
+    """The product of small factors that `result` is, if it is one."""
+    maker = makers.get(id(result))
+    order = tuple(range(result.aval.ndim))
     if maker and maker.primitive.name == "transpose":
         order = maker.params["permutation"]
         maker = makers.get(id(maker.invars[0]))
     if maker and maker.primitive.name == "dot_general":
         held = sum(factor.aval.size for factor in maker.invars)
-        return (maker, order) if _LOW_RANK * held <= result.aval.size else None
+        return _Product(maker, order) if _LOW_RANK * held <= result.aval.size else None
     return None
 
 
-def _contracted(left: Array, right: Array, product: Any, order: tuple[int, ...]) -> Array:
+def _contracted(left: Array, right: Array, product: _Product) -> Array:
     """The sum of `product` over the first axis of its factors."""
-    (result,), sides = product.outvars, zip(*product.params["dimension_numbers"], strict=True)
-    left, right = (_as_rows(each, *axes) for each, axes in zip((left, right), sides, strict=True))
+    (result,) = product.equation.outvars
+    contracted, batched = product.equation.params["dimension_numbers"]
+    left = _as_rows(left, contracted[0], batched[0])
+    right = _as_rows(right, contracted[1], batched[1])
     # Gradients come out transposed. XLA folds that in by swapping the factors, so this is plain.
     left, right = jax.lax.optimization_barrier((left, right.mT))
     total = jnp.matmul(left.mT, right.mT, preferred_element_type=result.aval.dtype)
-    return total.reshape(result.aval.shape).transpose(order)
+    return total.reshape(result.aval.shape).transpose(product.order)
 
 
 def _as_rows(factors: Array, contracted: Sequence[int], batched: Sequence[int]) -> Array:

@@ -1,0 +1,103 @@
+"""Moves the values of one function on a grid. JAX can trace all of it."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, PRNGKeyArray
+
+from banach import BanachError, Field, Grid, Sampled
+
+Pair = tuple[Sampled, Sampled]
+
+
+def half_the_time(pair: Pair, moved: Sequence[Sampled], key: PRNGKeyArray) -> Pair:
+    """`moved` or `pair`, as a coin falls."""
+    heads = jax.random.bernoulli(key)
+    chosen: Pair = jax.tree.map(lambda new, old: jnp.where(heads, new, old), tuple(moved), pair)
+    return chosen
+
+
+def transposed(function: Sampled, space: Field, names: Sequence[str]) -> Sampled:
+    """With two axes swapped, and with them those two components of each vector."""
+    grid = function.grid
+    first, second = (grid.domain.names.index(name) for name in names)
+    if grid.shape[first] != grid.shape[second]:
+        raise _refusal(f"transpose needs equal sizes on {' and '.join(names)}, found {grid}")
+    if not _coincide(grid.fractions_along(first), grid.fractions_along(second)):
+        raise _refusal(f"transpose needs the same points on {' and '.join(names)}")
+    order = np.arange(space.channels)
+    for vector in space.groups:
+        swapped = [vector.channels[first], vector.channels[second]]
+        order[swapped] = swapped[::-1]
+    function = _each_array(function, lambda array: array.swapaxes(first + 1, second + 1))
+    return _each_array(function, lambda array: array[order]) if space.groups else function
+
+
+def reflected(function: Sampled, space: Field, name: str, *, negate: bool) -> Sampled:
+    """Mirrored along an axis. Each vector's component along it changes sign.
+
+    With `negate`, so does every channel that is not part of a vector.
+    """
+    grid = function.grid
+    index = grid.domain.names.index(name)
+    turn = _mirror_turn(grid, index)
+    signs = np.full(space.channels, -1 if negate else 1)
+    for vector in space.groups:
+        signs[list(vector.channels)] = 1
+        signs[vector.channels[index]] = -1
+    function = _each_array(
+        function, lambda array: jnp.roll(jnp.flip(array, index + 1), turn, index + 1)
+    )
+    factors = jnp.asarray(signs, function.values.dtype).reshape(-1, *[1] * len(grid.shape))
+    return function.with_values(factors * function.values)
+
+
+def shifted(pair: Pair, name: str, key: PRNGKeyArray) -> Pair:
+    """Moved round a periodic axis, by a distance that is a whole number of cells on both grids."""
+    index = pair[0].grid.domain.names.index(name)
+    if any(side.grid.is_stretched(index) for side in pair):
+        raise _refusal(f"shift needs evenly spaced points on {name}, found a stretched grid")
+
+    def cells_of(function: Sampled) -> int:
+        axis, points = function.grid.axes[index]
+        return axis.cells(points)
+
+    stops = math.gcd(*map(cells_of, pair))
+    stop = jax.random.randint(key, (), 0, stops)
+
+    def moved(function: Sampled) -> Sampled:
+        cells = cells_of(function)
+        nodes = (jnp.arange(function.grid.shape[index]) + stop * (cells // stops)) % cells
+        return _each_array(function, lambda array: array.take(nodes, index + 1, mode="clip"))
+
+    return moved(pair[0]), moved(pair[1])
+
+
+def _mirror_turn(grid: Grid, index: int) -> int:
+    """How far the reversed points must be rolled to stand at the mirror images of the points."""
+    fractions = grid.fractions_along(index)
+    if _coincide(1 - fractions[::-1], fractions):
+        return 0
+    axis = grid.domain.axes[index]
+    # On a periodic axis, a point at the lower end is its own image.
+    if axis.periodic and _coincide(np.roll(1 - fractions[::-1], 1) % 1, fractions):
+        return 1
+    raise _refusal(f"reflect needs points on {axis.name} that are their own mirror image")
+
+
+def _coincide(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two lines of points agree, to a small share of the least spacing."""
+    return bool(np.abs(first - second).max() < 1e-3 * np.diff(second).min())
+
+
+def _each_array(function: Sampled, move: Callable[[Array], Array]) -> Sampled:
+    """Move the values, and any mask with them."""
+    mask = None if function.mask is None else move(function.mask)
+    return Sampled(move(function.values), function.mesh, mask)
+
+
+def _refusal(message: str) -> BanachError:
+    return BanachError(message, hint="leave this symmetry out", key=("data", "symmetries"))

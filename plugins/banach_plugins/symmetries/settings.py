@@ -1,0 +1,158 @@
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, final
+
+from banach import BanachError, Symmetry
+from banach.components import Problem
+from banach.errors import suggest
+from banach.spaces import Axis
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach_plugins.symmetries.modules import Pair
+
+_LEAVE_OUT = "leave this symmetry out"
+
+
+def _shared_axes(problem: Problem, names: tuple[str, ...]) -> list[Axis]:
+    """The named axes in the input's domain and then the output's, which must cover one box."""
+    inner, outer = problem.input.domain, problem.output.domain
+    if (problem.input.form, problem.output.form) != ("grid", "grid"):
+        raise BanachError("expected input and output on grids", hint=_LEAVE_OUT)
+    if not inner.same_box(outer):
+        message = f"expected input and output on one domain, found {inner} and {outer}"
+        raise BanachError(message, hint=_LEAVE_OUT)
+    for name in names:
+        if name not in inner.names:
+            raise BanachError(f"no axis {name!r}", hint=suggest(name, inner.names, "axes"))
+    return [domain.axes[domain.names.index(name)] for domain in (inner, outer) for name in names]
+
+
+def _check_components(problem: Problem) -> None:
+    """Refuse a vector or a tensor unless it is known which axis each component lies along."""
+    for space in (problem.input, problem.output):
+        for group in space.groups:
+            if group.rank > 1:
+                message = f"cannot turn the components of the tensor {group.name!r}"
+                raise BanachError(message, hint=_LEAVE_OUT)
+            if len(group.channels) < space.domain.dimension:
+                message = f"expected the vector {group.name!r} to have a component for each axis"
+                raise BanachError(message, hint=_LEAVE_OUT)
+
+
+@final
+class Transpose(Symmetry):
+    """Swapping two axes of the input swaps them in the output, with any vector's components."""
+
+    kind = "transpose"
+
+    axes: tuple[str, str] | None = None
+    """The two axes. By default the first two."""
+
+    def check(self, problem: Problem) -> None:
+        names = self._names(problem)
+        axes = [replace(axis, name="") for axis in _shared_axes(problem, names)]
+        if len(set(names)) < 2 or axes[0] != axes[1] or axes[2] != axes[3]:
+            raise BanachError(
+                f"expected two axes with the same ends and grid, found {problem.input.domain}",
+                hint=f"name two such axes under `axes`, or {_LEAVE_OUT}",
+            )
+        _check_components(problem)
+
+    def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
+        from banach_plugins.symmetries.modules import half_the_time, transposed
+
+        moved = (
+            transposed(pair[0], problem.input, self._names(problem)),
+            transposed(pair[1], problem.output, self._names(problem)),
+        )
+        return half_the_time(pair, moved, key)
+
+    def _names(self, problem: Problem) -> tuple[str, ...]:
+        return self.axes or problem.input.domain.names[:2]
+
+
+@final
+class Reflect(Symmetry):
+    """Mirroring the input along an axis mirrors the output.
+
+    A declared vector's component along that axis changes sign.
+    """
+
+    kind = "reflect"
+
+    axes: tuple[str, ...] | None = None
+    """The axes, each of which may be mirrored alone. By default all."""
+    negate: Literal["none", "input", "output", "both"] = "none"
+    """On which side the channels that are in no vector also change sign, as a vorticity does."""
+
+    def check(self, problem: Problem) -> None:
+        for axis in _shared_axes(problem, self._names(problem)):
+            if axis.placement == "left" and not axis.periodic:
+                raise BanachError(
+                    f"a `left` grid on {axis} is not its own mirror image",
+                    hint=f"{_LEAVE_OUT}, or check the space's `grid`",
+                )
+        _check_components(problem)
+
+    def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
+        import jax
+
+        from banach_plugins.symmetries.modules import half_the_time, reflected
+
+        names = self._names(problem)
+        for name, coin in zip(names, jax.random.split(key, len(names)), strict=True):
+            moved = (
+                reflected(pair[0], problem.input, name, negate=self.negate in ("input", "both")),
+                reflected(pair[1], problem.output, name, negate=self.negate in ("output", "both")),
+            )
+            pair = half_the_time(pair, moved, coin)
+        return pair
+
+    def _names(self, problem: Problem) -> tuple[str, ...]:
+        return self.axes or problem.input.domain.names
+
+
+@final
+class Shift(Symmetry):
+    """Moving the input round a periodic axis moves the output with it."""
+
+    kind = "shift"
+
+    axes: tuple[str, ...] | None = None
+    """The axes. By default all periodic ones."""
+
+    def check(self, problem: Problem) -> None:
+        axes = _shared_axes(problem, self.homogeneous_axes(problem))
+        if not axes or not all(axis.periodic for axis in axes):
+            raise BanachError(
+                "expected axes that are periodic in both the input and the output",
+                hint=f"set the spaces' `periodic`, or {_LEAVE_OUT}",
+            )
+
+    def homogeneous_axes(self, problem: Problem) -> tuple[str, ...]:
+        return self.axes or tuple(axis.name for axis in problem.input.domain.axes if axis.periodic)
+
+    def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
+        import jax
+
+        from banach_plugins.symmetries.modules import shifted
+
+        names = self.homogeneous_axes(problem)
+        for name, die in zip(names, jax.random.split(key, len(names)), strict=True):
+            pair = shifted(pair, name, die)
+        return pair
+
+
+@final
+class Negate(Symmetry):
+    """Changing the input's sign changes the output's, as for any linear operator."""
+
+    kind = "negate"
+
+    def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
+        from banach_plugins.symmetries.modules import half_the_time
+
+        return half_the_time(pair, [side.with_values(-side.values) for side in pair], key)

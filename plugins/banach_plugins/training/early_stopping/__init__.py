@@ -1,0 +1,1 @@
+"""Ends a phase once its validation error has stopped falling."""

@@ -1,0 +1,79 @@
+from typing import Annotated, final
+
+from annotated_types import Ge, Le, MaxLen, MinLen
+
+from banach import Approximator, BanachError, Objective
+from banach.components import Phase, Problem, Task
+from banach.settings import Fraction, Positive
+
+
+@final
+class Supervised(Objective):
+    """Trains all three stages on the mean of the output fields' relative errors.
+
+    Each error is divided by its target's variation in space, so that neither a field's unit nor
+    its offset matters.
+    """
+
+    kind = "supervised"
+
+    def phases(self, task: Task) -> tuple[Phase, ...]:
+        from banach_plugins.training.supervised.modules import supervised_phase
+
+        return (supervised_phase(task),)
+
+
+class _Rescaling(Objective):
+    def check(self, problem: Problem, approximator: Approximator) -> None:
+        if "points" in (problem.input.layout, problem.output.layout):
+            raise BanachError("only grids can be rescaled", hint="leave the objective out")
+        if not approximator.trainable or approximator.recipe.objective != Supervised.kind:
+            message = (
+                f"the approximator '{approximator.kind}' does not descend on pairs of functions"
+            )
+            raise BanachError(message, hint="leave the objective out")
+
+
+@final
+class Multiresolution(_Rescaling):
+    """The supervised loss, plus `weight` times the loss on the same pairs at another resolution.
+
+    Each step draws one of the `scales`, and interpolates inputs and outputs alike. The step is
+    compiled once for each scale.
+    """
+
+    kind = "multiresolution"
+
+    weight: Positive = 1.0
+    """The factor λ on the resampled pairs' loss."""
+    scales: Annotated[tuple[Annotated[Positive, Ge(1 / 64), Le(8)], ...], MinLen(1), MaxLen(8)] = (
+        0.5,
+        2.0,
+    )
+    """The other resolutions, as multiples of the data's."""
+
+    def phases(self, task: Task) -> tuple[Phase, ...]:
+        from banach_plugins.training.supervised.modules import multiresolution_phase
+
+        return (multiresolution_phase(task, self.scales, self.weight),)
+
+
+@final
+class CoarseToFine(_Rescaling):
+    """The supervised loss, on a coarser grid at first, where steps cost less.
+
+    The optimiser and its schedule run on through the change of grid. It saves nothing below the
+    grid that a stage works on, which for `fno` is four points to each mode.
+    """
+
+    kind = "coarse-to-fine"
+
+    scale: Annotated[Fraction, Ge(1 / 64)] = 0.5
+    """The coarse resolution, as a share of the data's."""
+    share: Fraction = 0.6
+    """The share of the run that is coarse."""
+
+    def phases(self, task: Task) -> tuple[Phase, ...]:
+        from banach_plugins.training.supervised.modules import coarse_to_fine_phase
+
+        return (coarse_to_fine_phase(task, self.scale, self.share),)

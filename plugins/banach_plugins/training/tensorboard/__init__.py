@@ -1,0 +1,1 @@
+"""Logs a run for TensorBoard."""
