@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from banach.components.registry import installed
 from banach.errors import BanachError, suggest
-from banach.io.lazy import LazyEntries, lazy_array
+from banach.io.lazy import LazyEntries, block_reader, lazy_array
 from banach.io.roles import Entry, Reader, Unreadable
 
 #: A message lists at most this many keys or files.
@@ -172,9 +172,11 @@ def _checked(path: Path, found: Mapping[str, Entry], key: str) -> Entry:
 
 
 def _guarded(path: Path, key: str, variable: xr.Variable) -> Any:
+    unguarded = block_reader(variable)
+
     def read(index: tuple[slice, ...]) -> NDArray[Any]:
         with _reading(path, key):
-            values: NDArray[Any] = variable[index].values
+            values = np.asarray(unguarded(index))
             expected = tuple(len(range(each.start, each.stop, each.step)) for each in index)
             if values.shape != expected:
                 raise ValueError("its shape has changed since it was opened")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, final
 
 import numpy as np
+import xarray as xr
 from numpy.typing import DTypeLike, NDArray
 from xarray.backends import BackendArray
 from xarray.core import indexing
@@ -32,6 +33,17 @@ def lazy_array(shape: Sequence[int], dtype: DTypeLike, read: Read) -> Any:
         An object to pass as a DataArray's `data`.
     """
     return _LazyArray(_Blocks(tuple(shape), np.dtype(dtype), read))
+
+
+def block_reader(variable: xr.Variable) -> Read:
+    """The function that reads blocks of a variable, as `lazy_array` takes it."""
+    # xarray's indexing costs as much as reading a small sample, so it is skipped where it can be.
+    data = variable._data
+    if isinstance(data, _LazyArray) and data.shape == data.array.shape:
+        is_whole = all(isinstance(each, slice) and (each.step or 1) > 0 for each in data.key.tuple)
+        if is_whole and isinstance(data.array, _Blocks):
+            return data.array.read
+    return lambda index: variable[index].values
 
 
 @final

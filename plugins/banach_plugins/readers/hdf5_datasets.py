@@ -1,7 +1,9 @@
 """One dataset of an HDF5 file as a labelled array."""
 
+import os
 import posixpath
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +25,20 @@ _LINKS = ("DIMENSION_LIST", "REFERENCE_LIST")
 
 def dataset_keys(group: Any, prefix: str = "", above: tuple[Any, ...] = ()) -> Iterator[str]:
     """The path of every dataset and of every link that leads nowhere or to another file."""
+    # These calls ask about an item without opening it, which is several times quicker.
     for name in group:
-        is_external = isinstance(group.get(name, getlink=True), h5py.ExternalLink)
-        item = None if is_external else group.get(name)
-        if isinstance(item, h5py.Group):
-            if item not in (group, *above):
-                yield from dataset_keys(item, f"{prefix}{name}/", (group, *above))
-        elif item is None or (isinstance(item, h5py.Dataset) and not _is_bare_axis(item)):
+        link = name.encode()
+        kind = group.id.links.get_info(link).type
+        if kind != h5py.h5l.TYPE_HARD and (kind != h5py.h5l.TYPE_SOFT or group.get(name) is None):
             yield prefix + name
+            continue
+        item = h5py.h5g.get_objinfo(group.id, link).type
+        if item == h5py.h5g.GROUP and group[name] not in (group, *above):
+            yield from dataset_keys(group[name], f"{prefix}{name}/", (group, *above))
+        elif item == h5py.h5g.DATASET:
+            is_named = h5py.h5a.exists(group.id, b"NAME", obj_name=link)
+            if not (is_named and _is_bare_axis(group[name])):
+                yield prefix + name
 
 
 def dataset_array(path: Path, file: Any, key: str) -> xr.DataArray:
@@ -39,12 +47,12 @@ def dataset_array(path: Path, file: Any, key: str) -> xr.DataArray:
     Raises:
         BanachError: If it cannot be read.
     """
-    variable = dataset_variable(path, file, key)
-    dataset = file[key]
+    dataset = _opened(path, file, key)
+    variable = _variable(path, key, dataset)
     coordinates = {}
     for name, scale in zip(variable.dims, _scales(dataset), strict=True):
         if scale is not None and scale.ndim == 1 and not _is_bare_axis(scale):
-            line = dataset_variable(path, file, scale.name)
+            line = _variable(path, scale.name, scale)
             coordinates[str(name)] = xr.Variable([name], line.values, line.attrs)
     for name in variable.encoding["coordinates"]:
         beside = posixpath.join(posixpath.dirname(key), name)
@@ -55,13 +63,22 @@ def dataset_array(path: Path, file: Any, key: str) -> xr.DataArray:
 
 def dataset_variable(path: Path, file: Any, key: str) -> xr.Variable:
     """The dataset at `key` in the open `file`, decoded and lazy, with no coordinates."""
-    if isinstance(file.get(key, getlink=True), h5py.ExternalLink) or file.get(key) is None:
+    return _variable(path, key, _opened(path, file, key))
+
+
+def _opened(path: Path, file: Any, key: str) -> Any:
+    is_external = file.id.links.get_info(key.encode()).type == h5py.h5l.TYPE_EXTERNAL
+    dataset = None if is_external else file.get(key)
+    if dataset is None:
         raise BanachError(
             f"{key!r} in {path} is a link to another file or to nothing, and is not followed",
             hint="give the file that holds the array",
             key=("file",),
         )
-    dataset = file[key]
+    return dataset
+
+
+def _variable(path: Path, key: str, dataset: Any) -> xr.Variable:
     attributes = {name: dataset.attrs[name] for name in dataset.attrs if name not in _LINKS}
     fault = _not_an_array(path, key, dataset)
     fault = fault or missing_filter(path, dataset) or absent_source(path, dataset)
@@ -75,12 +92,16 @@ def dataset_variable(path: Path, file: Any, key: str) -> xr.Variable:
                 fault, unwritten = None, fill
     if fault is not None:
         raise fault.error
-    absolute = path.absolute()
+    absolute = os.fsencode(path.absolute())
 
     def read(index: tuple[slice, ...]) -> NDArray[Any]:
         # Held open, the file could not be written to by its owner.
-        with h5py.File(absolute, "r") as opened:
-            return np.asarray(opened[key][index])
+        # These calls open it in half the time that `h5py.File` takes, which streaming notices.
+        with (
+            closing(h5py.h5f.open(absolute, h5py.h5f.ACC_RDONLY)) as opened,
+            closing(h5py.h5d.open(opened, key.encode())) as stored,
+        ):
+            return np.asarray(h5py.Dataset(stored, readonly=True)[index])
 
     dims = _axis_names(dataset, attributes)
     return cf.decoded(dims, dataset.shape, dataset.dtype, read, attributes, unwritten)

@@ -58,7 +58,7 @@ def stacked(path: Path, file: Any, runs: Sequence[str], name: str) -> xr.DataArr
     Arrays that differ in the length of one axis may be lists of points. They are padded with NaN,
     and the result has the attribute `padded`.
     """
-    lacking = [run for run in runs if file.get(f"{run}/{name}", getlink=True) is None]
+    lacking = [run for run in runs if f"{run}/{name}" not in file]
     if lacking:
         raise BanachError(
             f"{len(lacking)} of the {len(runs)} runs in {path} have no array {name!r}: "
@@ -71,8 +71,9 @@ def stacked(path: Path, file: Any, runs: Sequence[str], name: str) -> xr.DataArr
     varying: set[int] = set()
     for run in runs[1:]:
         member = dataset_array(path, file, f"{run}/{name}")
-        if set(member.dims) == set(first.dims):
+        if member.dims != first.dims and set(member.dims) == set(first.dims):
             member = member.transpose(*first.dims)
+        if member.dims == first.dims:
             varying |= set(np.flatnonzero(np.subtract(member.shape, first.shape)))
         difference = _difference(first, member, len(varying))
         if difference:

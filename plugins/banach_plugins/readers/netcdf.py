@@ -19,6 +19,8 @@ from banach_plugins.readers.netcdf3 import variable_ends
 
 #: The NetCDF library is not safe to call from two threads.
 LIBRARY_LOCK = threading.RLock()
+#: A coordinate variable of up to this many values is read when its file is opened.
+_MOST_LOADED = 2**16
 
 
 def entries(path: Path) -> Mapping[str, Entry]:
@@ -70,12 +72,15 @@ def _variable(path: Path, key: str, variable: Any, end: int) -> xr.Variable | Un
     dtype = np.dtype(variable.dtype)
     absolute = path.absolute()
 
+    is_coordinate = dims == (variable.name,)
+    # Every array needs its coordinates, and opening the file again for each of them is slow.
+    loaded = _stored(variable, ()) if is_coordinate and shape[0] <= _MOST_LOADED else None
+
     def read(index: tuple[slice, ...]) -> NDArray[Any]:
+        if loaded is not None:
+            return loaded[index]
         with LIBRARY_LOCK, netCDF4.Dataset(absolute) as dataset:
-            stored = dataset[key]
-            stored.set_auto_maskandscale(False)
-            stored.set_auto_chartostring(False)
-            return np.asarray(stored[index or ...])
+            return _stored(dataset[key], index)
 
     def read_words(index: tuple[slice, ...]) -> NDArray[Any]:
         letters = np.ascontiguousarray(read((*index, slice(None))))
@@ -90,7 +95,7 @@ def _variable(path: Path, key: str, variable: Any, end: int) -> xr.Variable | Un
             if absent is not None:
                 return absent
         # Any byte may be data, and integer ids would become floats if they could be missing.
-        is_ids = dtype.kind != "f" and dims == (variable.name,)
+        is_ids = dtype.kind != "f" and is_coordinate
         if "_FillValue" not in attributes and dtype.itemsize > 1 and not is_ids:
             unwritten = netCDF4.default_fillvals[dtype.str[1:]]
     try:
@@ -98,6 +103,13 @@ def _variable(path: Path, key: str, variable: Any, end: int) -> xr.Variable | Un
     except ValueError as error:
         hint = "correct or delete the attribute"
         return Unreadable.because(f"cannot read {key!r} in {path}: {error}", hint=hint, shape=shape)
+
+
+def _stored(variable: Any, index: tuple[slice, ...]) -> NDArray[Any]:
+    """A block of an open variable, with nothing decoded."""
+    variable.set_auto_maskandscale(False)
+    variable.set_auto_chartostring(False)
+    return np.asarray(variable[index or ...])
 
 
 def _unwritten_part(path: Path, key: str) -> Unreadable | None:

@@ -50,7 +50,7 @@ def labelled_runs(path: Path, file: Any, key: str, array: xr.DataArray) -> xr.Da
         return array
     if not _is_unnamed(array.isel(sample=0)):
         return array
-    grids = {name: stacked(path, file, runs, f"grid/{name}") for name in space}
+    grids = {name: _grid(path, file, runs, name) for name in space}
     # The generator of diffusion and reaction stores y before x, which shows on an oblong grid.
     lengths = tuple(grid.shape[-1] for grid in grids.values())
     if array.shape[2:-1] != lengths:
@@ -59,12 +59,22 @@ def labelled_runs(path: Path, file: Any, key: str, array: xr.DataArray) -> xr.Da
             return array
     array = array.rename(dict(zip(array.dims[1:], ("time", *space, "channel"), strict=True)))
     if f"{runs[0]}/grid/t" in file:
-        grids["time"] = stacked(path, file, runs, "grid/t")
+        grids["time"] = _grid(path, file, runs, "t")
     for name, grid in grids.items():
-        if grid.shape == (len(runs), array.sizes[name]):
+        if grid.shape[1:] == (array.sizes[name],):
             units = {"units": grid.attrs["units"]} if "units" in grid.attrs else {}
             array.coords.update(coordinates_by_sample(path, name, grid.values, units))
     return array
+
+
+def _grid(path: Path, file: Any, runs: list[str], name: str) -> xr.DataArray:
+    """The runs' coordinates on one axis, of shape (run, point). If all agree, one run's will do."""
+    first = file[f"{runs[0]}/grid/{name}"][()]
+    for run in runs[1:]:
+        line = file.get(f"{run}/grid/{name}")
+        if line is None or not np.array_equal(line[()], first):
+            return stacked(path, file, runs, f"grid/{name}")
+    return stacked(path, file, runs[:1], f"grid/{name}")
 
 
 def _is_unnamed(array: xr.DataArray) -> bool:
