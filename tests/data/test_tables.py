@@ -171,3 +171,10 @@ def test_a_first_column_that_only_counts_is_a_choice_but_headers_need_none(table
     assert table(text, "without-first-column").columns.tolist() == ["lift"]
     assert list(entries_in(tmp_path / "t.csv")) == ["with-first-column", "without-first-column"]
     np.testing.assert_array_equal(read_array(tmp_path / "t.csv", "lift"), [5, 3, 9, 1])
+
+
+def test_a_swept_parameter_is_data_but_an_axis_is_a_choice(table):
+    rows = "1.0,5\n1.1,3\n1.2,9\n1.3,1\n"
+    assert table("load,lift\n" + rows)["load"].tolist() == [1.0, 1.1, 1.2, 1.3]
+    with pytest.raises(BanachError, match="without-first-column"):
+        table("x,lift\n" + rows)

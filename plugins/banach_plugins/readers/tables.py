@@ -236,7 +236,11 @@ def _readings(table: pd.DataFrame, *, has_header: bool) -> dict[str, Entry]:
         rest = table.drop(columns=numbers.columns[0])
         if isinstance(table.columns, pd.RangeIndex):
             rest.columns = pd.RangeIndex(rest.shape[1])
-        return {"with-first-column": table, "without-first-column": rest}
+        choices: dict[str, Entry] = {"with-first-column": table, "without-first-column": rest}
+        # Row numbers and the points of an axis are not data, but a parameter that is swept is.
+        is_axis = str(numbers.columns[0]).lower() in ("x", "y", "z", "t", "time")
+        is_swept = isinstance(numbers.columns[0], str) and not is_axis and (values[:, 0] % 1).any()
+        return {"values": table, **choices} if is_swept else choices
     return {"values": table}
 
 
