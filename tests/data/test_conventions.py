@@ -167,7 +167,8 @@ def test_unwritten_hdf5_values_are_missing_or_refused(tmp_path):
             file.create_dataset(name, (6, 4), "f8", chunks=(2, 3), fillvalue=fill)[:4] = VALUES[:4]
         file.create_dataset("untouched", (6, 4), "f8")
         file.create_dataset("zeros", data=0 * VALUES, chunks=(4, 3), compression="gzip")
-    for key in ("nan", "marked"):
+        file.create_dataset("contiguous", (6, 4), "f4", fillvalue=-999)[:4] = VALUES[:4]
+    for key in ("nan", "marked", "contiguous"):
         np.testing.assert_array_equal(read_array(path, key), UNFINISHED)
     np.testing.assert_array_equal(read_array(path, "zeros"), 0 * VALUES)
     for key, cause in (("plain", "2 of its 6 chunks"), ("untouched", "24 of its 24 values")):

@@ -66,7 +66,7 @@ class Writer(Component):
     suffixes: ClassVar[tuple[str, ...]]
 
     def files(self, path: Path) -> tuple[Path, ...]:
-        """Every file that a result at `path` may consist of. All are in the folder of `path`."""
+        """Every file that a result at `path` may consist of: `path`, then any beside it."""
         return (path,)
 
     def may_replace(self, folder: Path) -> bool:

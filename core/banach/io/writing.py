@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -63,10 +64,17 @@ def write_result(path: Path, result: xr.Dataset) -> list[Path]:
             (work / "new").mkdir()
             (work / "old").mkdir()
             writer.write(work / "new" / path.name, result)
+            _check_declared(writer, path, work / "new")
             _flush(work / "new")
-            return _exchange(writer.files(path), work / "new", work / "old")
+            written = _exchange(writer.files(path), work / "new", work / "old")
+            shutil.rmtree(work / "old")
         finally:
-            shutil.rmtree(work, ignore_errors=True)
+            # What is still in `old` could not be put back, and is the only copy of it.
+            shutil.rmtree(work / "new", ignore_errors=True)
+            for folder in (work / "old", work):
+                with suppress(OSError):
+                    folder.rmdir()
+    return written
 
 
 def case_chunks(result: xr.Dataset) -> Iterator[tuple[slice, xr.Dataset]]:
@@ -85,6 +93,15 @@ def case_chunks(result: xr.Dataset) -> Iterator[tuple[slice, xr.Dataset]]:
     for start in range(0, count, step):
         part = slice(start, min(start + step, count))
         yield part, result.isel({cases: part}).compute()
+
+
+def _check_declared(writer: Writer, path: Path, folder: Path) -> None:
+    made = {file.name for file in folder.iterdir()}
+    if path.name not in made or made - {file.name for file in writer.files(path)}:
+        raise BanachError(
+            f"cannot write {path}: the writer {writer.kind!r} made the files {sorted(made)}",
+            hint="a writer must make the file that it is given, and list any other in `files`",
+        )
 
 
 def _flush(folder: Path) -> None:

@@ -18,7 +18,10 @@ def entries(path: Path) -> Mapping[str, Entry]:
         is_netcdf = "_NCProperties" in file.attrs
         is_well = "n_trajectories" in file.attrs and "dimensions" in file
         keys = list(dataset_keys(file))
-        groups = [name for name in file if name not in keys]
+        listed = set(keys)
+        groups = [
+            name for name in file if name not in listed and isinstance(file[name], h5py.Group)
+        ]
     if is_netcdf and not groups:
         return netcdf.entries(path)
 
@@ -26,7 +29,7 @@ def entries(path: Path) -> Mapping[str, Entry]:
         with h5py.File(path, "r") as file:
             if is_well and the_well.is_field(key):
                 return the_well.field(path, file, key)
-            if key.startswith("*/") and key not in keys:
+            if key.startswith("*/") and key not in listed:
                 stack = hdf5_groups.stacked(path, file, runs[key], key[2:])
                 return pdebench.labelled_runs(path, file, key, stack)
             return pdebench.labelled(path, file, key, dataset_array(path, file, key))

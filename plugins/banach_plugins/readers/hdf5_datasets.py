@@ -82,14 +82,9 @@ def _variable(path: Path, key: str, dataset: Any) -> xr.Variable:
     attributes = {name: dataset.attrs[name] for name in dataset.attrs if name not in _LINKS}
     fault = _not_an_array(path, key, dataset)
     fault = fault or missing_filter(path, dataset) or absent_source(path, dataset)
-    unwritten = None
-    if fault is None:
+    unwritten = _declared_fill(dataset, attributes) if fault is None else None
+    if fault is None and unwritten is None:
         fault = unwritten_part(path, dataset)
-        # Zero is what HDF5 gives where no fill was chosen, and is ordinary data too.
-        if fault is not None and dataset.dtype.kind in "iuf":
-            fill = dataset.fillvalue
-            if fill != 0 or cf.marks_missing(fill, dataset.dtype, attributes):
-                fault, unwritten = None, fill
     if fault is not None:
         raise fault.error
     absolute = os.fsencode(path.absolute())
@@ -105,6 +100,22 @@ def _variable(path: Path, key: str, dataset: Any) -> xr.Variable:
 
     dims = _axis_names(dataset, attributes)
     return cf.decoded(dims, dataset.shape, dataset.dtype, read, attributes, unwritten)
+
+
+def _declared_fill(dataset: Any, attributes: dict[str, Any]) -> Any:
+    """The value that HDF5 gives where nothing was written, if it stands for a missing one."""
+    if dataset.dtype.kind not in "iuf":
+        return None
+    fill = dataset.fillvalue
+    if fill in (0, 1):
+        # These are ordinary data too, and zero is what HDF5 gives where no fill was chosen.
+        is_declared = attributes and cf.marks_missing(fill, dataset.dtype, attributes)
+        return fill if is_declared else None
+    # NetCDF gives every array a fill, but any byte may be data, and integer ids stay integers.
+    is_ids = dataset.dtype.kind != "f" and dataset.is_scale
+    if (dataset.dtype.itemsize == 1 or is_ids) and "_FillValue" not in attributes:
+        return None
+    return fill
 
 
 def _not_an_array(path: Path, key: str, dataset: Any) -> Unreadable | None:

@@ -19,6 +19,8 @@ from banach.io.screening import likely_fill_value
 
 #: An array's figures are taken from at most this many of its values.
 _MOST_VALUES = 2**24
+#: The arrays of more groups than this are shown only together, as `*/name`.
+_MOST_GROUPS = 4
 
 
 @final
@@ -78,7 +80,10 @@ class Description:
 def inspect(path: Path) -> list[Description]:
     """Describe every array and table in a file, and each column that has a header."""
     found = entries_in(path)
-    entries = {key: found[key] for key in listed_keys(found)}
+    # A few groups, such as `train` and `test`, may well be wanted one by one.
+    groups = {key.partition("/")[0] for key in found if "/" in key} - {"*"}
+    keys = list(found) if len(groups) <= _MOST_GROUPS else listed_keys(found)
+    entries = {key: found[key] for key in keys}
     # For each length, how many entries have an axis that long.
     lengths = Counter(size for entry in entries.values() for size in set(entry.shape))
     descriptions, columns = [], {}
