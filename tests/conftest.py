@@ -22,13 +22,6 @@ def _private_cache(tmp_path_factory):
         yield
 
 
-@pytest.fixture(autouse=True)
-def _single_precision_again():
-    """Loading a float64 model turns on JAX's 64-bit mode."""
-    yield
-    jax.config.update("jax_enable_x64", False)
-
-
 @pytest.fixture
 def float64():
     with jax.enable_x64(True):

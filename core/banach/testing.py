@@ -19,9 +19,9 @@ from banach.spec.loading import load_problem, load_spec
 from banach.tools.check.assertions import assert_close, values_of, with_values
 from banach.tools.check.compatible import UNREAD_FILES, compatible_stages
 from banach.tools.check.counterexamples import CheckOptions, LawTest, Verdict
+from banach.tools.check.dry_run import dry_run
 from banach.tools.check.meshes import coordinates_at, mesh_of, scattered, stretched
 from banach.tools.check.random_functions import RandomFunctions
-from banach.tools.check.rehearsal import one_step
 from banach.tools.check.runner import check
 from banach.tools.check.subjects import Subject
 from banach.tools.check.synthetic_data import synthetic_pairs
@@ -35,8 +35,8 @@ __all__ = [
     "assert_close",
     "assert_laws",
     "coordinates_at",
+    "dry_run",
     "mesh_of",
-    "one_step",
     "reloaded",
     "scattered",
     "stretched",

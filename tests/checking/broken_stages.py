@@ -11,6 +11,7 @@ import numpy as np
 
 import banach
 from banach import Fitted, Grid, Sampled, Vector, resample
+from banach.components import Phase
 
 
 class Applied(banach.EncoderModule, banach.ApproximatorModule):
@@ -193,3 +194,26 @@ def wave_scaled_by_its_query(query):
 def staircase(query):
     """No fault: it jumps at points of the training grid, where rounding picks the side."""
     return jnp.floor(16 * query.fractions[0])
+
+
+class MeanSquare(banach.Objective):
+    """The error in physical units, in which the field with the larger numbers counts for more."""
+
+    kind = "mean-square"
+
+    def phases(self, task):
+        def loss(operator, pair):
+            function, target = pair
+            return {
+                "error": jnp.mean((operator(function, target.mesh).values - target.values) ** 2)
+            }
+
+        phase = Phase(
+            name="Training",
+            epochs=task.epochs,
+            steps_per_epoch=2,
+            data=task.training,
+            loss=loss,
+            optimizer=task.optimizer,
+        )
+        return (phase,)

@@ -10,12 +10,14 @@ from broken_sources import Heat
 from broken_stages import approximator, decoder, encoder, integral, low_pass
 
 import banach
-from banach.testing import SPACES, assert_laws, verdicts_on
+from banach.testing import SPACES, CheckOptions, assert_laws, verdicts_on
+from banach.tools.check.compatible import UNREAD_FILES
 from banach_plugins.stages.mlp.settings import Mlp
 from banach_plugins.stages.pca.settings import PcaDecoder
 from support import write_problem
 
 CIRCLE, INTERVAL, _ = SPACES
+VECTOR_STAGES = Mlp(width=3, layers=1), PcaDecoder(components=2)
 ODD_FAULT = partial(low_pass, centred_by=jnp.fft.fftshift)
 
 # Each fault has the law that catches it, and the stage or source that has it.
@@ -56,6 +58,7 @@ OPERATOR_FAULTS = {
         encoder(lambda w, u: integral(jnp.sqrt(w**2), u)),
     ),
     "no stretched grid": ("training-step", encoder(broken.integral_on_even_grids)),
+    "inputs that are not normalised": ("units", encoder(integral)),
 }
 ON_AN_INTERVAL = {
     "no quadrature weights": encoder(lambda w, u: w * u.values.mean(), "refinement"),
@@ -100,9 +103,41 @@ def test_the_counterexample_is_shrunk_and_is_on_an_odd_grid():
 @pytest.mark.parametrize("fault", OPERATOR_FAULTS)
 def test_a_law_catches_its_fault_in_an_operator(fault):
     law, stage = OPERATOR_FAULTS[fault]
-    (verdict,) = verdicts_on(stage, Mlp(width=3, layers=1), PcaDecoder(components=2), law=law)
+    (verdict,) = verdicts_on(stage, *VECTOR_STAGES, law=law)
     assert verdict.status == "failed"
     assert "Error at" not in verdict.reason
+
+
+def on_units(**sections):
+    """The verdict on a small operator with two fields on each side."""
+    spec = {
+        "input": INTERVAL | {"channels": 2},
+        "encoder": {"kind": "sensors", "points": 4},
+        "approximator": {"kind": "mlp", "width": 3, "layers": 1},
+        "decoder": {"kind": "legendre", "terms": 3},
+        "data": UNREAD_FILES,
+    }
+    registry = banach.installed().including(broken.MeanSquare, distribution="tests", version="")
+    spec = banach.load_spec(spec | sections, registry=registry)
+    (verdict,) = banach.check(spec, CheckOptions(law="units", subject="operator"))
+    return verdict
+
+
+def test_units_catches_an_objective_that_does_not_balance_the_fields():
+    verdict = on_units(training={"objective": "mean-square"})
+    assert "gives another model" in verdict.reason
+
+
+def test_units_passes_the_default_loss_with_a_symmetry_that_an_offset_would_break():
+    assert on_units(data=UNREAD_FILES | {"symmetries": ["negate"]}).status == "passed"
+
+
+def test_an_operator_in_physical_units_does_not_claim_the_units_law():
+    class Physical(type(encoder(integral))):
+        physical_units = True
+
+    for stage in (Physical(), encoder(integral, "linear")):
+        assert verdicts_on(stage, *VECTOR_STAGES, law="units") == []
 
 
 def test_a_false_symmetry_is_reported_with_a_command_that_replays_it(cli):

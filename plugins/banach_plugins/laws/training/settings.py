@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, final
 
 from banach import GeneratedSource, Law
 from banach.components import Case
+from banach_plugins.laws.algebra.settings import Linearity
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -40,4 +41,32 @@ class TrainingStep(Law):
         check_training_step(subject, case)
 
 
-TRAINING_LAWS = (TrainingStep,)
+@final
+class Units(Law):
+    """Rescaling and offsetting the channels of the training data gives the same model.
+
+    The operator is fitted, and trained for a few steps, on the same data in two systems of units.
+    Its predictions must then differ by exactly that change. Every operator must obey this, unless
+    a stage sets `physical_units`, or its encoder or decoder is linear and so removes no offset.
+    """
+
+    kind = "units"
+
+    def is_claimed(self, subject: Subject) -> bool:
+        if not subject.is_operator:
+            return False
+        encoder, _, decoder = subject.stages
+        if Linearity.kind in encoder.claims or Linearity.kind in decoder.claims:
+            return False
+        return not any(stage.component.physical_units for stage in subject.stages)
+
+    def strategies(self, subject: Subject) -> dict[str, SearchStrategy[Any]]:
+        return {}  # one case, since it trains twice
+
+    def verify(self, subject: Subject, case: Case) -> None:
+        from banach_plugins.laws.training.modules import check_units
+
+        check_units(subject, case)
+
+
+TRAINING_LAWS = (TrainingStep, Units)
