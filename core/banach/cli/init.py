@@ -2,29 +2,41 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 import typer
 
 from banach.cli.options import AsJson, check_free, parse_array, parse_axes
 from banach.cli.output import print_json
-from banach.errors import BanachError
+from banach.errors import BanachError, suggest
+from banach.spaces.domains import Placement
+from banach.tools.draft.request import EVERY_AXIS, Request, SideRequest
 
-Axes = Annotated[str | None, typer.Option(metavar="NAMES", help="Its order, as in x,sample.")]
-PointSet = Annotated[str | None, typer.Option(metavar="FILE[:KEY]", help="Where its values are.")]
+Axes = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAMES", help="The order of axes, as in x,sample. Once for each array."),
+]
+PointSet = Annotated[
+    str | None,
+    typer.Option(metavar="FILE[:KEY]", help="Where scattered values are. KEY may be a list: x,y."),
+]
 
 
 def init(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE [FILE]", help="Inputs, then outputs if apart.")
+        list[Path],
+        typer.Argument(metavar="FILE [FILE]", help="Inputs, then outputs if apart; or patterns."),
     ],
-    input_key: Annotated[
-        str | None, typer.Option("--input", metavar="KEY", help="The inputs.")
+    input_keys: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="KEY", help="An input array or column. May be repeated."),
     ] = None,
-    output_key: Annotated[
-        str | None,
+    output_keys: Annotated[
+        list[str] | None,
         typer.Option(
-            "--output", metavar="KEY", help="The outputs. The inputs' key means the next step."
+            "--output",
+            metavar="KEY",
+            help="An output. May be repeated. The inputs' keys mean the next step in time.",
         ),
     ] = None,
     out: Annotated[Path, typer.Option(help="The spec to write.")] = Path("spec.yaml"),
@@ -32,34 +44,73 @@ def init(
     output_axes: Axes = None,
     input_points: PointSet = None,
     output_points: PointSet = None,
+    grid: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="nodes, left or cells; or by axis: x=cells,y=left."),
+    ] = None,
+    periodic: Annotated[
+        str | None, typer.Option(metavar="AXES", help="The axes that wrap round: x,y, all or none.")
+    ] = None,
+    missing: Annotated[
+        float | None, typer.Option(metavar="VALUE", help="A value that stands for a missing one.")
+    ] = None,
+    join: Annotated[
+        Literal["name", "order"], typer.Option(help="How inputs are paired with outputs.")
+    ] = "name",
     minutes: Annotated[
         float, typer.Option(min=0, help="How long to try each network; 0 tries none.")
     ] = 0.2,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Draft a spec for your file, and pick its method by a quick cross-validation."""
-    if len(files) > 2:
-        raise BanachError(
-            f"expected one or two files, found {len(files)}", hint="join more in the spec"
-        )
+    """Draft a spec for your files, and pick its method by a quick cross-validation."""
     if out.suffix not in (".yaml", ".yml"):
         raise BanachError(f"expected a name that ends in .yaml, found {out}", place="--out")
     check_free(out, overwrite=overwrite)
-    from banach.io.storage import write_atomically
-    from banach.tools.draft.axes import Array
-    from banach.tools.draft.draft import draft
-
-    inputs, outputs = (
-        Array(side, file, key, parse_axes(axes), parse_array(points) if points else None)
-        for side, file, key, axes, points in (
-            ("input", files[0], input_key, input_axes, input_points),
-            ("output", files[-1], output_key, output_axes, output_points),
-        )
+    request = Request(
+        files=tuple(files),
+        input=_parse_side(input_keys, input_axes, input_points),
+        output=_parse_side(output_keys, output_axes, output_points),
+        grid=_parse_grid(grid),
+        periodic=_parse_periodic(periodic),
+        missing=missing,
+        join=join,
     )
-    text, errors = draft(inputs, outputs, out.parent, minutes)
-    write_atomically(out, text.encode())
+    from banach.tools.draft.draft import write_draft
+
+    draft = write_draft(request, out, minutes)
     if as_json:
-        print_json({"out": str(out), "cross_validation": errors})
+        ratios, failures = draft.selection.ratios, draft.selection.failures
+        print_json({"out": str(out), "cross_validation": ratios, "failures": failures})
     else:
-        print(f"{text}\nWrote {out}. Next: banach train {shlex.quote(str(out))}")
+        print(f"{draft.text}\nWrote {out}. Next: banach train {shlex.quote(str(out))}")
+
+
+def _parse_side(keys: list[str] | None, axes: list[str] | None, points: str | None) -> SideRequest:
+    located = None
+    if points:
+        file, key = parse_array(points)
+        located = (file, tuple(key.split(",")) if key else ())
+    return SideRequest(
+        keys=tuple(dict.fromkeys(keys or [])),
+        axes=tuple(tuple(parse_axes(order) or []) for order in axes or []),
+        points=located,
+    )
+
+
+def _parse_grid(text: str | None) -> dict[str, Placement]:
+    kinds: dict[str, Placement] = {kind: kind for kind in get_args(Placement)}
+    placements = {}
+    for item in parse_axes(text) or []:
+        axis, _, kind = item.rpartition("=")
+        if kind not in kinds:
+            hint = suggest(kind, kinds, "kinds")
+            raise BanachError(f"no kind of grid {kind!r}", hint=hint, place="--grid")
+        placements[axis or EVERY_AXIS] = kinds[kind]
+    return placements
+
+
+def _parse_periodic(text: str | None) -> tuple[str, ...] | None:
+    if text is None:
+        return None
+    return () if text == "none" else tuple(parse_axes(text) or [])

@@ -25,7 +25,7 @@ SpecLike = str | os.PathLike[str] | Mapping[str, Any]
 
 _PROBLEM_SECTIONS = ("input", "output", "data")
 #: The keys that an `output` with no `domain` does not take from the input.
-_OF_CHANNELS = ("channels", "vectors", "tensors", "labels")
+OF_CHANNELS = ("channels", "vectors", "tensors", "labels")
 
 
 def load_spec(
@@ -145,7 +145,7 @@ def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     if output is None:
         data["output"] = space
     elif isinstance(space, dict) and isinstance(output, dict) and "domain" not in output:
-        data["output"] = {k: v for k, v in space.items() if k not in _OF_CHANNELS} | output
+        data["output"] = {k: v for k, v in space.items() if k not in OF_CHANNELS} | output
 
     if isinstance(data["training"], dict):
         data["training"] = _with_recipe(data["training"], data.get("approximator"), registry)

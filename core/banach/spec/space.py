@@ -15,8 +15,14 @@ from banach.spaces.types import Field, Quantity
 _RESERVED = ("sample", "channel", "point", "coordinate", "pi", "e")
 
 
+def is_axis_name(name: str) -> bool:
+    """Whether a name can be used in expressions, and so for an axis of a domain."""
+    is_identifier = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    return is_identifier and name not in _RESERVED
+
+
 def _axis_name(name: str) -> str:
-    if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name) or name in _RESERVED:
+    if not is_axis_name(name):
         hint = f"use letters, digits and _, and none of: {', '.join(_RESERVED)}"
         raise ValueError(BanachError(f"{name!r} cannot name an axis", hint=hint))
     return name

@@ -1,82 +1,86 @@
 """Drafts a short, commented spec."""
 
-import json
-import os
-import re
-import textwrap
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import final
 
-from banach.tools.draft.axes import Array, name_axes, sample_axes, trajectory_axes
-from banach.tools.draft.selection import choose_method
-from banach.tools.draft.spaces import Side, describe
+from banach.errors import BanachError
+from banach.io.storage import write_atomically
+from banach.spec.files import check_not_read
+from banach.spec.loading import OF_CHANNELS, load_spec
+from banach.tools.draft.problem import DraftedProblem, draft_problem
+from banach.tools.draft.request import Request
+from banach.tools.draft.selection import Sections, Selection, choose_method
+from banach.tools.draft.text import comment, entry
 
-
-def draft(
-    inputs: Array, outputs: Array, folder: Path, minutes: float
-) -> tuple[str, dict[str, float]]:
-    """A spec to be saved in `folder`, and the errors that chose its method."""
-    if (inputs.file, inputs.key) == (outputs.file, outputs.key):
-        states = describe(inputs, trajectory_axes(inputs), ("sample", "time"))
-        sides, data = {"input": states}, {"kind": "trajectories", "states": states.stored}
-    else:
-        sides = _two_sides(inputs, outputs)
-        data = {"kind": "files"} | {name: side.stored for name, side in sides.items()}
-    spaces = {name: side.space for name, side in sides.items()}
-    method, errors = choose_method(spaces | {"data": data}, minutes)
-
-    lines = ["# Drafted by `banach init`. `banach validate` checks it after any change."]
-    for name, side in sides.items():
-        if name == "input" or side.space != spaces["input"]:
-            lines += [*_comment(" ".join(side.notes)), f"{name}: {_flow(side.space, folder)}"]
-    tried = ", ".join(f"{name} {error:.2g}" for name, error in errors.items())
-    lines += _comment(f"Errors in a quick cross-validation: {tried}.")
-    lines += [f"{key}: {_flow(value, folder)}" for key, value in method.items()]
-    lines += ["data:", *(f"  {key}: {_flow(value, folder)}" for key, value in data.items())]
-    return "\n".join([*lines, "  test: 0.2  # the share held out for the score\n"]), errors
+#: For a spec's key that an error names, the option of `init` that writes it.
+_OPTIONS = {"missing": "--missing VALUE", "join": "--join order"}
 
 
-def _two_sides(inputs: Array, outputs: Array) -> dict[str, Side]:
-    arrays = {"input": inputs, "output": outputs}
-    orders = {
-        name: name_axes(array, {axis: "sample"})
-        for (name, array), axis in zip(arrays.items(), sample_axes(inputs, outputs), strict=True)
-    }
-    first, second = sides = [
-        describe(arrays[name], order, ("sample",)) for name, order in orders.items()
-    ]
-    # Arrays of one shape are on one grid, though only one of them may wrap round.
-    if inputs.entry.shape == outputs.entry.shape and first.space.get(
-        "periodic"
-    ) != second.space.get("periodic"):
-        wrapping = max(sides, key=lambda side: bool(side.space.get("periodic")))
-        if wrapping.space.get("periodic") is True:
-            for side in sides:
-                side.space |= {
-                    "domain": wrapping.space["domain"],
-                    "grid": wrapping.space.get("grid", "left"),
-                }
-    return {"input": first, "output": second}
+@final
+@dataclass(frozen=True)
+class Draft:
+    """A drafted spec's text, and the cross-validation that chose its method."""
+
+    text: str
+    selection: Selection
 
 
-def _comment(text: str) -> list[str]:
-    return [f"# {line}" for line in textwrap.wrap(text, 98)]
+def write_draft(request: Request, out: Path, minutes: float) -> Draft:
+    """Draft a spec for a user's data, and save it.
+
+    Args:
+        request: The files, and what the user said of them.
+        out: The YAML file to write. It must not be a file that the draft reads.
+        minutes: How long to train each network that is tried. With 0, none is.
+    """
+    points = [side.points[0] for side in (request.input, request.output) if side.points]
+    check_not_read([out], request.files, points)
+    problem = draft_problem(request)
+    try:
+        selection = choose_method(problem.sections, minutes)
+    except BanachError as error:
+        if error.key and error.key[-1] in _OPTIONS:
+            error.hint = f"{error.hint}; here, add {_OPTIONS[str(error.key[-1])]}"
+        raise
+    # The draft may have found more files to read, such as points beside an npy file.
+    check_not_read([out], load_spec(problem.sections | selection.sections))
+    text = "\n".join([*_lines(problem, selection, out.parent), ""])
+    write_atomically(out, text.encode())
+    return Draft(text, selection)
 
 
-def _flow(value: Any, folder: Path) -> str:
-    """YAML on one line. Text is quoted unless it is a plain name."""
-    if isinstance(value, dict):
-        items = (
-            f"{_flow(k, folder)}: {_flow(v, folder)}" for k, v in value.items() if v is not None
-        )
-        return f"{{{', '.join(items)}}}"
-    if isinstance(value, list):
-        return f"[{', '.join(_flow(item, folder) for item in value)}]"
-    if isinstance(value, Path):
-        value = Path(os.path.relpath(value.resolve(), folder.resolve())).as_posix()
-    plain = isinstance(value, str) and re.fullmatch(r"(\.\./)*[A-Za-z_][\w./-]*", value, re.ASCII)
-    if plain and value.lower() not in ("true", "false", "null"):
-        return str(value)
-    return json.dumps(
-        int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False
+def _lines(problem: DraftedProblem, selection: Selection, folder: Path) -> list[str]:
+    sections, notes = problem.sections, problem.notes
+    lines = comment(["Drafted by `banach init`. `banach validate` checks it after any change."])
+    lines += comment(notes["input"])
+    lines += entry("input", sections["input"], folder)
+    lines += comment(note for note in notes["output"] if note not in notes["input"])
+    output = _short_output(sections["input"], sections["output"])
+    if output:
+        lines += entry("output", output, folder)
+
+    ratios = ", ".join(f"{name} {ratio:.2g}" for name, ratio in selection.ratios.items())
+    tried = [f"Errors in a quick cross-validation, as shares of the mean output's: {ratios}."]
+    tried += [f"{name} failed: {reason}." for name, reason in selection.failures.items()]
+    lines += comment(tried)
+    for key, value in selection.sections.items():
+        lines += entry(key, value, folder)
+
+    lines += [*comment(notes.get("data", [])), "data:"]
+    for key, value in sections["data"].items():
+        lines += entry(key, value, folder, indent="  ")
+    return [*lines, "  test: 0.2  # the share held out for the score"]
+
+
+def _short_output(inputs: Sections, outputs: Sections) -> Sections:
+    """The output's space, less what a spec takes from the input's."""
+    if outputs == inputs and list(outputs["domain"]) == list(inputs["domain"]):
+        return {}
+    shared, own = (
+        {key: value for key, value in space.items() if key not in OF_CHANNELS}
+        for space in (inputs, outputs)
     )
+    if own != shared or list(own["domain"]) != list(shared["domain"]):
+        return outputs
+    return {"channels": 1} | {key: outputs[key] for key in OF_CHANNELS if key in outputs}

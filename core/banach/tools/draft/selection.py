@@ -1,102 +1,133 @@
 """Picks a method by a quick cross-validation on the training split."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, final
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from banach.components.choice import Choice
+from banach.components.registry import installed
+from banach.components.sources import Source
+from banach.components.stages import STAGES
 from banach.data.pairs import Pairs
-from banach.errors import BanachError, SpecError, under_key
-from banach.model.scoring import errors_on
-from banach.operator.operator import Operator
+from banach.errors import BanachError, under_key
+from banach.model.building import sampling_of
+from banach.model.scoring import ratio_on
 from banach.runtime.devices import running_on
-from banach.spec.loading import load_spec
+from banach.spec.candidates import candidates_for
+from banach.spec.loading import load_problem, load_spec
 from banach.spec.model import Spec
 from banach.training.run import train
 
 Sections = dict[str, Any]
+#: The pairs that a method is trained on, and those that it is judged on.
+Fold = tuple[Pairs, Pairs]
 
-_MOST_COMPONENTS = 128
-_MOST_SAMPLES, _MOST_VALUES = 2000, 2**25
+_MOST_SAMPLES = 2000
+_MOST_VALUES = 2**25
+_LEAST_SAMPLES = 4
+#: With more pairs than this, one fold is steady enough.
+_MOST_FOR_FOLDS = 500
 _FOLDS = 3
-#: A method must beat ridge regression by this much, or its lead may be the folds' noise.
+#: A method must beat the baseline by this factor, or its lead may be the folds' noise.
 _LEAD = 0.9
+#: A method whose error is this share of the mean's is exact, and no other can improve on it.
+_EXACT = 1e-5
 
 _log = logging.getLogger(__name__)
 
 
-def linear_baseline(pairs: Pairs) -> Sections:
-    """Ridge regression between as many principal components as the data have."""
-    sizes = (side.values.shape[1] * side.common_mesh.size for side in (pairs.inputs, pairs.outputs))
-    encoder, decoder = (
-        {"kind": "pca", "components": min(size, len(pairs), _MOST_COMPONENTS)} for size in sizes
-    )
-    return {
-        "encoder": encoder,
-        "approximator": "linear",
-        "decoder": decoder,
-        "hardware": {"precision": "float64"},
-    }
+@final
+@dataclass
+class Selection:
+    """The outcome of a cross-validation.
+
+    Attributes:
+        sections: The best method's `encoder`, `approximator`, `decoder` and any other sections.
+        ratios: Each method's error on held-out pairs, as a share of the error of always answering
+            with the mean output. It depends on neither units nor offsets.
+        failures: For each method that diverged or was refused, the reason.
+    """
+
+    sections: Sections = field(default_factory=dict)
+    ratios: dict[str, float] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
 
 
-def choose_method(problem: Sections, minutes: float) -> tuple[Sections, dict[str, float]]:
-    """The best method's sections, and every method's error on held-out training pairs."""
-    reading = load_spec(problem | {"encoder": "pca", "approximator": "linear", "decoder": "pca"})
+def choose_method(sections: Sections, minutes: float) -> Selection:
+    """Try the installed plugins' candidates. The test set plays no part.
+
+    Args:
+        sections: The `input`, `output` and `data` of a spec.
+        minutes: How long to train each network. With 0, only closed forms are tried.
+    """
+    problem = load_problem(sections)
+    adapter: TypeAdapter[Source] = TypeAdapter(Choice[Source])
+    source = adapter.validate_python(sections["data"], context={"registry": installed()})
     with under_key("data"):
-        pairs = reading.data.training_pairs(reading.problem)
-    if len(pairs) < 4:
+        pairs = source.training_pairs(problem)
+    if len(pairs) < _LEAST_SAMPLES:
         raise BanachError(
-            f"expected at least 5 pairs to choose a method, found {len(pairs)} to train on"
+            f"expected at least {_LEAST_SAMPLES + 1} pairs to choose a method, found {len(pairs)} "
+            "to train on"
         )
-    candidates = dict(_candidates(problem, linear_baseline(pairs), networks=minutes > 0))
-    pairs = pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
-    folds = [
-        pairs.split(0.2, seed=seed)
-        for seed in range(1 if len(pairs) > 500 or pairs.in_time else _FOLDS)
-    ]
+    candidates = candidates_for(problem, sampling_of(pairs))
+    methods = {candidate.name: dict(candidate.sections) for candidate in candidates}
+    folds = _folds(pairs)
 
-    errors: dict[str, list[float]] = {}
-    for name, sections in candidates.items():
-        spec = load_spec(problem | sections).with_training(
-            minutes=minutes or None, validation=0, calibration=0
-        )
-        # A network costs far more than a closed form, and cannot improve on an exact one.
-        if spec.approximator.trainable and min(map(np.mean, errors.values())) < 1e-5:
+    selection = Selection()
+    ratios: dict[str, list[float]] = {}
+    for name, method in methods.items():
+        spec = load_spec(sections | method)
+        is_network = any(getattr(spec, role).trainable for role in STAGES)
+        is_solved = any(ratio < _EXACT for ratio in selection.ratios.values())
+        if is_network and (is_solved or not minutes):
             continue
         _log.info("Trying %s", name)
-        with running_on(spec.hardware):
-            tried = folds[:1] if spec.approximator.trainable else folds
-            errors[name] = [
-                float(errors_on(trained(spec, kept), held).mean()) for kept, held in tried
-            ]
-    # Each is measured against ridge regression on the same folds.
-    ratios = {
-        n: np.sum(e) / (np.sum(errors["linear"][: len(e)]) or 1e-300) for n, e in errors.items()
-    }
-    best = min(ratios, key=lambda name: _LEAD if name == "linear" else ratios[name])
-    return candidates[best], {name: float(np.mean(each)) for name, each in errors.items()}
-
-
-def trained(spec: Spec, pairs: Pairs) -> Operator:
-    """An operator trained on `pairs`, and not saved."""
-    return train(spec, data=pairs, quiet=True).operator
-
-
-def _candidates(
-    problem: Sections, linear: Sections, *, networks: bool
-) -> Iterator[tuple[str, Sections]]:
-    yield "linear", linear
-    yield "kernel", linear | {"approximator": "kernel"}
-    if networks:
-        yield (
-            "PCA-Net",
-            {"encoder": linear["encoder"], "approximator": "mlp", "decoder": linear["decoder"]},
+        spec = spec.with_training(minutes=minutes or None, validation=0, calibration=0)
+        try:
+            ratios[name] = [_ratio(spec, fold) for fold in (folds[:1] if is_network else folds)]
+        except BanachError as error:
+            selection.failures[name] = error.message
+        else:
+            selection.ratios[name] = float(np.mean(ratios[name]))
+    if not ratios:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in selection.failures.items())
+        raise BanachError(
+            f"no method could be trained on these data ({reasons or 'none fits their spaces'})",
+            hint="write the spec yourself, or give --minutes above 0 to try networks",
         )
-        for kind in ("fno", "transformer"):  # the second only where the first does not fit
-            sections = {"encoder": "lift", "approximator": kind, "decoder": "project"}
-            with suppress(SpecError):
-                load_spec(problem | sections)
-                yield kind, sections
-                return
+    selection.sections = methods[_best(ratios)]
+    return selection
+
+
+def _folds(pairs: Pairs) -> list[Fold]:
+    pairs = pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
+    count = 1 if len(pairs) > _MOST_FOR_FOLDS or pairs.in_time else _FOLDS
+    return [pairs.split(0.2, seed=seed) for seed in range(count)]
+
+
+def _ratio(spec: Spec, fold: Fold) -> float:
+    kept, held = fold
+    if not len(held):
+        raise BanachError("the pairs are too few, or too alike, to hold any out")
+    model = train(spec, data=kept, quiet=True)
+    with running_on(model.spec.hardware):
+        ratio = ratio_on(model.operator, held, kept.outputs.mean())
+    if not np.isfinite(ratio):
+        raise BanachError("its error is not finite")
+    return ratio
+
+
+def _best(ratios: dict[str, list[float]]) -> str:
+    """The first method, which is the simplest, unless another clearly beats it on its folds."""
+    baseline, *others = ratios
+    if np.mean(ratios[baseline]) < _EXACT:
+        return baseline
+    shares = {baseline: _LEAD}
+    for name in others:
+        count = min(len(ratios[name]), len(ratios[baseline]))
+        shares[name] = sum(ratios[name][:count]) / (sum(ratios[baseline][:count]) or 1e-300)
+    return min(shares, key=shares.__getitem__)
