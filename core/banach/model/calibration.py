@@ -12,7 +12,13 @@ from banach.errors import BanachError, RefusalError
 from banach.model.datasets import calibration_pairs, splits_of
 from banach.model.edits import digest_of
 from banach.model.history import Epoch
-from banach.model.intervals import Intervals, Uncalibrated, conformal_bands, supports_of
+from banach.model.intervals import (
+    Intervals,
+    Uncalibrated,
+    conformal_bands,
+    independent_groups,
+    supports_of,
+)
 from banach.model.metadata import Metadata
 from banach.model.novelty import Trust
 from banach.model.scoring import residuals_on
@@ -114,7 +120,7 @@ def _calibrated(operator: Operator, metadata: Metadata, pairs: Pairs, like: Pair
     largest = np.concatenate(errors)
     if not np.isfinite(largest).all():
         raise RefusalError("a prediction is not finite", hint="check the weights and the units")
-    labels = pairs.fingerprints if pairs.groups is None else pairs.groups
+    labels = independent_groups(pairs)
     levels, half_widths = conformal_bands(largest, metadata.output_scales, labels)
     inputs, outputs = supports_of(pairs, like) if len(pairs) else supports_of(like)
     groups = len(np.unique(labels))

@@ -1,37 +1,78 @@
 """Applies an operator to one unlabelled array, in a way that JAX can trace."""
 
+from typing import Any, Literal
+
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike
 
 from banach.errors import BanachError
-from banach.geometry.grids import Grid, Shape
+from banach.geometry.grids import Floats, Grid, Shape
 from banach.geometry.point_sets import PointSet
+from banach.geometry.quadrature import density_weights
 from banach.geometry.sampled import Mesh, Sampled
+from banach.model.double_precision import check_fits_float32, in_double_precision
+from banach.model.inputs import weight_rule
+from banach.model.metadata import Metadata
 from banach.operator.operator import Operator
 from banach.operator.queries import grid_of_unlabelled, query_for
 from banach.spaces.domains import Domain
 from banach.spaces.layouts import spatial_axes, standard_order
 
 
+def call_model(
+    operator: Operator,
+    metadata: Metadata,
+    values: Any,
+    resolution: Shape | None,
+    points: Any,
+    input_points: Any,
+) -> Array:
+    """`call` in the model's own precision, whether or not JAX's 64-bit mode is on."""
+
+    def apply(arguments: Any) -> Array:
+        operator, values, points, input_points = arguments
+        rule = weight_rule(metadata.spec)
+        return call(operator, values, resolution, points, input_points, weights=rule)
+
+    is_double = operator.hardware.dtype == "float64"
+    if not is_double or jax.config.values["jax_enable_x64"]:
+        with jax.enable_x64(is_double):
+            return apply((operator, values, points, input_points))
+
+    with jax.enable_x64(True):
+        arrays = [None if a is None else jnp.asarray(a) for a in (values, points, input_points)]
+    arguments = (operator, *arrays)
+    if not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments)):
+        with jax.enable_x64(True):
+            return apply(arguments)
+    # Under a transformation, JAX holds the caller's own numbers in float32.
+    if isinstance(values, jax.core.Tracer):
+        check_fits_float32("input", *metadata.trust.arrays["moments"])
+    means = metadata.mean_output.values.reshape(operator.output.channels, -1).mean(axis=1)
+    check_fits_float32("output", means, metadata.output_scales)
+    return in_double_precision(lambda each: apply(each).astype("float32"), arguments)
+
+
 def call(
     operator: Operator,
     values: ArrayLike,
     resolution: Shape | None = None,
-    points: ArrayLike | None = None,
-    input_points: ArrayLike | None = None,
+    points: Any = None,
+    input_points: Any = None,
+    *,
+    weights: Literal["density", "equal"] = "density",
 ) -> Array:
-    """The output for one input of shape (*domain axes, channel). See `Model.__call__`."""
+    """The output for one input of shape (*domain axes, channel). See `Model.__call__`.
+
+    `weights` is the rule that gives `input_points` their quadrature weights.
+    """
     space, dtype = operator.input, operator.hardware.dtype
     values = jnp.asarray(values, dtype)
     rank = len(spatial_axes(space))
     shape, channels = values.shape[:rank], values.shape[rank:]
-    mesh: Mesh | None = None
-    if space.layout == "grid" and len(shape) == rank:
-        mesh = grid_of_unlabelled(operator, shape)
-    elif space.layout == "points" and input_points is not None:
-        mesh = _point_set(space.domain, input_points, dtype)
-    elif not isinstance(operator.sampling.input, Grid):
-        mesh = operator.sampling.input
+    mesh = _input_mesh(operator, shape, input_points, weights) if len(shape) == rank else None
     if mesh is None or mesh.shape != shape or (channels or (1,)) != (space.channels,):
         raise BanachError(
             f"expected one sample with axes ({', '.join(standard_order(space)[1:])}) "
@@ -40,15 +81,53 @@ def call(
             "scattered values need as many `input_points`",
         )
     function = Sampled(jnp.moveaxis(values.reshape(*shape, -1), -1, 0), mesh)
-    asked = None if points is None else _point_set(operator.output.domain, points, dtype)
+    asked = None
+    if points is not None:
+        domain = operator.output.domain
+        asked = PointSet.equally_weighted(domain, _coordinates(domain, points, dtype))
     output = operator(function, query_for(operator, mesh, resolution, asked)).values
     if len(output) > 1 or channels == (1,):
         return jnp.moveaxis(output, 0, -1)
     return output[0]
 
 
-def _point_set(domain: Domain, points: ArrayLike, dtype: str) -> PointSet:
+def _input_mesh(
+    operator: Operator, shape: tuple[int, ...], points: Any, weights: str
+) -> Mesh | None:
+    space, trained = operator.input, operator.sampling.input
+    if space.layout == "grid":
+        if points is not None:
+            raise BanachError("this model takes its input on a grid, not at points")
+        return grid_of_unlabelled(operator, shape)
+    if points is None:
+        return None if isinstance(trained, Grid) else trained
+    coordinates = _coordinates(space.domain, points, operator.hardware.dtype)
+    if weights == "equal":
+        return PointSet.equally_weighted(space.domain, coordinates)
+    return PointSet(space.domain, coordinates, _density_weights(space.domain, coordinates))
+
+
+def _coordinates(domain: Domain, points: Any, dtype: str) -> Array:
+    """From the shape (point, dimension), where one dimension needs no axis, to its transpose."""
     coordinates = jnp.asarray(points, dtype)
-    return PointSet.equally_weighted(
-        domain, coordinates.reshape(len(coordinates), domain.dimension).T
-    )
+    if coordinates.ndim == 0 or coordinates.size != len(coordinates) * domain.dimension:
+        raise BanachError(
+            f"expected points of shape (point, {domain.dimension}), found {coordinates.shape}"
+        )
+    return coordinates.reshape(len(coordinates), domain.dimension).T
+
+
+def _density_weights(domain: Domain, coordinates: Array) -> Array:
+    """They are found on the host, and count as constants in a derivative."""
+    dtype = coordinates.dtype
+
+    def on_host(words: Any) -> Any:
+        places: Floats = np.ascontiguousarray(words).view(dtype).reshape(coordinates.shape)
+        weights = density_weights(domain, places.astype(float)).astype(dtype)
+        return weights[:, None].view(np.uint32)
+
+    # They travel as 32-bit words, since a callback's thread may have 64-bit mode off.
+    words = jax.lax.bitcast_convert_type(jax.lax.stop_gradient(coordinates), np.uint32)
+    result = jax.ShapeDtypeStruct((coordinates.shape[1], dtype.itemsize // 4), np.uint32)
+    found = jax.pure_callback(on_host, result, words, vmap_method="sequential")
+    return jax.lax.bitcast_convert_type(found, dtype).reshape(-1)

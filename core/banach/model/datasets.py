@@ -38,17 +38,16 @@ def calibration_pairs(spec: Spec, splits: Splits) -> Pairs:
 
 def splits_of(metadata: Metadata) -> Splits:
     """A saved model's splits, if its source still gives the data that it was trained on."""
-    spec, own = metadata.spec, metadata.seen.own
-    with naming_missing_files(spec):
-        pairs = training_pairs(spec)
+    with naming_missing_files(metadata.spec):
+        pairs = training_pairs(metadata.spec)
     # Format 1, which has no probes, sized its calibration split by pairs, even of trajectories.
-    splits = split(spec, pairs, count_groups=bool(own.probes))
+    splits = split(metadata.spec, pairs, count_groups=bool(metadata.seen.own.probes))
     check_same_data(metadata, splits)
     return splits
 
 
 def check_same_data(metadata: Metadata, splits: Splits) -> None:
-    """Refuse `splits` unless they hold the pairs that the model was trained on."""
+    """Refuse `splits` unless they hold the pairs that the model was trained on, and no others."""
     spec, own = metadata.spec, metadata.seen.own
     is_same = (
         np.isin(own.fingerprints, splits.seen).all()
@@ -116,10 +115,3 @@ def with_labels(spec: Spec, pairs: Pairs) -> Spec:
         "output": spec.output.model_copy(update={"labels": pairs.outputs.labels}),
     }
     return spec.model_copy(update=spaces)
-
-
-def given_pairs(spec: Spec, data: object) -> Pairs:
-    """All of a user's `data`, matched with the spec's spaces."""
-    if not isinstance(data, Pairs):
-        raise BanachError(f"expected pairs, found a {type(data).__name__}")
-    return data

@@ -7,6 +7,8 @@ from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from banach.data.pairs import Pairs
 from banach.errors import BanachError
@@ -137,6 +139,27 @@ class Intervals:
             output=support("output", domains[1]),
             operator_digest=operator_digest,
         )
+
+
+def independent_groups(pairs: Pairs) -> NDArray[Any]:
+    """A label for each pair, which pairs that depend on each other share.
+
+    If the source gives no groups, copies of a pair make one. So does a chain in which one pair's
+    output is another's input, as a trajectory's steps are.
+    """
+    if pairs.groups is not None:
+        return pairs.groups
+    inputs, outputs = pairs.inputs.summary.digest, pairs.outputs.summary.digest
+    follows, leads = np.isin(inputs, outputs), np.isin(outputs, inputs)
+    if not follows.any():
+        return pairs.fingerprints
+    # A graph that joins each pair to the states that it shares with another.
+    hashes = pairs.fingerprints
+    ends = [hashes, hashes[follows], hashes[leads]], [hashes, inputs[follows], outputs[leads]]
+    names, nodes = np.unique([np.concatenate(each) for each in ends], return_inverse=True)
+    starts, stops = nodes.reshape(2, -1)
+    graph = coo_array((np.ones(len(starts)), (starts, stops)), shape=(len(names), len(names)))
+    return np.asarray(connected_components(graph, directed=False)[1][starts[: len(pairs)]])
 
 
 def conformal_bands(errors: Floats, scales: Floats, labels: NDArray[Any]) -> tuple[Floats, Floats]:

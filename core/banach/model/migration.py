@@ -78,4 +78,6 @@ def _support(space: Field, mesh: Mesh, *, are_the_inputs: bool) -> Mesh | OwnPoi
     if space.layout == "grid" or isinstance(mesh, PointSet):
         return mesh
     # Of clouds for each sample, all that was saved is a grid of about as many points.
-    return OwnPoints(mesh.size // 2, mesh.size, are_the_inputs)
+    side, dimension = mesh.shape[0], len(mesh.shape)
+    fewest, most = int((side - 0.5) ** dimension), int((side + 0.5) ** dimension)
+    return OwnPoints(fewest, most, are_the_inputs)

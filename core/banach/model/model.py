@@ -12,9 +12,9 @@ from banach.components.registry import Registry, installed
 from banach.geometry.grids import Floats, Shape
 from banach.geometry.sampled import Sampling
 from banach.model import calibration, prediction, scoring, summary, trust
-from banach.model.calling import call
-from banach.model.datasets import given_pairs
+from banach.model.calling import call_model
 from banach.model.export.exporting import Export, export_operator
+from banach.model.given_data import given_pairs
 from banach.model.history import Epoch
 from banach.model.inputs import Inputs, points_in, read_inputs
 from banach.model.loading import read_model
@@ -106,6 +106,9 @@ class Model(eqx.Module):
     ) -> Array:
         """Apply the model to one sample.
 
+        A float64 model computes in float64 even if JAX's 64-bit mode is off. Under `jit`, `vmap`
+        and `grad` its arguments and its result are then rounded to float32.
+
         Args:
             values: The input, of shape (*domain axes, channel). One channel needs no axis.
             resolution: The points on each axis of the output's grid.
@@ -115,7 +118,7 @@ class Model(eqx.Module):
         Returns:
             The output, of shape (*domain axes, channel) or (point, channel).
         """
-        return call(self.operator, values, resolution, points, input_points)
+        return call_model(self.operator, self.metadata, values, resolution, points, input_points)
 
     def predict(
         self,
@@ -179,7 +182,7 @@ class Model(eqx.Module):
                 left out; leave out any that your own edit saw. By default, the pairs that
                 training set aside.
         """
-        pairs = None if data is None else given_pairs(self.spec, data)
+        pairs = None if data is None else given_pairs(self.operator, self.spec, data)
         return Model(self.operator, calibration.calibrate(self.operator, self.metadata, pairs))
 
     def evaluate(self, data: Any = None, resolution: Shape | None = None) -> Score:
@@ -192,7 +195,7 @@ class Model(eqx.Module):
         """
         if data is None:
             return scoring.score(self.operator, self.metadata, resolution)
-        pairs = given_pairs(self.spec, data)
+        pairs = given_pairs(self.operator, self.spec, data, resolution)
         return scoring.score_pairs(self.operator, self.metadata, pairs)
 
     def diagnose(self) -> "Diagnosis":

@@ -1,0 +1,54 @@
+"""Reads pairs that a user gives to a trained model in Python."""
+
+from typing import Any
+
+from banach.data.functions import Functions
+from banach.data.pairs import Pairs
+from banach.errors import BanachError, under_key
+from banach.geometry.grids import Grid, Shape
+from banach.geometry.point_sets import PointSet
+from banach.io.alignment import align
+from banach.io.opening import arrays_in, names_for
+from banach.io.pairing import pair, subsampled
+from banach.io.points import LabelledPoints
+from banach.model.inputs import Inputs, read_inputs
+from banach.operator.operator import Operator
+from banach.spec.model import Spec
+
+
+def given_pairs(
+    operator: Operator, spec: Spec, data: Any, resolution: Shape | None = None
+) -> Pairs:
+    """All of `data`, matched with the model's spaces by its labels.
+
+    Args:
+        operator: The model's operator.
+        spec: Its spec.
+        data: `(inputs, outputs)`, each NumPy, xarray or pandas. Scattered values with no
+            coordinates are at the training data's points.
+        resolution: Take every k-th point, so that the outputs are on this grid.
+    """
+    if isinstance(data, Pairs):
+        pairs = data
+    elif isinstance(data, tuple | list) and len(data) == 2:
+        with under_key("input"):
+            inputs = read_inputs(operator, spec, Inputs.of(spec, data[0])).functions
+        with under_key("output"):
+            outputs = _read_outputs(operator, spec, data[1])
+        pairs = pair(inputs, outputs, by_name=getattr(spec.data, "join", "names") == "names")
+    else:
+        raise BanachError(
+            f"expected data=(inputs, outputs), found {type(data).__name__}",
+            hint='give both sides, as in data=(dataset["a"], dataset["u"])',
+        )
+    if resolution is None:
+        return pairs
+    return subsampled(pairs, Grid.of(operator.output.domain, resolution).shape)
+
+
+def _read_outputs(operator: Operator, spec: Spec, data: Any) -> Functions:
+    space, trained = spec.problem.output, operator.sampling.output
+    arrays = arrays_in(data, names_for(space))
+    has_points = any(LabelledPoints.attached_to(array, space.domain) for array in arrays)
+    points = trained if isinstance(trained, PointSet) and not has_points else None
+    return align(arrays, space, points, may_be_one_sample=True).functions
