@@ -94,7 +94,8 @@ def stacked(path: Path, file: Any, runs: Sequence[str], name: str) -> xr.DataArr
         block = np.full(lengths, np.nan, dtype) if varying else np.empty(lengths, dtype)
         for number, member in enumerate(members[index[0]]):
             values = member[index[1:]].values
-            block[number, *map(slice, values.shape)] = values
+            place: tuple[Any, ...] = (number, *map(slice, values.shape))
+            block[place] = values
         return block
 
     dims = ["sample"]
@@ -115,6 +116,7 @@ def _difference(first: xr.DataArray, other: xr.DataArray, varying_axes: int) -> 
     if other.attrs.get("units") != first.attrs.get("units"):
         return f"the units are {first.attrs.get('units')} and {other.attrs.get('units')}"
     for name in {*first.indexes, *other.indexes}:
-        if not first[name].variable.identical(other[name].variable):
+        line, other_line = first[name], other[name]
+        if not np.array_equal(line, other_line) or line.attrs != other_line.attrs:
             return f"the coordinates of {name!r} are not the same"
     return ""

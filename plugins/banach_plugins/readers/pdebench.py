@@ -82,7 +82,7 @@ def _is_unnamed(array: xr.DataArray) -> bool:
 
 
 def _is_incompressible(file: Any) -> bool:
-    velocity = getattr(file.get("velocity"), "shape", None) or ()
+    velocity: tuple[int, ...] = getattr(file.get("velocity"), "shape", None) or ()
     times = getattr(file.get("t"), "shape", None)
     return len(velocity) == 5 and velocity[-1] == 2 and times == velocity[:2]
 

@@ -69,11 +69,12 @@ def _headers(path: Path, layout: Layout) -> dict[int, str]:
 
 def _used_columns(body: Cells, headers: dict[int, str]) -> list[int]:
     """Every column but the empty ones with no header. With no headers, inner ones are missing."""
-    is_filled = (body.kinds > Kind.EMPTY).any(axis=0)
+    is_filled = np.any(body.kinds > Kind.EMPTY, axis=0)
     filled = np.flatnonzero(is_filled)
     if not headers:
         return list(range(filled[0], filled[-1] + 1))
-    return [column for column, has in enumerate(is_filled) if has or headers.get(column)]
+    named = [column for column in range(body.kinds.shape[1]) if headers.get(column)]
+    return sorted({*filled.tolist(), *named})
 
 
 def _check_rows(body: Cells, columns: list[int]) -> None:
@@ -249,8 +250,8 @@ def _heads_the_rest(values: NDArray[Any]) -> bool:
     if len(values) < 3 or values.shape[1] < 2:
         return False
     with np.errstate(invalid="ignore"):
-        rises = (np.diff(values, axis=1) > 0).all(axis=1)
-        is_whole = (values % 1 == 0).all(axis=1)
+        rises: Any = (np.diff(values, axis=1) > 0).all(axis=1)
+        is_whole: Any = (values % 1 == 0).all(axis=1)
     if values.shape[1] > 3 and not rises[1:].any():
         return bool(rises[0])
     return bool(rises[0] and is_whole[0] and not is_whole[1:].any())

@@ -29,8 +29,7 @@ def write(path: Path, result: xr.Dataset) -> None:
     for name, variable in result.compute().variables.items():
         values = variable.values
         variables[str(name)] = values.astype(object) if is_text(variable) else values
-    with path.open("wb") as file:
-        scipy.io.savemat(file, variables, oned_as="column")
+    scipy.io.savemat(path, variables, appendmat=False, oned_as="column")
 
 
 def _identifier(name: str) -> str:

@@ -1,7 +1,7 @@
 """Brings a result into the names, types and parts that every format can store."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -30,13 +30,16 @@ def portable(result: xr.Dataset, legal: Callable[[str], str] = plain_name) -> xr
         result: What is to be written. Its variables stay lazy.
         legal: Gives the nearest name that the format allows.
     """
-    wanted = {}
+    wanted: dict[Hashable, str] = {}
     for name in (*result.dims, *result.variables):
         wanted[name] = legal(str(name))
         if name in result.coords and name not in result.dims:
             # CF lists such coordinates with spaces between them.
             wanted[name] = wanted[name].replace(" ", "_")
-    names = {old: new for old, new in wanted.items() if old == new and new not in _RESERVED}
+    # Names that are legal already have the first claim.
+    names: dict[Hashable, str] = {
+        old: new for old, new in wanted.items() if old == new and new not in _RESERVED
+    }
     for old, new in wanted.items():
         candidate, number = new, 1
         while old not in names and candidate in (*names.values(), *_RESERVED):

@@ -18,7 +18,7 @@ def write(path: Path, result: xr.Dataset) -> None:
 
     The first column names the cases. Units follow a header in square brackets.
     """
-    cases = result.attrs.get("case_dimension")
+    cases = result.attrs.get("case_dimension", "")
     if cases not in result.dims:
         cases = "case"
         result = result.expand_dims(cases).assign_attrs(case_dimension=cases)

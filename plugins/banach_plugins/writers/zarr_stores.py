@@ -22,13 +22,15 @@ def write(path: Path, result: xr.Dataset) -> None:
     arrays = {}
     for name, variable in result.variables.items():
         dtype: Any = str if is_text(variable) else variable.dtype
+        attributes = cf_attributes(result, name)
+        attributes["_ARRAY_DIMENSIONS"] = list(variable.dims)
         arrays[name] = group.create_array(
             str(name),
             shape=variable.shape,
             dtype=dtype,
             chunks=_chunks(variable, result.attrs.get("case_dimension")),
             fill_value=np.nan if variable.dtype.kind == "f" else None,
-            attributes={**cf_attributes(result, name), "_ARRAY_DIMENSIONS": list(variable.dims)},
+            attributes=attributes,
             # With every chunk stored, an absent one shows that the store is cut.
             config={"write_empty_chunks": True},
         )

@@ -86,7 +86,8 @@ def inspect(path: Path) -> list[Description]:
     entries = {key: found[key] for key in keys}
     # For each length, how many entries have an axis that long.
     lengths = Counter(size for entry in entries.values() for size in set(entry.shape))
-    descriptions, columns = [], {}
+    descriptions = []
+    columns: dict[str, Description] = {}
     for key, entry in entries.items():
         if isinstance(entry, Unreadable):
             descriptions.append(_unreadable(key, entry))
