@@ -22,7 +22,7 @@ _SHORT_NAMES = {"latitude": "lat", "longitude": "lon"}
 
 def role_of(dimension: str) -> str | None:
     """`sample`, `time`, `channel` or `point`, if the name of a dimension says so."""
-    name = dimension.lower()
+    name = dimension if dimension == "T" else dimension.lower()  # T is a temperature
     return _ROLE_OF.get(name) or _ROLE_OF.get(re.sub(r"(s|_id|_name)$", "", name))
 
 
@@ -95,6 +95,8 @@ def inferred_axes(
     optional = [*leading, "channel"]
     if is_alone and space.channels > 1:
         optional = ["channel", *leading]
+    elif is_alone and not any(map(is_unnamed, unsettled)):
+        optional = list(leading)
     optional = [name for name in optional if name not in found.values()]
     spare = max(len(unsettled) - len(needed), 0)
     present = {*needed, *optional[:spare]}

@@ -102,7 +102,8 @@ def long_form_array(
     """A table with a row for each case and grid point, as an array (case, *axes, channel)."""
     units = frame.attrs.get("units", {})
     frame = frame.reset_index(drop=not any(frame.index.names))
-    counters = [name for name in frame.columns if role_of(str(name)) in ("sample", "time")]
+    others = [name for name in frame.columns if name not in (columns or ())]
+    counters = [name for name in others if role_of(str(name)) in ("sample", "time")]
     dimensions = list(dict.fromkeys([*counters, *axes]))
     indexed = frame.set_index(dimensions)
     if indexed.index.has_duplicates:
