@@ -1,4 +1,6 @@
 from .bins import Bins as Bins, bin_of as bin_of, block as block, flat_index as flat_index
+from .boundaries import Boundary as Boundary, boundary_of as boundary_of, outlined as outlined
+from .cells import CellMesh as CellMesh, Location as Location
 from .chunks import (
     chunk_size as chunk_size,
     fold_ragged as fold_ragged,
@@ -8,6 +10,7 @@ from .derivatives import (
     slopes_along as slopes_along,
     squared_gradient_norm as squared_gradient_norm,
 )
+from .features import shape_features as shape_features
 from .grids import (
     Floats as Floats,
     Grid as Grid,
@@ -18,4 +21,5 @@ from .interpolation import resample as resample
 from .neighbours import Neighbours as Neighbours, nearest as nearest, shortest as shortest
 from .point_sets import PointSet as PointSet
 from .quadrature import density_weights as density_weights
+from .reference_cells import reference_cell as reference_cell
 from .sampled import Mesh as Mesh, Sampled as Sampled, Sampling as Sampling, Value as Value
