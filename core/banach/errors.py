@@ -5,11 +5,20 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import final
 
+#: The path to a setting in a spec, such as `("data", "symmetries", 0)`.
 Key = tuple[str | int, ...]
 
 
 class BanachError(Exception):
-    """What went wrong, what to try and, if a setting is at fault, its key in the spec."""
+    """An error that the user can mend. It prints as `place: key: message`, and then the hint.
+
+    Args:
+        message: What was expected, and what was found.
+        hint: What to try.
+        key: The setting at fault, if there is one. A component gives the key within its own
+            settings, and its callers put the rest of the path in front.
+        place: The file and line, or the option, at fault.
+    """
 
     def __init__(self, message: str, *, hint: str = "", key: Key = (), place: str = "") -> None:
         super().__init__(message)
@@ -26,7 +35,7 @@ class BanachError(Exception):
 
 @final
 class SpecError(BanachError):
-    """Every error found in one spec."""
+    """All the errors that were found in one spec. They are listed in `errors`."""
 
     def __init__(self, errors: Sequence[BanachError]) -> None:
         super().__init__("\n".join(map(str, errors)))
@@ -40,7 +49,7 @@ class RefusalError(BanachError):
 
 @contextmanager
 def under_key(*key: str | int) -> Iterator[None]:
-    """Attribute the errors raised inside to settings below `key`."""
+    """Put `key` in front of the key of any `BanachError` that is raised inside."""
     try:
         yield
     except BanachError as error:
@@ -49,7 +58,13 @@ def under_key(*key: str | int) -> Iterator[None]:
 
 
 def suggest(name: object, known: Iterable[str], plural: str) -> str:
-    """A hint for an unknown name: the nearest known one, then all of them."""
+    """A hint for an unknown name: the nearest known one, and then all of them.
+
+    Args:
+        name: What the user wrote.
+        known: What they could have written.
+        plural: What to call those, such as `axes`.
+    """
     names = sorted(known)
     listing = f"the {plural} are: {', '.join(names)}" if names else f"there are no {plural}"
     nearest = get_close_matches(str(name).lower(), names, n=1)

@@ -36,7 +36,15 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 
 @final
 class Expression:
-    """A formula of numbers, `+ - * / **`, known functions, `pi`, `e` and the given variables."""
+    """A formula of numbers, `+ - * / **`, known functions, `pi`, `e` and the given variables.
+
+    Args:
+        text: The formula, such as `p**2 / 2 + cos(q)`.
+        variables: The other names that it may use.
+
+    Raises:
+        BanachError: If the text is anything else, or a constant part of it is not finite.
+    """
 
     def __init__(self, text: str, variables: Collection[str] = ()) -> None:
         if len(text) > MAX_LENGTH:
@@ -53,11 +61,16 @@ class Expression:
         self._tree = self._simplified(tree, depth=0)
 
     def evaluate(self, values: Mapping[str, Any], library: ModuleType) -> Any:
-        """The value at `values`, with functions taken from `library` (numpy or jax.numpy)."""
+        """The formula's value.
+
+        Args:
+            values: A number or an array for each variable.
+            library: Where the functions come from: `math`, `numpy` or `jax.numpy`.
+        """
         return _interpret(self._tree, values, library)
 
     def _simplified(self, node: ast.expr, depth: int) -> ast.expr:
-        """Check `node` against the allowed forms, and fold its constant parts."""
+        """Check that `node` has an allowed form, and replace its constant parts by their values."""
         if depth > MAX_DEPTH:
             raise BanachError(f"an expression nests at most {MAX_DEPTH} operations")
         operands: list[ast.expr]
@@ -75,27 +88,33 @@ class Expression:
                 node.operand = self._simplified(node.operand, depth + 1)
                 operands = [node.operand]
             case ast.BinOp(op=op) if type(op) in _OPERATORS:
-                operands = [self._simplified(side, depth + 1) for side in (node.left, node.right)]
-                node.left, node.right = operands
+                node.left = self._simplified(node.left, depth + 1)
+                node.right = self._simplified(node.right, depth + 1)
+                operands = [node.left, node.right]
             case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]):
                 if name not in _FUNCTIONS:
                     hint = suggest(name, _FUNCTIONS, "functions")
                     raise BanachError(f"unknown function {name!r}", hint=hint)
-                node.args = operands = [self._simplified(argument, depth + 1)]
+                node.args = [self._simplified(argument, depth + 1)]
+                operands = node.args
             case _:
                 raise BanachError(
                     "expected only numbers, names, + - * / ** and functions of one argument",
                     hint="write powers with **, and decimals with a point; "
                     f"the functions are: {', '.join(_FUNCTIONS)}",
                 )
-        return _folded(node) if all(isinstance(o, ast.Constant) for o in operands) else node
+        if all(isinstance(operand, ast.Constant) for operand in operands):
+            return _folded(node)
+        return node
 
 
 def evaluate_constant(text: str) -> float:
+    """The value of a formula that has no variables."""
     return float(Expression(text).evaluate({}, math))
 
 
 def _folded(node: ast.expr) -> ast.Constant:
+    """The value of an operation on constants."""
     try:
         value = _interpret(node, {}, math)
     except (ArithmeticError, ValueError):
@@ -119,5 +138,6 @@ def _interpret(node: ast.expr, values: Mapping[str, Any], library: ModuleType) -
         case ast.BinOp(op=op, left=left, right=right):
             return _OPERATORS[type(op)](value_of(left), value_of(right))
         case ast.Call(func=ast.Name(id=name), args=[argument]):
-            return (abs if name == "abs" else getattr(library, name))(value_of(argument))
+            function = abs if name == "abs" else getattr(library, name)
+            return function(value_of(argument))
     raise AssertionError("the tree was checked when it was parsed")

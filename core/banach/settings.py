@@ -11,6 +11,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     ValidationInfo,
 )
 
@@ -19,7 +20,11 @@ from banach.expressions import evaluate_constant
 
 
 class Settings(BaseModel):
-    """Frozen settings that refuse unknown keys. A field's docstring is its documentation."""
+    """Frozen settings that refuse unknown keys.
+
+    Write each field's documentation as a docstring under it. Error messages, the JSON Schema and
+    the reference all take it from there.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
@@ -27,6 +32,7 @@ class Settings(BaseModel):
 
 
 def _as_number(value: object) -> object:
+    """Evaluate text such as `2*pi`. Pydantic checks any other value itself."""
     if isinstance(value, bool):
         raise ValueError(f"expected a number, found {str(value).lower()}")
     if not isinstance(value, str):
@@ -39,20 +45,37 @@ def _as_number(value: object) -> object:
 
 
 def _beside_spec(path: Path, info: ValidationInfo) -> Path:
+    """The absolute path, where a relative one starts from the spec's folder."""
     folder = (info.context or {}).get("folder", Path())
     return Path(folder, os.path.expanduser(path)).resolve()  # noqa: PTH111 (Path's may raise)
 
 
+def _one_or_list(value: object) -> str:
+    return "<list>" if isinstance(value, list | tuple) else "<one>"
+
+
+#: Chooses between the members of a union that are tagged `<one>` and `<list>`. A wrong value then
+#: gives one error, and not one for each member.
+ONE_OR_LIST = Discriminator(_one_or_list)
+
 _WHOLE = BeforeValidator(_as_number)
 _ARITHMETIC = BeforeValidator(_as_number, json_schema_input_type=float | str)
 
+#: A number of things, such as samples or epochs.
 Count = Annotated[int, Ge(1), Le(10**8), _WHOLE]
+#: The size of a layer or a basis.
 Size = Annotated[int, Ge(1), Le(8192), _WHOLE]
+#: A number of layers.
 Depth = Annotated[int, Ge(1), Le(64), _WHOLE]
+#: The number of points on an axis.
 Resolution = Annotated[int, Ge(2), Le(2**20), _WHOLE]
+#: The seed of a random generator.
 Seed = Annotated[int, Ge(0), Lt(2**31), _WHOLE]
+#: A finite number. This and the next three may be written as arithmetic, such as `2*pi`.
 Real = Annotated[float, AllowInfNan(False), _ARITHMETIC]
 Positive = Annotated[float, Gt(0), AllowInfNan(False), _ARITHMETIC]
 NonNegative = Annotated[float, Ge(0), AllowInfNan(False), _ARITHMETIC]
+#: A share, from 0 up to but not including 1.
 Fraction = Annotated[float, Ge(0), Lt(1), _ARITHMETIC]
+#: A file or folder, relative to the spec.
 SpecPath = Annotated[Path, AfterValidator(_beside_spec)]

@@ -9,7 +9,6 @@ from banach.spaces import Axis, Domain
 from banach_plugins.stages.born.modules import Green
 from banach_plugins.stages.born.waves import Waves
 from banach_plugins.stages.slices.modules import SliceLayer
-from banach_plugins.stages.slices.settings import SliceAttention
 from support import grid, relative
 
 KEY = jax.random.key(0)
@@ -51,7 +50,7 @@ def test_the_transform_inverts_itself_on_three_unlike_axes(float64):
 
 
 def test_slice_attention_equals_its_definition_point_by_point(float64):
-    layer, rng = SliceLayer(SliceAttention(slices=3, heads=2), 4, key=KEY), np.random.default_rng(0)
+    layer, rng = SliceLayer(4, slices=3, heads=2, key=KEY), np.random.default_rng(0)
     values, weights = rng.standard_normal((4, 50)), np.full(50, 1 / 50)
 
     def normalised(array):

@@ -16,12 +16,13 @@ pytestmark = pytest.mark.usefixtures("float64")
 @pytest.mark.parametrize("shape", [(16,), (17,), (12, 12), (11, 13), (8, 7, 5)], ids=str)
 def test_the_layer_equals_its_definition_by_fft(shape):
     mesh, axes = grid(*shape, periodic=True), range(1, len(shape) + 1)
-    band = Band.resolved_by(mesh.domain, shape, 2, padding=0)
+    band = Band.resolved_by(mesh, 2, padding=0)
     layer = FourierLayer(band, 3, 2, key=jax.random.key(0))
     values = np.random.default_rng(0).standard_normal((3, *shape))
 
     kept = np.ix_(*[np.arange(-2, 3)] * (len(shape) - 1), np.arange(3))
-    weights = np.asarray(layer.spectral[..., :2] + 1j * layer.spectral[..., 2:])
+    real, imaginary = np.split(np.asarray(layer.spectral), 2, axis=-1)
+    weights = real + 1j * imaginary
     coefficients = np.fft.rfftn(values, axes=axes)[:, *kept]
     spectrum = np.zeros((2, *shape[:-1], shape[-1] // 2 + 1), complex)
     mixed = np.einsum("ik,kio->ok", coefficients.reshape(3, -1), weights)
@@ -34,13 +35,13 @@ def test_the_layer_equals_its_definition_by_fft(shape):
 def test_padding_is_the_transform_of_the_function_extended_by_zeros():
     mesh = grid(16, placement="left")
     values = np.random.default_rng(0).standard_normal((1, 16))
-    real, imaginary = Band.resolved_by(mesh.domain, (16,), 4, padding=0.25).analyse(values, mesh)[0]
+    real, imaginary = np.asarray(Band.resolved_by(mesh, 4, padding=0.25).analyse(values, mesh)[0])
     assert relative(real + 1j * imaginary, np.fft.rfft(values[0], 20, norm="forward")[:5]) < 1e-12
 
 
 def test_a_grid_with_fewer_frequencies_than_modes_gives_the_fine_grids_result():
     fine, coarse = grid(72, periodic=True), grid(12, periodic=True)
-    band = Band.resolved_by(fine.domain, fine.shape, 16, padding=0)
+    band = Band.resolved_by(fine, 16, padding=0)
     network = FourierNetwork(band, (1, 4, 1), key=jax.random.key(0))
     low, high = (
         network(Sampled(jnp.sin(2 * jnp.pi * mesh.coordinates), mesh)) for mesh in (coarse, fine)
@@ -51,9 +52,7 @@ def test_a_grid_with_fewer_frequencies_than_modes_gives_the_fine_grids_result():
 @pytest.mark.parametrize("shape", [(5, 4), (12, 9)], ids=["refined", "as given"])
 def test_the_short_cut_through_the_lifting_changes_nothing(shape):
     mesh, keys = grid(12, 9), jax.random.split(jax.random.key(0))
-    network = FourierNetwork(
-        Band.resolved_by(mesh.domain, mesh.shape, 3, 0.25), (6, 6, 2), key=keys[0]
-    )
+    network = FourierNetwork(Band.resolved_by(mesh, 3, 0.25), (6, 6, 2), key=keys[0])
     lifting = Lifting(2, Field(mesh.domain, 6), (0, 1), key=keys[1])
     function = Sampled(jax.random.normal(keys[0], (2, *shape)), grid(*shape))
     assert (

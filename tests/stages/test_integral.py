@@ -8,8 +8,8 @@ from banach import Field, Sampled
 from banach.geometry import PointSet
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.iae.modules import IaeNetwork
-from banach_plugins.stages.integral.modules import Integrals
-from banach_plugins.stages.integral.transforms import Expansion, Kernel, Reduction
+from banach_plugins.stages.integral.modules import KernelIntegrals
+from banach_plugins.stages.integral.transforms import Expansion, KernelNetwork, Reduction
 from support import grid, relative
 
 pytestmark = pytest.mark.usefixtures("float64")
@@ -17,7 +17,7 @@ KEY = jax.random.key(0)
 
 
 def test_the_savings_equal_sums_with_the_kernel_formed():
-    rng, kernel = np.random.default_rng(0), Kernel(3, 2, 5, key=KEY)
+    rng, kernel = np.random.default_rng(0), KernelNetwork(3, 2, 5, key=KEY)
     values, latent = rng.standard_normal((3, 4, 7)), rng.standard_normal((3, 5, 4))
     positions, weights = rng.standard_normal((2, 7)), rng.random(7)
 
@@ -37,8 +37,8 @@ def test_the_savings_equal_sums_with_the_kernel_formed():
 )
 def test_iae_net_gives_one_function_on_every_grid(shapes, periodic, skips):
     coarse, fine = (grid(*shape, periodic=periodic, placement="nodes") for shape in shapes)
-    band = Band.resolved_by(coarse.domain, coarse.shape, 3, padding=0.25)
-    network = IaeNetwork(Field(coarse.domain, 4), 1, band, 4, 1, skips, key=KEY)
+    band = Band.resolved_by(coarse, 3, padding=0.25)
+    network = IaeNetwork(Field(coarse.domain, 4), 1, band, nodes=4, blocks=1, skips=skips, key=KEY)
 
     def output(mesh):
         phases = 2 * np.pi * mesh.coordinates.sum(0)
@@ -56,6 +56,6 @@ def test_the_encoder_gives_the_same_integrals_at_gauss_points():
     uniform = grid(2001)
     nodes, weights = np.polynomial.legendre.leggauss(80)
     gauss = PointSet(uniform.domain, (nodes[None] + 1) / 2, weights / 2)
-    encoder = eqx.filter_jit(Integrals(Field(uniform.domain), 4, 6, key=KEY))
+    encoder = eqx.filter_jit(KernelIntegrals(Field(uniform.domain), 4, 6, key=KEY))
     found, expected = (encoder(Sampled(jnp.exp(m.coordinates), m)) for m in (gauss, uniform))
     assert relative(found, expected) < 1e-5

@@ -14,7 +14,6 @@ from banach_plugins.stages.convolutional.modules import Convolution, UNetwork
 from banach_plugins.stages.fno.factorised import FactorisedNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.transformer.modules import AttentionLayer
-from banach_plugins.stages.transformer.settings import Transformer
 from support import circle, grid, heat_pairs, relative, write_problem
 
 KEY = jax.random.key(0)
@@ -23,7 +22,9 @@ RNG = np.random.default_rng(0)
 
 @pytest.mark.parametrize("attention", ["galerkin", "fourier"])
 def test_linear_attention_equals_the_full_attention_matrix(float64, attention):
-    layer = AttentionLayer(Transformer(attention=attention), Field(grid(9).domain, 4), key=KEY)
+    layer = AttentionLayer(
+        Field(grid(9).domain, 4), heads=1, galerkin=attention == "galerkin", key=KEY
+    )
     values, positions, weights = RNG.standard_normal((4, 9)), RNG.random((1, 9)), RNG.random(9)
     parts = np.split(np.asarray(layer.projections(values)), 3)
     for index in (1, 2) if attention == "galerkin" else (0, 1):
@@ -36,10 +37,11 @@ def test_linear_attention_equals_the_full_attention_matrix(float64, attention):
 
 def test_the_factorised_transform_equals_its_definition_by_fft(float64):
     mesh, values = grid(11, 8, periodic=True), RNG.standard_normal((3, 11, 8))
-    network = FactorisedNetwork(Band.resolved_by(mesh.domain, mesh.shape, 2, 0), 3, 1, 1, key=KEY)
-    weights = network.spectral[0][..., :3] + 1j * network.spectral[0][..., 3:]
+    network = FactorisedNetwork(Band.resolved_by(mesh, 2, 0), 3, 1, 1, key=KEY)
+    real, imaginary = np.split(np.asarray(network.spectral[0]), 2, axis=-1)
+    weights = real + 1j * imaginary
     mixed = np.einsum("iky,kio->oky", np.fft.rfft(values, axis=1)[:, :3], weights)
-    found = eqx.filter_jit(network._along)(0, values, mesh)
+    found = eqx.filter_jit(network.convolved_along)(0, values, mesh)
     assert relative(found, np.fft.irfft(mixed, 11, axis=1)) < 1e-12
 
 

@@ -22,7 +22,13 @@ if TYPE_CHECKING:
 @final
 @dataclass(frozen=True)
 class Problem:
-    """The operator to learn: its two spaces, and the source of its samples."""
+    """The operator to learn.
+
+    Attributes:
+        input: The space that it maps from.
+        output: The space that it maps to.
+        source: Where its samples come from.
+    """
 
     input: Field
     output: Field
@@ -31,14 +37,16 @@ class Problem:
     @classmethod
     def of(cls, declared_input: Field, declared_output: Field, source: "Source") -> "Problem":
         """The problem between two declared spaces, laid out as the source has them."""
-        inputs, outputs = source.layouts()
+        input_layout, output_layout = source.layouts()
         return cls(
-            replace(declared_input, layout=inputs), replace(declared_output, layout=outputs), source
+            input=replace(declared_input, layout=input_layout),
+            output=replace(declared_output, layout=output_layout),
+            source=source,
         )
 
     @property
     def symmetries(self) -> tuple["Symmetry", ...]:
-        """Those that the source knows, then those that the user declared."""
+        """The symmetries that the source knows, then those that the user declared, each once."""
         return tuple(dict.fromkeys((*self.source.known_symmetries(), *self.source.symmetries)))
 
 
@@ -82,6 +90,7 @@ class Source(Component):
     Test outputs stay clean, so the score is against the true operator."""
 
     def known_symmetries(self) -> tuple[Symmetry, ...]:
+        """The symmetries of the operator that also leave the inputs' law unchanged."""
         return ()
 
     def check(self, problem: Problem) -> None:

@@ -160,6 +160,13 @@ class Stage(Component):
         """
         return self
 
+    def fit_memory(self, site: Site[Any, Any]) -> int:
+        """About how many bytes the module's `fit` needs on the host, if that can be a lot.
+
+        Training is refused at once if the machine has too little.
+        """
+        return 0
+
     def claims(self, site: Site[Any, Any]) -> Iterable[Claim]:
         """The laws that the stage obeys with these settings, beyond those that all stages must."""
         return ()

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 
 from banach.components.sources import Problem, Source
+from banach.errors import BanachError
 from banach.settings import Count, Resolution, Seed
 
 if TYPE_CHECKING:
@@ -12,12 +13,22 @@ if TYPE_CHECKING:
     from banach.data.pairs import Pairs
     from banach.geometry.grids import Floats, Grid
 
+MAX_BYTES = 2**33
+
 #: With this many, an interval's coverage has a standard error of about one in a hundred.
 _MOST_CALIBRATION_SAMPLES = 500
+#: Each split draws from random streams of its own.
+_STREAMS = {"training": 0, "test": 1, "calibration": 2}
+#: These settings do not change what `generate` gives for a sample's number and grids.
+_NOT_IN_RECIPE = {"samples", "test_samples", "resolution", "symmetries", "output_noise"}
 
 
 class GeneratedSource(Source):
-    """Generates pairs in parallel, and caches them by the hash of their recipe."""
+    """A source that makes each pair from a random generator. Derive from it, and write `generate`.
+
+    Pairs are generated in parallel and cached on disk. A pair depends only on the settings, its
+    split and its number, so a small set is the start of any larger one.
+    """
 
     #: Raise this when `generate` changes, so that cached data are not reused.
     revision: ClassVar[int] = 1
@@ -35,24 +46,63 @@ class GeneratedSource(Source):
     def generate(
         self, rng: "np.random.Generator", input_grid: "Grid", output_grid: "Grid"
     ) -> "tuple[Floats, Floats]":
-        """One pair, each of shape (channel, *grid.shape). It is called from several threads.
+        """Make one pair. This is called from several threads at once.
 
-        What is drawn from `rng` must not depend on the grids.
+        Args:
+            rng: The only source of randomness. What is drawn from it must not depend on the grids,
+                so that every resolution samples the same functions.
+            input_grid: The evenly spaced grid to give the input on.
+            output_grid: The same for the output.
+
+        Returns:
+            The input and the output, each of shape (channel, *grid.shape).
         """
 
     def training_pairs(self, problem: Problem) -> "Pairs":
-        from banach.io.cache import generated_pairs
-
-        return generated_pairs(self, problem, "training", self.samples, (self.resolution,))
+        return self._pairs(problem, "training", self.samples, (self.resolution,))
 
     def test_pairs(self, problem: Problem, resolution: tuple[int, ...] | None) -> "Pairs":
-        from banach.io.cache import generated_pairs
-
-        shape = resolution or (self.resolution,)
-        return generated_pairs(self, problem, "test", self.test_samples, shape)
+        return self._pairs(problem, "test", self.test_samples, resolution or (self.resolution,))
 
     def calibration_pairs(self, problem: Problem) -> "Pairs | None":
-        from banach.io.cache import generated_pairs
-
         count = min(self.samples // 2 + 1, _MOST_CALIBRATION_SAMPLES)
-        return generated_pairs(self, problem, "calibration", count, (self.resolution,))
+        return self._pairs(problem, "calibration", count, (self.resolution,))
+
+    def _pairs(self, problem: Problem, split: str, count: int, shape: tuple[int, ...]) -> "Pairs":
+        # Imported here, so that validating a spec loads neither NumPy nor JAX.
+        import numpy as np
+
+        from banach.data.functions import Functions
+        from banach.data.pairs import Pairs
+        from banach.geometry.grids import Grid
+        from banach.io.cache import cached_samples
+
+        input_grid = Grid.of(problem.input.domain, shape)
+        output_grid = Grid.of(problem.output.domain, shape)
+        values = (
+            input_grid.size * problem.input.channels + output_grid.size * problem.output.channels
+        )
+        if 8 * count * values > MAX_BYTES:
+            raise BanachError(
+                f"{count} pairs on a grid of {input_grid} are past the limit of "
+                f"{MAX_BYTES // 2**30} GiB",
+                hint="ask for fewer samples or a lower resolution",
+            )
+
+        def generate(number: int) -> "tuple[Floats, Floats]":
+            rng = np.random.default_rng([self.seed, _STREAMS[split], number])
+            pair = self.generate(rng, input_grid, output_grid)
+            if not all(np.isfinite(side).all() for side in pair):
+                raise BanachError(f"the solver gave NaN or infinity for {split} sample {number}")
+            return pair
+
+        settings = self.model_dump_json(exclude=_NOT_IN_RECIPE)
+        grids = (input_grid, output_grid)
+        inputs, outputs = cached_samples(
+            generate,
+            count,
+            name=self.kind,
+            recipe=repr((self.revision, settings, problem.input, problem.output, grids, split)),
+            title=f"Generating {self.kind} {split} data",
+        )
+        return Pairs(Functions(inputs, input_grid), Functions(outputs, output_grid))

@@ -1,5 +1,6 @@
 """Builds an operator from shapes alone, then fits it to the training split."""
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import pairwise
@@ -9,15 +10,20 @@ import equinox as eqx
 import jax
 import numpy as np
 from jaxtyping import PyTree
+from threadpoolctl import threadpool_limits
 
 from banach.components.stages import STAGES, Site
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
+from banach.data.streams import spans
 from banach.errors import BanachError, under_key
 from banach.geometry.sampled import Sampled, Sampling
 from banach.nn.layers import Fitted
 from banach.nn.modules import Latents
+from banach.operator.memory import check_memory
 from banach.operator.operator import Operator
+from banach.runtime.batching import map_batch
+from banach.runtime.memory import host_memory
 from banach.runtime.refusals import raising_refusals
 from banach.spec.model import Spec
 
@@ -31,20 +37,31 @@ def outline(spec: Spec, sampling: Sampling) -> Operator:
 
 
 def build(spec: Spec, sampling: Sampling) -> Operator:
-    """A freshly initialised operator."""
-    leaves = jax.tree.leaves(outline(spec, sampling))
-    if (size := sum(getattr(leaf, "size", 0) for leaf in leaves)) > MAX_NUMBERS:
+    """A freshly initialised operator for data of this shape.
+
+    Raises:
+        BanachError: If the operator, its fit or one sample would not fit in memory. Nothing large
+            has been allocated by then.
+    """
+    shapes = outline(spec, sampling)
+    size = sum(getattr(leaf, "size", 0) for leaf in jax.tree.leaves(shapes))
+    if size > MAX_NUMBERS:
         raise BanachError(
             f"the operator would hold {size:,} numbers, past the limit of {MAX_NUMBERS:,}",
             hint="make the stages narrower or shallower",
             key=("approximator",),
         )
+    _check_fit_memory(spec, sampling)
+    check_memory(shapes, sampling.input, sampling.output)
     return _assemble(spec, sampling)
 
 
 def sites(spec: Spec, sampling: Sampling) -> dict[str, Site[Any, Any]]:
-    joins = zip(STAGES, pairwise(spec.types), strict=True)
-    return {role: Site(*ends, spec.problem, sampling) for role, ends in joins}
+    """Each stage's place in the operator, by role."""
+    return {
+        role: Site(reads, gives, spec.problem, sampling)
+        for role, (reads, gives) in zip(STAGES, pairwise(spec.types), strict=True)
+    }
 
 
 def sampling_of(pairs: Pairs) -> Sampling:
@@ -80,34 +97,82 @@ def _assemble(spec: Spec, sampling: Sampling) -> Operator:
     )
 
 
+def _check_fit_memory(spec: Spec, sampling: Sampling) -> None:
+    available = host_memory()
+    for role, site in sites(spec, sampling).items():
+        stage = getattr(spec, role)
+        needed = stage.fit_memory(site)
+        if needed > available:
+            raise BanachError(
+                f"fitting '{stage.kind}' from {site.input} to {site.output} on {sampling.count:,} "
+                f"pairs needs about {needed / 2**30:.1f} GiB of memory, and there are "
+                f"{available / 2**30:.1f} GiB",
+                hint="make the encoder's and decoder's vectors shorter, lower the resolution, or "
+                "set training.samples",
+                key=(role,),
+            )
+
+
 def fit(operator: Operator, pairs: Pairs, for_ends: Pairs | None = None) -> Operator:
-    """Fit each stage on `pairs`, or the encoder and decoder on pairs of their own."""
-    encoder = operator.encoder.fit((for_ends or pairs).inputs.complete())
-    decoder = operator.decoder.fit((for_ends or pairs).outputs.complete())
-    latents = Latents(
-        inputs=lambda: mapped(encoder, pairs.inputs),
-        outputs=lambda: mapped(decoder.encode, pairs.outputs),
-    )
-    approximator = operator.approximator.fit(latents)
+    """The operator with its normalisers, bases and closed-form solutions set from data.
+
+    Args:
+        operator: As `build` gave it.
+        pairs: The training split.
+        for_ends: Other pairs to fit the encoder and the decoder on. By default, `pairs`.
+    """
+    ends = for_ends or pairs
+    # BLAS's threads spin while they wait, which on a busy machine takes many times the work.
+    with threadpool_limits(1, user_api="blas"):
+        with under_key("encoder"):
+            encoder = operator.encoder.fit(ends.inputs.complete())
+        with under_key("decoder"):
+            decoder = operator.decoder.fit(ends.outputs.complete())
+        latents = Latents(
+            inputs=lambda: mapped(encoder, pairs.inputs),
+            outputs=lambda: mapped(decoder.encode, pairs.outputs),
+        )
+        approximator = operator.approximator.fit(latents)
     return replace(operator, encoder=encoder, approximator=approximator, decoder=decoder)
 
 
 def mapped(function: Callable[[Sampled], Any], functions: Functions) -> Any:
-    compiled = eqx.filter_jit(eqx.filter_vmap(function))
+    """Apply a function of one sample to all the `functions`, in chunks that bound the memory.
+
+    Returns:
+        What the function gives, with NumPy arrays that have a leading sample axis.
+    """
+    on_batch = eqx.filter_jit(lambda batch: map_batch(function, batch))
+    one_result = eqx.filter_eval_shape(eqx.filter_vmap(function), functions[:1].loaded().batch())
+    result_size = sum(leaf.size for leaf in jax.tree.leaves(one_result))
+    input_size = math.prod(functions.values.shape[1:])
+    chunks = []
     with raising_refusals():
-        chunks = [jax.tree.map(np.asarray, compiled(chunk.batch())) for chunk in functions.chunks()]
-    return jax.tree.map(lambda *each: np.concatenate(each), *chunks)
+        for span in spans(len(functions), (max(input_size, result_size),)):
+            chunks.append(jax.tree.map(np.asarray, on_batch(functions[span].loaded().batch())))
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *chunks)
 
 
 def split_weights(operator: Operator, stages: Collection[str] = STAGES) -> tuple[PyTree, PyTree]:
-    """The arrays of `stages` that gradient descent may change, and all the rest."""
+    """Partition an operator into the weights that gradient descent may change, and the rest.
+
+    Args:
+        operator: The operator. Its `Fitted` arrays are never weights.
+        stages: The roles whose weights count.
+
+    Returns:
+        Two trees, which `equinox.combine` joins again.
+    """
 
     def is_weight(path: tuple[Any, ...], node: Any) -> bool:
         return path[0].name in stages and eqx.is_inexact_array(node)
 
-    mask = jax.tree.map_with_path(is_weight, operator, is_leaf=lambda n: isinstance(n, Fitted))
-    return eqx.partition(operator, mask)
+    def is_fitted(node: Any) -> bool:
+        return isinstance(node, Fitted)
+
+    return eqx.partition(operator, jax.tree.map_with_path(is_weight, operator, is_leaf=is_fitted))
 
 
 def count_numbers(tree: PyTree) -> int:
+    """The number of floating-point values in all the arrays of a tree."""
     return sum(leaf.size for leaf in jax.tree.leaves(tree) if eqx.is_inexact_array(leaf))

@@ -2,14 +2,16 @@
 
 import logging
 
-import numpy as np
-
 from banach.data.pairs import Pairs
 from banach.errors import BanachError
+from banach.nn.layers import normalising_moments
 from banach.spec.model import Spec
 
 #: Of a channel's mean. Single precision keeps about three digits of a variation this small.
 _LEAST_DEVIATION = 1e-4
+#: Single precision spans 1e-38 to 1e38. These leave room for outliers and for small errors.
+_SMALLEST = 1e-30
+_LARGEST = 1e30
 
 _log = logging.getLogger(__name__)
 
@@ -22,7 +24,7 @@ def with_enough_precision(spec: Spec, pairs: Pairs) -> Spec:
     if "precision" in spec.hardware.model_fields_set:
         raise BanachError(
             f"{spec.hardware.precision} cannot hold the data: {reason}",
-            hint="set it to float64 or leave it out, or subtract the channel's mean",
+            hint="set it to float64 or leave it out, or centre and rescale the channel",
             key=("hardware", "precision"),
         )
     _log.info("Training in float64, since %s.", reason)
@@ -31,11 +33,12 @@ def with_enough_precision(spec: Spec, pairs: Pairs) -> Spec:
 
 
 def _why_double(spec: Spec, pairs: Pairs) -> str | None:
-    """Names a channel that varies too little for its size, as 101325 ± 1 Pa does."""
+    """Names a channel that is too large or too small, or that varies too little for its size."""
     for side, functions in (("input", pairs.inputs), ("output", pairs.outputs)):
-        means, deviations = functions.channel_moments()
-        lost = np.flatnonzero((deviations > 0) & (deviations < _LEAST_DEVIATION * abs(means)))
-        if len(lost):
-            name = getattr(spec.problem, side).channel_names[lost[0]]
-            return f"the {side}'s {name!r} is {means[lost[0]]:.6g} ± {deviations[lost[0]]:.2g}"
+        names = getattr(spec.problem, side).channel_names
+        for name, mean, deviation in zip(names, *normalising_moments(functions), strict=True):
+            size = max(abs(mean), deviation)
+            is_out_of_range = size > 0 and not _SMALLEST < size < _LARGEST
+            if is_out_of_range or 0 < deviation < _LEAST_DEVIATION * abs(mean):
+                return f"the {side}'s {name!r} is {mean:.6g} ± {deviation:.2g}"
     return None

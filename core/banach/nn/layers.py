@@ -1,16 +1,16 @@
 """Small modules that many stages are made of."""
 
-from typing import TYPE_CHECKING, Self, final
+from typing import Self, final
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
+from banach.data.functions import Functions
+from banach.geometry.grids import Floats
 from banach.nn.products import weight_times
-
-if TYPE_CHECKING:
-    from banach.data.functions import Functions
 
 
 @final
@@ -23,39 +23,72 @@ class Fitted(eqx.Module):
         self.value = jnp.asarray(value, dtype=float)
 
 
+def normalising_moments(functions: Functions) -> tuple[Floats, Floats]:
+    """Each channel's mean and standard deviation over samples and space, each of shape (channel,).
+
+    The deviation is exactly zero for a channel that is constant up to rounding, as a constant is
+    after interpolation. Normalising would otherwise blow that rounding up to size one.
+    """
+    mean, deviation = functions.channel_moments()
+    stored_as = np.result_type(functions[:1].loaded().values.dtype, np.float32)
+    rounding = max(2 * float(np.finfo(stored_as).eps), 1e-14) * np.abs(mean)
+    return mean, np.where(deviation > rounding, deviation, 0)
+
+
 @final
 class Normaliser(eqx.Module):
-    """One offset and one scale for each channel, which therefore hold at every resolution."""
+    """Takes each channel from physical units to mean zero and variance one, and back.
+
+    It has one offset and one scale for each channel, so it holds at every resolution. A stage
+    that sees only normalised values learns the same model in any units.
+
+    Attributes:
+        mean: Of shape (channel,).
+        deviation: Of shape (channel,). It is zero for a channel that was constant in training.
+    """
 
     mean: Fitted
     deviation: Fitted
 
     @classmethod
     def identity(cls, channels: int) -> Self:
+        """A normaliser that changes nothing, to hold the place of a fitted one."""
         return cls(Fitted(jnp.zeros(channels)), Fitted(jnp.ones(channels)))
 
     @classmethod
-    def of(cls, functions: "Functions") -> Self:
-        mean, deviation = functions.channel_moments()
+    def of(cls, functions: Functions) -> Self:
+        """The normaliser of these functions, whose moments are taken with quadrature weights."""
+        mean, deviation = normalising_moments(functions)
         return cls(Fitted(mean), Fitted(deviation))
 
     def normalise(self, values: Float[Array, "channels *shape"]) -> Float[Array, "channels *shape"]:
+        """(values − mean) / deviation.
+
+        A channel that was constant in training becomes zero. Nothing was learnt about it, and any
+        other value would depend on its units.
+        """
         mean, deviation = self._broadcast(values)
-        return (values - mean) / jnp.where(deviation > 0, deviation, 1)
+        return (values - mean) / jnp.where(deviation > 0, deviation, jnp.inf)
 
     def restore(self, values: Float[Array, "channels *shape"]) -> Float[Array, "channels *shape"]:
-        """Physical units again. A channel that was constant in training stays that constant."""
+        """values × deviation + mean. A channel that was constant in training has that value."""
         mean, deviation = self._broadcast(values)
         return values * deviation + mean
 
     def _broadcast(self, values: Array) -> tuple[Array, Array]:
-        shape = (-1, *[1] * (values.ndim - 1))
+        shape = (-1,) + (1,) * (values.ndim - 1)
         return self.mean.value.reshape(shape), self.deviation.value.reshape(shape)
 
 
 @final
 class Pointwise(eqx.Module):
-    """The same affine map of the channels at every point: one plain matrix product."""
+    """The affine map W h + b of the channels, the same at every point.
+
+    Args:
+        inputs: The number of input channels.
+        outputs: The number of output channels.
+        key: Draws W and b, uniformly between ±1/√inputs.
+    """
 
     weight: Float[Array, "outputs inputs"]
     bias: Float[Array, " outputs"]
@@ -63,7 +96,8 @@ class Pointwise(eqx.Module):
     def __init__(self, inputs: int, outputs: int, *, key: PRNGKeyArray) -> None:
         bound = inputs**-0.5
         drawn = jax.random.uniform(key, (outputs, inputs + 1), minval=-bound, maxval=bound)
-        self.weight, self.bias = drawn[:, :-1], drawn[:, -1]
+        self.weight = drawn[:, :-1]
+        self.bias = drawn[:, -1]
 
     def __call__(self, values: Float[Array, "inputs *shape"]) -> Float[Array, "outputs *shape"]:
         mixed = weight_times(self.weight, values.reshape(len(values), -1)) + self.bias[:, None]

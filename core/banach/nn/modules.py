@@ -17,7 +17,7 @@ from banach.geometry.sampled import Mesh, Sampled, Value
 
 class _StageModule(eqx.Module):
     def with_(self, **fields: Any) -> Self:
-        """A copy with some fields replaced."""
+        """A copy with some fields replaced, as in `self.with_(normaliser=fitted)`."""
         changed: Self = eqx.tree_at(
             lambda module: [getattr(module, name) for name in fields], self, list(fields.values())
         )
@@ -25,28 +25,49 @@ class _StageModule(eqx.Module):
 
 
 class EncoderModule(_StageModule):
+    """What an `Encoder` builds: a map from the input function to what the approximator reads."""
+
     @abstractmethod
-    def __call__(self, function: Sampled) -> Value: ...
+    def __call__(self, function: Sampled) -> Value:
+        """Encode one function.
+
+        Args:
+            function: In physical units, with values of shape (channel, *mesh.shape). Its mesh need
+                not be the training mesh.
+
+        Returns:
+            For a `Vector`, an array of shape (size,). For a `Field` or `Particles`, a `Sampled`.
+        """
 
     def fit(self, inputs: Functions) -> Self:
+        """A copy fitted to the training inputs, which are on one mesh and have no missing value."""
         return self
 
 
 @final
 @dataclass(frozen=True)
 class Latents:
-    """The training split as the approximator sees it. Each side is computed on request."""
+    """The training split as the approximator sees it. Each side is computed when it is called for.
+
+    Attributes:
+        inputs: Gives the encoded inputs, as NumPy arrays with a leading sample axis.
+        outputs: Gives the latent values that decode to the outputs, in the same form. It is
+            available only if the decoder is `invertible`.
+    """
 
     inputs: Callable[[], Any]
-    #: Available when the decoder is `invertible`.
     outputs: Callable[[], Any]
 
 
 class ApproximatorModule(_StageModule):
+    """What an `Approximator` builds: a map from the encoder's output to the decoder's input."""
+
     @abstractmethod
-    def __call__(self, encoded: Any) -> Value: ...
+    def __call__(self, encoded: Any) -> Value:
+        """Map one value. A `Vector` is an array of shape (size,), and a `Field` is a `Sampled`."""
 
     def fit(self, latents: Latents) -> Self:
+        """A copy fitted to the training split. The encoder and decoder are already fitted."""
         return self
 
     def after(self, encoder: EncoderModule, function: Sampled) -> Value:
@@ -85,10 +106,23 @@ class ErrorPart:
 
 
 class DecoderModule(_StageModule):
+    """What a `Decoder` builds: a map from a latent value to the output function."""
+
     @abstractmethod
-    def __call__(self, latent: Any, query: Mesh) -> Sampled: ...
+    def __call__(self, latent: Any, query: Mesh) -> Sampled:
+        """Evaluate the output function.
+
+        Args:
+            latent: What the approximator gave.
+            query: A grid, which may be stretched, or a point set. The value at a point must not
+                depend on which other points are asked for.
+
+        Returns:
+            The output in physical units, with values of shape (channel, *query.shape).
+        """
 
     def fit(self, outputs: Functions) -> Self:
+        """A copy fitted to the training outputs, which are on one mesh with no missing value."""
         return self
 
     def encode(self, function: Sampled) -> Value:

@@ -16,6 +16,7 @@ from banach.errors import RefusalError
 from banach.geometry.grids import Floats
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh, Sampled
+from banach.operator.memory import check_memory
 from banach.operator.operator import Operator
 from banach.runtime.batching import map_batch
 from banach.runtime.devices import running_on
@@ -33,6 +34,8 @@ def apply_to_all(operator: Operator, inputs: Functions, query: Mesh) -> Floats:
 def in_chunks(operator: Operator, inputs: Functions, query: Mesh) -> Iterator[tuple[slice, Floats]]:
     """Runs of samples, each with its outputs of shape (sample, channel, *query.shape)."""
     channels = max(operator.input.channels, operator.output.channels)
+    with running_on(operator.hardware):
+        check_memory(operator, inputs.mesh, query)
     for span in spans(len(inputs), (channels, max(inputs.mesh.size, query.size))):
         with running_on(operator.hardware):
             outputs = _apply_to_chunk(

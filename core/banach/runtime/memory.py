@@ -22,10 +22,15 @@ def device_memory(hardware: Hardware) -> int:
     statistics = find_devices(hardware)[0].memory_stats() or {}
     if statistics.get("bytes_limit"):
         return int(statistics["bytes_limit"])
+    return host_memory() // hardware.devices
+
+
+def host_memory() -> int:
+    """The bytes of main memory that this process may use."""
     total = psutil.virtual_memory().total
     with suppress(OSError, ValueError):  # it says "max" where there is no limit
         total = min(total, int(_CONTAINER_MEMORY.read_text()))
-    return int(min(total, _free_address_space()) // hardware.devices)
+    return int(min(total, _free_address_space()))
 
 
 def program_bytes(program: Any) -> int:

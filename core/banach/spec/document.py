@@ -20,19 +20,26 @@ MAX_NESTING = 20
 @final
 @dataclass(frozen=True)
 class Document:
-    """A spec before validation."""
+    """A spec before validation.
+
+    Attributes:
+        data: Its sections, as plain mappings, lists and values.
+        name: What errors call it, if they know no line.
+        folder: Where its relative paths start from.
+        places: Where each key was written: a file and line, or an option.
+    """
 
     data: dict[str, Any]
     name: str = "spec"
-    #: What relative paths start from.
     folder: Path = Path()
-    #: Where each key was written: a file and line, or an option.
     places: dict[Key, str] = field(default_factory=dict)
 
     def place(self, key: Key) -> str:
         """Where `key` was written or, failing that, the nearest key that encloses it."""
-        enclosing = (key[:length] for length in range(len(key), -1, -1))
-        return next((self.places[k] for k in enclosing if k in self.places), self.name)
+        for length in range(len(key), -1, -1):
+            if key[:length] in self.places:
+                return self.places[key[:length]]
+        return self.name
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -46,6 +53,7 @@ class Document:
 
 
 def read_document(path: Path, *, folder: Path) -> Document:
+    """Read a YAML or JSON file, whose relative paths start from `folder`."""
     with path.open("rb") as file:
         text = file.read(MAX_BYTES + 1)
     data, lines = parse(text, str(path))
@@ -56,7 +64,8 @@ def read_document(path: Path, *, folder: Path) -> Document:
             place=f"{path}:1",
         )
     data.pop("$schema", None)  # how an editor finds the schema of a JSON file
-    return Document(data, str(path), folder, {k: f"{path}:{line}" for k, line in lines.items()})
+    places = {key: f"{path}:{line}" for key, line in lines.items()}
+    return Document(data, str(path), folder, places)
 
 
 def parse(text: bytes, name: str) -> tuple[Any, dict[Key, int]]:
@@ -73,17 +82,18 @@ def parse(text: bytes, name: str) -> tuple[Any, dict[Key, int]]:
             return _yaml().load(text), dict(_lines(_yaml().compose(text), ()))
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        opened = (
-            error.context_mark and f" ({error.context} from line {error.context_mark.line + 1})"
-        )
+        message = f"not valid YAML or JSON: {error.problem}"
+        if error.context_mark:
+            message += f" ({error.context} from line {error.context_mark.line + 1})"
         raise BanachError(
-            f"not valid YAML or JSON: {error.problem}{opened or ''}",
+            message,
             hint="indent with spaces, close each bracket and quote, and write each key once",
             place=f"{name}:{mark.line + 1}",
         ) from None
     except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
+        first_line = str(error).partition("\n")[0]
         raise BanachError(
-            f"not valid YAML or JSON: {str(error).partition(chr(10))[0]}",
+            f"not valid YAML or JSON: {first_line}",
             hint="save the spec as plain UTF-8 text",
             place=name,
         ) from None
@@ -96,13 +106,15 @@ def _yaml() -> YAML:
 @final
 @dataclass
 class _Extent:
+    """How many values a YAML node holds, and how deeply, once its aliases are written out."""
+
     anchor: str | None = None
     values: int = 1
     nesting: int = 0
 
 
 def _check_expansion(text: bytes, name: str) -> None:
-    """Measure the document with its aliases written out, without writing them out."""
+    """Refuse a short text whose aliases would make it huge, before it is expanded."""
     anchored: dict[str | None, _Extent] = {}
     open_collections = [_Extent()]
     for event in _yaml().parse(text):
@@ -117,9 +129,11 @@ def _check_expansion(text: bytes, name: str) -> None:
             elif isinstance(event, events.AliasEvent):
                 item = anchored.get(event.anchor, _Extent())
             else:
-                item = anchored[event.anchor] = _Extent()
-            open_collections[-1].values += item.values
-            open_collections[-1].nesting = max(open_collections[-1].nesting, item.nesting + 1)
+                item = _Extent()
+                anchored[event.anchor] = item
+            parent = open_collections[-1]
+            parent.values += item.values
+            parent.nesting = max(parent.nesting, item.nesting + 1)
         place = f"{name}:{event.start_mark.line + 1}" if event.start_mark else name
         if len(open_collections) + open_collections[-1].nesting > MAX_NESTING + 2:
             raise BanachError(f"nested deeper than the limit of {MAX_NESTING} levels", place=place)
@@ -129,14 +143,15 @@ def _check_expansion(text: bytes, name: str) -> None:
 
 
 def _lines(node: nodes.Node | None, key: Key) -> Iterator[tuple[Key, int]]:
+    """The line of each key inside `node`, which is the value of `key`."""
     if node is not None and not key:
         yield key, node.start_mark.line + 1
     if isinstance(node, nodes.MappingNode):
-        children = [(str(name.value), name, value) for name, value in node.value]
+        for name, value in node.value:
+            inner = (*key, str(name.value))
+            yield inner, name.start_mark.line + 1
+            yield from _lines(value, inner)
     elif isinstance(node, nodes.SequenceNode):
-        children = [(index, item, item) for index, item in enumerate(node.value)]  # type: ignore[misc]
-    else:
-        return
-    for part, marked, child in children:
-        yield (*key, part), marked.start_mark.line + 1
-        yield from _lines(child, (*key, part))
+        for index, item in enumerate(node.value):
+            yield (*key, index), item.start_mark.line + 1
+            yield from _lines(item, (*key, index))

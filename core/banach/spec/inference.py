@@ -29,7 +29,12 @@ class _UnknownSource(Source):
 
 
 def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachError]:
-    """Run every check whose `sections` are present."""
+    """Check the sections of a spec against each other, and return every error found.
+
+    Args:
+        sections: The validated sections, by name. A check that needs an absent one is skipped.
+        registry: Where to look for stages that would fit, for the hints.
+    """
     errors: list[BanachError] = []
 
     @contextmanager
@@ -40,7 +45,7 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
         except BanachError as error:
             errors.append(error)
 
-    if not {"input", "output"} <= sections.keys():
+    if "input" not in sections or "output" not in sections:
         return errors
     source = sections.get("data") or _UnknownSource()
     problem = Problem.of(sections["input"].type, sections["output"].type, source)
@@ -67,7 +72,8 @@ def _check_stages(problem: Problem, stages: Mapping[str, Any], registry: Registr
     try:
         join(problem, **stages)
     except BanachError as error:
-        error.hint = error.hint or _replacements(problem, stages, registry)
+        if not error.hint:
+            error.hint = _replacements(problem, stages, registry)
         raise
 
 

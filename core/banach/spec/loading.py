@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from banach.components.registry import Registry, installed
 from banach.components.sources import Problem
-from banach.components.stages import Recipe
+from banach.components.stages import Approximator, Recipe
 from banach.errors import BanachError, SpecError, suggest
 from banach.io.memory import InMemory
 from banach.spec.bundled import bundled_specs
@@ -31,12 +31,17 @@ OF_CHANNELS = ("channels", "vectors", "tensors", "labels")
 def load_spec(
     spec: SpecLike, overrides: Iterable[str] = (), *, registry: Registry | None = None
 ) -> Spec:
-    """Read and type-check a spec: a YAML or JSON file, a bundled spec's name or a mapping.
+    """Read and type-check a spec. No data are read, and JAX is not imported.
 
-    Each override is `key.path=value`. Raises a `SpecError` that holds every error found.
+    Args:
+        spec: A YAML or JSON file, the name of a bundled spec, or a mapping.
+        overrides: Changes to it, each of the form `key.path=value`.
+        registry: The components that it may name. By default, the installed ones.
+
+    Raises:
+        SpecError: With every error found.
     """
-    document = Document(dict(spec)) if isinstance(spec, Mapping) else _find(Path(spec))
-    return checked(document, overrides, registry or installed())
+    return checked(_document_of(spec), overrides, registry or installed())
 
 
 def with_data(
@@ -52,13 +57,12 @@ def with_data(
     are kept, such as `test` and `symmetries`.
     """
     if isinstance(spec, Spec):
-        document, registry = (
-            Document(spec.model_dump(mode="json", exclude_unset=True)),
-            registry or spec.registry,
-        )
+        document = Document(spec.model_dump(mode="json", exclude_unset=True))
+        registry = registry or spec.registry
     else:
-        document = Document(dict(spec)) if isinstance(spec, Mapping) else _find(Path(spec))
-    document = reduce(overridden, overrides, document)
+        document = _document_of(spec)
+    for override in overrides:
+        document = overridden(document, override)
     registry = registry or installed()
     filled = _with_defaults(document.data, registry)
     section = InMemory.section_for(data, filled)
@@ -80,7 +84,9 @@ def with_overrides(spec: Spec, overrides: Sequence[str]) -> Spec:
 
 
 def checked(document: Document, overrides: Iterable[str], registry: Registry) -> Spec:
-    document = reduce(overridden, overrides, document)
+    """The spec that a document describes, after the `overrides`, or else a `SpecError`."""
+    for override in overrides:
+        document = overridden(document, override)
     data = _with_defaults(document.data, registry)
     context = {"registry": registry, "folder": document.folder}
     errors: list[BanachError] = []
@@ -93,12 +99,14 @@ def checked(document: Document, overrides: Iterable[str], registry: Registry) ->
         faulty = {error.key[0] for error in errors}
         sections = {
             name: _section(name).validate_python(data[name], context=context)
-            for name in Spec.model_fields.keys() & data.keys() - faulty
+            for name in Spec.model_fields
+            if name in data and name not in faulty
         }
     errors += type_errors(sections, registry)
     if errors:
         raise SpecError(_located(errors, document))
-    spec._document, spec._registry = document, registry
+    spec._document = document
+    spec._registry = registry
     return spec
 
 
@@ -123,12 +131,16 @@ def load_problem(sections: Mapping[str, Any], *, registry: Registry | None = Non
         name: _section(name).validate_python(data[name], context=context)
         for name in _PROBLEM_SECTIONS
     }
-    if errors := type_errors(parts, registry):
+    errors = type_errors(parts, registry)
+    if errors:
         raise SpecError(_located(errors, document))
     return Problem.of(parts["input"].type, parts["output"].type, parts["data"])
 
 
-def _find(path: Path) -> Document:
+def _document_of(spec: SpecLike) -> Document:
+    if isinstance(spec, Mapping):
+        return Document(dict(spec))
+    path = Path(spec)
     bundled = bundled_specs()
     if not path.is_file() and str(path) in bundled:
         return read_document(bundled[str(path)], folder=Path())
@@ -140,12 +152,14 @@ def _find(path: Path) -> Document:
 
 def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     """Fill in the defaults that depend on other keys. An empty section counts as absent."""
-    data = {"hardware": {}, "training": {}} | {k: v for k, v in data.items() if v is not None}
+    given = {name: section for name, section in data.items() if section is not None}
+    data = {"hardware": {}, "training": {}, **given}
     space, output = data.get("input"), data.get("output")
     if output is None:
         data["output"] = space
     elif isinstance(space, dict) and isinstance(output, dict) and "domain" not in output:
-        data["output"] = {k: v for k, v in space.items() if k not in OF_CHANNELS} | output
+        inherited = {key: value for key, value in space.items() if key not in OF_CHANNELS}
+        data["output"] = inherited | output
 
     if isinstance(data["training"], dict):
         data["training"] = _with_recipe(data["training"], data.get("approximator"), registry)
@@ -153,36 +167,47 @@ def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
 
 
 def _with_recipe(training: dict[str, Any], approximator: Any, registry: Registry) -> dict[str, Any]:
-    kind = approximator.get("kind") if isinstance(approximator, dict) else approximator
-    entry = registry.entry("approximator", kind)
-    recipe: Recipe = getattr(entry and entry.component, "recipe", Recipe())
+    """The `training` section, with the approximator's recipe for the keys that it lacks."""
+    entry = registry.entry("approximator", _as_mapping(approximator).get("kind"))
+    recipe = Recipe()
+    if entry is not None and issubclass(entry.component, Approximator):
+        recipe = entry.component.recipe
     filled = {"learning_rate": recipe.learning_rate, "batch_size": recipe.batch_size, **training}
     for role in ("objective", "loss", "optimizer"):
-        given = training.get(role, {})
-        given = given if isinstance(given, dict) else {"kind": given}
-        filled[role] = {"kind": getattr(recipe, role)} | given
+        filled[role] = {"kind": getattr(recipe, role)} | _as_mapping(training.get(role, {}))
     if filled["optimizer"]["kind"] == recipe.optimizer:
         filled["optimizer"] = {**recipe.optimizer_settings, **filled["optimizer"]}
     return filled
 
 
+def _as_mapping(component: Any) -> dict[str, Any]:
+    """A component's section as a mapping, even if it was written as a bare name."""
+    return component if isinstance(component, dict) else {"kind": component}
+
+
 @cache
 def _section(name: str) -> TypeAdapter[Any]:
+    """A validator for one section of a spec alone."""
     field = Spec.model_fields[name]
     annotation: Any = Annotated[field.annotation, *field.metadata, None]
     return TypeAdapter(annotation)
 
 
 def _located(errors: list[BanachError], document: Document) -> list[BanachError]:
-    """The errors in the file's order, less those that `output` only inherited from `input`."""
-    written = document.data.get("output")
-    order = {place: rank for rank, place in enumerate(document.places.values())}
-    in_input = {error.key[1:2] for error in errors if error.key[0] == "input"}
-    kept = []
+    """The errors with their file and line, in the file's order."""
+    if any(error.key[0] == "input" for error in errors):
+        errors = [error for error in errors if not _is_inherited(error, document)]
     for error in errors:
-        inherited = not isinstance(written, dict) or not set(error.key[1:2]) <= written.keys()
-        if error.key[0] == "output" and in_input and (written is None or inherited):
-            continue
         error.place = document.place(error.key)
-        kept.append(error)
-    return sorted(kept, key=lambda error: order.get(error.place, -1))
+    order = {place: rank for rank, place in enumerate(document.places.values())}
+    return sorted(errors, key=lambda error: order.get(error.place, -1))
+
+
+def _is_inherited(error: BanachError, document: Document) -> bool:
+    """Whether an error is in a key that `output` took from `input`, and so is a repeat."""
+    if error.key[0] != "output":
+        return False
+    written = document.data.get("output")
+    if not isinstance(written, dict):
+        return True
+    return len(error.key) > 1 and error.key[1] not in written

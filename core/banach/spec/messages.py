@@ -24,21 +24,32 @@ _EXPECTED = {
     "path_type": "a file's path",
     "string_type": "text (quote it if it looks like a number)",
 }
+_MISSING = "required, but missing"
 
 
 def explain(
     invalid: ValidationError, data: dict[str, Any], registry: Registry
 ) -> list[BanachError]:
+    """One error for each mistake that Pydantic found in a spec's `data`."""
     errors: list[BanachError] = []
     for details in invalid.errors():
+        # Pydantic's path also has the tags of unions, such as <list>, and markers such as [key].
         key = tuple(part for part in details["loc"] if not str(part).startswith(("<", "[")))
         # A list whose items failed is also reported as too short.
-        if details["type"] == "too_short" and any(e.key[: len(key)] == key for e in errors):
+        has_faulty_items = any(error.key[: len(key)] == key for error in errors)
+        if details["type"] == "too_short" and has_faulty_items:
             continue
         errors.append(_reworded(details, key, _fields_beside(key, data, registry)))
-    # A misspelt key is one mistake, not also a missing key.
-    meant = {(*e.key[:-1], e.hint.split("'")[1]) for e in errors if e.hint.startswith("did you")}
-    return [e for e in errors if not (e.key in meant and e.message == "required, but missing")]
+    # A misspelt key is one mistake, so the key that was meant is not also reported as missing.
+    meant = {_key_meant(error) for error in errors}
+    return [error for error in errors if not (error.message == _MISSING and error.key in meant)]
+
+
+def _key_meant(error: BanachError) -> Key | None:
+    """The key that an error's hint suggests in place of a misspelt one."""
+    if not error.hint.startswith("did you mean"):
+        return None
+    return (*error.key[:-1], error.hint.split("'")[1])
 
 
 def _reworded(details: ErrorDetails, key: Key, fields: dict[str, FieldInfo]) -> BanachError:
@@ -52,19 +63,29 @@ def _reworded(details: ErrorDetails, key: Key, fields: dict[str, FieldInfo]) -> 
         case "extra_forbidden" | "invalid_key", _:
             return BanachError("unknown key", hint=suggest(key[-1], fields, "keys here"), key=key)
         case "missing", _:
-            message = "required, but missing"
-        case kind, _:
-            expected = _EXPECTED.get(kind) or details["msg"].removeprefix("Input should be ")
-            expected = expected.split(" should have ")[-1].split(" after validation")[0]
+            message = _MISSING
+        case _:
             found = "nothing" if details["input"] is None else reprlib.repr(details["input"])
-            message = f"expected {expected.split(', unable')[0]}, found {found}"
+            message = f"expected {_expected(details)}, found {found}"
     return BanachError(message, hint=hint, key=key)
 
 
+def _expected(details: ErrorDetails) -> str:
+    """What was expected, as in `at least 1 item`, cut out of Pydantic's sentence."""
+    if details["type"] in _EXPECTED:
+        return _EXPECTED[details["type"]]
+    text = details["msg"].removeprefix("Input should be ").rpartition(" should have ")[2]
+    for ending in (" after validation", ", unable"):
+        text = text.partition(ending)[0]
+    return text
+
+
 def _describe(name: str, field: FieldInfo) -> str:
-    plain = isinstance(field.default, int | float | str)
-    default = f" Leave it out to get {json.dumps(field.default)}." if plain else ""
-    return f"{name}: {' '.join((field.description or '').split())}{default}"
+    """A setting's documentation and its default, as a hint."""
+    description = " ".join((field.description or "").split())
+    if isinstance(field.default, int | float | str):
+        description += f" Leave it out to get {json.dumps(field.default)}."
+    return f"{name}: {description}"
 
 
 def _fields_beside(key: Key, data: Any, registry: Registry) -> dict[str, FieldInfo]:
@@ -87,7 +108,9 @@ def _fields_beside(key: Key, data: Any, registry: Registry) -> dict[str, FieldIn
 
 
 def _settings_in(annotation: Any) -> Iterator[type[Settings]]:
-    if arguments := get_args(annotation):
+    """The classes of settings in a type annotation, such as `tuple[StoredArray, ...] | None`."""
+    arguments = get_args(annotation)
+    if arguments:
         for argument in arguments:
             yield from _settings_in(argument)
     elif isinstance(annotation, type) and issubclass(annotation, Settings):

@@ -46,6 +46,7 @@ class Spec(Settings):
 
     @property
     def problem(self) -> Problem:
+        """The two spaces and the source, without the method."""
         return Problem.of(self.input.type, self.output.type, self.data)
 
     @property

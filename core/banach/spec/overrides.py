@@ -1,4 +1,4 @@
-"""`--set key.path=value`."""
+"""Changes one setting of a spec, as `--set key.path=value` does."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ from banach.spec.document import MAX_NESTING, Document, parse
 def overridden(document: Document, assignment: str) -> Document:
     """The document with one key set. The value is YAML, and replaces all that was there."""
     path, equals, text = assignment.partition("=")
-    key: Key = tuple(int(p) if p.isdecimal() else p for p in path.strip().split("."))
+    key: Key = tuple(int(part) if part.isdecimal() else part for part in path.strip().split("."))
     if not equals or "" in key or len(key) > MAX_NESTING:
         raise BanachError(
             f"expected KEY=VALUE, found {assignment[:80]!r}",
@@ -18,14 +18,17 @@ def overridden(document: Document, assignment: str) -> Document:
             place="--set",
         )
     value, _ = parse(text.encode(errors="replace"), f"--set {path}")
-    places = {k: place for k, place in document.places.items() if k[: len(key)] != key}
-    return replace(
-        document, data=_with_value(document.data, key, value), places={**places, key: "--set"}
-    )
+    # The lines of the keys that were replaced no longer apply.
+    places = {other: place for other, place in document.places.items() if other[: len(key)] != key}
+    places[key] = "--set"
+    return replace(document, data=_with_value(document.data, key, value), places=places)
 
 
 def _with_value(data: Any, key: Key, value: Any) -> Any:
-    """Copies along the path, since an alias may share these mappings with another key."""
+    """A copy of `data` with `value` at `key`.
+
+    Nothing is changed in place, since a YAML alias may share these mappings with another key.
+    """
     if not key:
         return value
     part, rest = key[0], key[1:]
@@ -34,6 +37,8 @@ def _with_value(data: Any, key: Key, value: Any) -> Any:
             message = f"expected an index below {len(data)} into a list, found {part!r}"
             raise BanachError(message, hint="or set the whole list", place="--set")
         return [*data[:part], _with_value(data[part], rest, value), *data[part + 1 :]]
-    if not isinstance(data, dict):
-        data = {"kind": data} if isinstance(data, str) else {}
+    if isinstance(data, str):  # a component that was given by its bare name
+        data = {"kind": data}
+    elif not isinstance(data, dict):
+        data = {}
     return {**data, part: _with_value(data.get(part), rest, value)}

@@ -13,6 +13,11 @@ _DEFAULTED = ("objective", "loss", "optimizer")
 
 
 def json_schema(registry: Registry | None = None) -> dict[str, Any]:
+    """The JSON Schema of specs, with which an editor can complete and check keys.
+
+    Args:
+        registry: The components to describe. By default, the installed ones.
+    """
     registry = registry or installed()
     models: list[type[Settings]] = [Spec, *(entry.component for entry in registry)]
     references, generated = models_json_schema([(model, "validation") for model in models])
@@ -27,16 +32,26 @@ def json_schema(registry: Registry | None = None) -> dict[str, Any]:
     root["required"] = [key for key in root["required"] if key not in ("output", "training")]
     del definitions["Training"]["required"]
     root["properties"]["$schema"] = {"type": "string"}
-    inheriting = {key: value for key, value in definitions["Space"].items() if key != "required"}
-    root["properties"]["output"] = inheriting | {
-        "description": root["properties"]["output"]["description"]
+    output = {key: value for key, value in definitions["Space"].items() if key != "required"}
+    output["description"] = root["properties"]["output"]["description"]
+    root["properties"]["output"] = output
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **root,
+        "title": "Banach spec",
+        "$defs": definitions,
     }
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **root}
-    return dict(_linked(schema | {"title": "Banach spec", "$defs": definitions}))
+    return dict(_linked(schema))
 
 
 def _union(role: str, kinds: dict[str, str], definitions: dict[str, Any]) -> dict[str, Any]:
-    """A bare name, or a mapping whose `kind` selects the keys that an editor offers."""
+    """The schema of a role: a bare name, or a mapping whose `kind` selects its other keys.
+
+    Args:
+        role: The role, such as `encoder`.
+        kinds: The name in `definitions` of each kind.
+        definitions: The schemas of all settings. Each kind's gains the key `kind`.
+    """
     bare = [kind for kind, name in kinds.items() if not definitions[name].get("required")]
     for kind, name in kinds.items():
         definitions[name]["properties"] = {
@@ -65,4 +80,6 @@ def _linked(node: Any) -> Any:
     if not isinstance(node, dict):
         return node
     linked = {key: _linked(value) for key, value in node.items() if key != "x-role"}
-    return linked | {"$ref": f"#/$defs/{node['x-role']}"} if "x-role" in node else linked
+    if "x-role" in node:
+        linked["$ref"] = f"#/$defs/{node['x-role']}"
+    return linked

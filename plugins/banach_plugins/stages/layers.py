@@ -16,6 +16,14 @@ from banach.spaces import Axis, Domain
 
 @final
 class Perceptron(eqx.Module):
+    """A fully connected network, applied to the channels at each point.
+
+    Args:
+        sizes: The number of inputs, the width of each hidden layer, and the number of outputs.
+        activation: The name of the function in `jax.nn` that follows each hidden layer.
+        key: Draws the initial weights.
+    """
+
     layers: tuple[Pointwise, ...]
     activation: str = eqx.field(static=True)
 
@@ -24,7 +32,8 @@ class Perceptron(eqx.Module):
     ) -> None:
         keys = jax.random.split(key, len(sizes) - 1)
         self.layers = tuple(
-            Pointwise(*pair, key=key) for pair, key in zip(pairwise(sizes), keys, strict=True)
+            Pointwise(inputs, outputs, key=layer_key)
+            for (inputs, outputs), layer_key in zip(pairwise(sizes), keys, strict=True)
         )
         self.activation = activation
 
@@ -34,44 +43,66 @@ class Perceptron(eqx.Module):
         return self.layers[-1](values)
 
 
-def activated(values: Array, activation: str = "gelu") -> Array:
-    """As a matrix, which the products on either side take, so that XLA makes one pass fewer."""
+def activated(
+    values: Float[Array, "channels *shape"], activation: str = "gelu"
+) -> Float[Array, "channels *shape"]:
+    """Apply the function of that name in `jax.nn` to every value."""
+    # The products on either side take matrices. With a matrix here too, XLA saves a pass.
     flat: Array = getattr(jax.nn, activation)(values.reshape(len(values), -1))
     return flat.reshape(values.shape)
 
 
-def standardised(values: Array) -> Array:
-    """Layer normalisation without a gain or bias, which the next affine map would absorb."""
+def layer_norm(values: Float[Array, "channels *shape"]) -> Float[Array, "channels *shape"]:
+    """Give the channels at each point mean zero and variance one.
+
+    There is no gain or bias, since the affine map that follows would absorb them.
+    """
     flat = values.reshape(len(values), -1)  # XLA reduces a matrix fastest
     centred = flat - flat.mean(0, keepdims=True)
     scale = jax.lax.rsqrt(jnp.square(centred).mean(0, keepdims=True) + 1e-5)
     return (centred * scale).reshape(values.shape)
 
 
-def axis_features(axis: Axis, fractions: Array, waves: int = 0) -> list[Array]:
-    """Position scaled to [-1, 1] or, to be continuous across a seam, as a cosine and a sine.
+def axis_features(
+    axis: Axis, fractions: Float[Array, "*shape"], waves: int = 0
+) -> list[Float[Array, "*shape"]]:
+    """Positions on one axis, in the form that a network reads.
 
-    `waves` adds that many more frequencies, which a network is slow to make for itself.
+    Args:
+        axis: The axis.
+        fractions: The positions t, from 0 to 1.
+        waves: The number of further frequencies, which a network is slow to make for itself.
+
+    Returns:
+        On a periodic axis, cos(2πkt) and sin(2πkt) for k = 1, ..., waves + 1, which are continuous
+        where the ends meet. On any other, 2t − 1, then cos(πkt) and sin(πkt) for k = 1, ..., waves.
     """
-    angles = [
-        (1 + axis.periodic) * jnp.pi * k * fractions for k in range(1, waves + axis.periodic + 1)
-    ]
-    harmonics = [wave(angle) for angle in angles for wave in (jnp.cos, jnp.sin)]
-    return harmonics if axis.periodic else [2 * fractions - 1, *harmonics]
+    if axis.periodic:
+        features = []
+        frequencies = [2 * jnp.pi * k for k in range(1, waves + 2)]
+    else:
+        features = [2 * fractions - 1]
+        frequencies = [jnp.pi * k for k in range(1, waves + 1)]
+    for frequency in frequencies:
+        angles = frequency * fractions
+        features += [jnp.cos(angles), jnp.sin(angles)]
+    return features
 
 
 def position_features(
     mesh: Mesh, waves: int = 0, axes: Iterable[int] | None = None
 ) -> Float[Array, "features *shape"]:
+    """The `axis_features` of every point of `mesh`, for the given `axes` or else for all."""
     fractions = jnp.asarray(mesh.fractions, float)
-    features = [
-        feature
-        for index in (range(len(fractions)) if axes is None else axes)
-        for feature in axis_features(mesh.domain.axes[index], fractions[index], waves)
-    ]
+    features = []
+    for index in range(mesh.domain.dimension) if axes is None else axes:
+        features += axis_features(mesh.domain.axes[index], fractions[index], waves)
     return jnp.stack(features)
 
 
 def count_features(domain: Domain, waves: int = 0, axes: Iterable[int] | None = None) -> int:
-    indices = range(domain.dimension) if axes is None else axes
-    return sum(1 + domain.axes[index].periodic + 2 * waves for index in indices)
+    """The number of features that `position_features` gives."""
+    count = 0
+    for index in range(domain.dimension) if axes is None else axes:
+        count += 2 * waves + (2 if domain.axes[index].periodic else 1)
+    return count

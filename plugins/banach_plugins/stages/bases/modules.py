@@ -1,3 +1,5 @@
+"""Series in a tensor-product basis: from a function to its coefficients, and back."""
+
 from typing import Self, final
 
 import equinox as eqx
@@ -5,60 +7,72 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import DecoderModule, EncoderModule, Grid, Normaliser, Sampled, resample
+from banach import DecoderModule, EncoderModule, Grid, Normaliser, PointSet, Sampled, resample
 from banach.data import Functions
-from banach.geometry import Floats, Mesh, axis_fractions
-from banach.spaces import Axis
-from banach_plugins.stages.bases.families import basis_values, fit_weights, points_needed
+from banach.geometry import Mesh
+from banach_plugins.stages.bases.families import basis_values, fitting_grid, fitting_matrix
 
 
 @final
 class TensorBasis(eqx.Module):
+    """All products of one basis function from each axis.
+
+    Its coefficients are an array of shape (channel, term, ..., term), flattened.
+
+    Attributes:
+        normaliser: The coefficients are those of the normalised function.
+        family: `fourier`, `legendre` or `interpolation`.
+        terms: The number of basis functions on each axis.
+    """
+
     normaliser: Normaliser
     family: str = eqx.field(static=True)
     terms: int = eqx.field(static=True)
 
     def fit(self, functions: Functions) -> "TensorBasis":
+        """A copy that normalises these functions."""
         return TensorBasis(Normaliser.of(functions), self.family, self.terms)
 
     def coefficients(self, function: Sampled) -> Float[Array, " size"]:
-        """The least-squares fit, so that a series is its own projection on any fine enough grid."""
-        mesh, domain = function.mesh, function.mesh.domain
-        given = mesh.shape if isinstance(mesh, Grid) else [2 * self.terms] * domain.dimension
-        needed = (points_needed(self.family, axis, self.terms) for axis in domain.axes)
-        grid = Grid(domain, tuple(map(max, given, needed)))
+        """The least-squares fit, which gives back a series exactly on any fine enough grid."""
+        grid = fitting_grid(self.family, self.terms, function.mesh)
         values = self.normaliser.normalise(resample(function, grid).values)
-        for axis, points in grid.axes:
-            root = np.sqrt(fit_weights(self.family, axis, points))
-            analysis = root[:, None] * np.linalg.pinv(self._on_axis(axis, points) * root)
-            values = jnp.tensordot(values, jnp.asarray(analysis, values.dtype), (1, 0))
+        for index in range(grid.domain.dimension):
+            matrix = fitting_matrix(self.family, self.terms, grid, index)
+            values = jnp.tensordot(values, jnp.asarray(matrix, values.dtype), (1, 0))
         return values.ravel()
 
     def function(self, coefficients: Float[Array, " size"], query: Mesh) -> Sampled:
-        values = coefficients.reshape(-1, *[self.terms] * query.domain.dimension)
+        """The sum of the series at each point of `query`, in physical units."""
+        by_axis = coefficients.reshape(-1, *[self.terms] * query.domain.dimension)
         if isinstance(query, Grid):
-            for axis in query.axes:
-                values = jnp.tensordot(
-                    values, jnp.asarray(self._on_axis(*axis), values.dtype), (1, 0)
-                )
+            values = self._on_grid(by_axis, query)
         else:
-            first, *others = (
-                basis_values(self.family, axis, self.terms, fractions, jnp).astype(values.dtype)
-                for axis, fractions in zip(query.domain.axes, query.fractions, strict=True)
-            )
-            values = jnp.tensordot(values, first, (1, 0))
-            for factor in others:
-                values = jnp.einsum("ck...p,kp->c...p", values, factor)
+            values = self._at_points(by_axis, query)
         return Sampled(self.normaliser.restore(values), query)
 
-    def _on_axis(self, axis: Axis, points: int) -> Floats:
-        return np.asarray(
-            basis_values(self.family, axis, self.terms, axis_fractions(axis, points), np)
-        )
+    def _on_grid(self, values: Array, grid: Grid) -> Array:
+        for index, axis in enumerate(grid.domain.axes):
+            basis = basis_values(self.family, axis, self.terms, grid.fractions_along(index), np)
+            values = jnp.tensordot(values, jnp.asarray(basis, values.dtype), (1, 0))
+        return values
+
+    def _at_points(self, values: Array, points: PointSet) -> Array:
+        fractions = points.fractions
+        for index, axis in enumerate(points.domain.axes):
+            basis = basis_values(self.family, axis, self.terms, jnp.asarray(fractions[index]), jnp)
+            basis = basis.astype(values.dtype)
+            if index == 0:
+                values = jnp.tensordot(values, basis, (1, 0))
+            else:
+                values = jnp.einsum("ck...p,kp->c...p", values, basis)
+        return values
 
 
 @final
-class Coefficients(EncoderModule):
+class BasisCoefficients(EncoderModule):
+    """Encodes a function as its coefficients in a fixed basis."""
+
     basis: TensorBasis
 
     def fit(self, inputs: Functions) -> Self:
@@ -69,7 +83,9 @@ class Coefficients(EncoderModule):
 
 
 @final
-class Series(DecoderModule):
+class BasisSeries(DecoderModule):
+    """Decodes coefficients as a series in a fixed basis."""
+
     basis: TensorBasis
 
     def fit(self, outputs: Functions) -> Self:

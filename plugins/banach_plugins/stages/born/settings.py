@@ -1,10 +1,13 @@
+"""Settings of the learned Born series."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, final
 
-from banach import Approximator, Field, Size
+from banach import Field, Size
 from banach.components import Claim, Recipe, Signature, Site
 from banach.settings import Depth
+from banach_plugins.stages.field_networks import FieldNetwork
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -13,13 +16,17 @@ if TYPE_CHECKING:
 
 
 @final
-class Born(Approximator):
+class Born(FieldNetwork):
     """A learned Born series: pointwise products, in turn with Green's functions of the whole box.
 
-    Each layer gathers fluxes and sources into a few potentials, spreads those by a multiplier that
-    is smooth in frequency, and gates the state with them and their gradients. That is how an
-    iterative solver treats a rough coefficient, so it suits elliptic problems. The weights do not
-    grow with the modes. The width is the encoder's.
+    Each layer makes sources `f` and fluxes `q` from the state `h`, and solves for a few potentials
+    `φ = G (f − ∇·q)`. It then adds `W (tanh(A z) ⊙ B z)` to the state, where `z = (h, φ, ∇φ)`.
+    `G` is a multiplier that is smooth in frequency, and starts as the inverse Laplacian. An
+    iterative solver treats a rough coefficient in this way, so the network suits elliptic problems
+    such as Darcy flow.
+
+    It needs fields on a grid. Its width is the encoder's. More `modes` add no weights, so raise
+    them freely for a fine grid.
     """
 
     kind = "born"
@@ -48,5 +55,14 @@ class Born(Approximator):
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.born.modules import BornNetwork
+        from banach_plugins.stages.born.waves import Waves
+        from banach_plugins.stages.grids import network_grid
 
-        return BornNetwork(self, site, key=key)
+        return BornNetwork(
+            Waves.resolved_by(network_grid(site), self.modes, zero_walls=self.walls == "zero"),
+            width=site.input.channels,
+            outputs=site.output.channels,
+            potentials=self.potentials,
+            layers=self.layers,
+            key=key,
+        )

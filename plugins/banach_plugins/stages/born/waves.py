@@ -1,4 +1,7 @@
-"""The Laplacian's eigenfunctions on a box, and their derivatives, as a matrix for each axis."""
+"""The Laplacian's eigenfunctions on a box, and their derivatives, as a matrix for each axis.
+
+A spectrum has its axes in the reverse of the grid's order, which saves transpositions.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,54 +12,68 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from banach import Grid
-from banach.geometry import Floats, axis_fractions, axis_weights
-from banach.spaces import Axis
+from banach.geometry import Floats
 
-#: On each axis, by dimension.
+#: The most knots on each axis, by the domain's dimension.
 _KNOTS = {1: 16, 2: 10, 3: 6}
 
 
 @final
 @dataclass(frozen=True)
 class Waves:
-    """Wavenumbers below `modes`: in half waves between walls, and whole ones on a periodic axis."""
+    """The waves with the lowest wavenumbers, at the true positions of a grid's points.
+
+    A wavenumber counts half waves between walls, and whole waves on a periodic axis.
+
+    Attributes:
+        modes: On each axis, the wavenumbers are 0, 1, ..., modes − 1.
+        periodic: Whether each axis wraps round.
+        zero_walls: Between walls, whether the waves are sines. Otherwise they are cosines.
+        coarsest: The coarsest grid to work on. A coarser one would alias products into the band.
+    """
 
     modes: tuple[int, ...]
     periodic: tuple[bool, ...]
     zero_walls: bool
-    #: The coarsest grid to work on. A coarser one would alias the products into the band.
     coarsest: tuple[int, ...]
 
     @classmethod
     def resolved_by(cls, grid: Grid, modes: int, *, zero_walls: bool) -> Self:
+        """Up to `modes` wavenumbers on each axis, without those that `grid` cannot tell apart."""
+        kept, coarsest = [], []
+        for index, (axis, points) in enumerate(grid.axes):
+            if grid.is_stretched(index):
+                # A wave must be resolved everywhere, so the widest cell decides.
+                cells = round(1 / float(grid.weights_along(index).max()))
+            else:
+                cells = axis.cells(points)
+            if axis.periodic:
+                kept.append(min(modes, (cells + 1) // 2))
+                coarsest.append(min(points, 4 * kept[-1] + 2))
+            else:
+                kept.append(min(modes, cells))
+                coarsest.append(min(points, 2 * kept[-1] + 2))
         periodic = tuple(axis.periodic for axis in grid.domain.axes)
-        kept = [
-            min(modes, (axis.cells(n) + 1) // 2 if axis.periodic else axis.cells(n))
-            for axis, n in grid.axes
-        ]
-        coarsest = [
-            min(n, 2 * k * (1 + p) + 2) for n, k, p in zip(grid.shape, kept, periodic, strict=True)
-        ]
         return cls(tuple(kept), periodic, zero_walls, tuple(coarsest))
 
-    def working_grid(self, grid: Grid) -> Grid:
-        return Grid(grid.domain, tuple(map(max, grid.shape, self.coarsest)))
-
     def analyse(
-        self, values: Float[Array, "c *n"], grid: Grid, along: int | None
-    ) -> Float[Array, "c *reversed_band"]:
-        """Coefficients on the waves or, for a flux, on their slopes `along` one axis."""
-        tables = [
-            (self._table(index, *axis, slope=index == along) * axis_weights(*axis)).T
-            for index, axis in enumerate(grid.axes)
+        self, values: Float[Array, "channels *shape"], grid: Grid, along: int | None
+    ) -> Float[Array, "channels *band"]:
+        """The inner products with the waves or, for a flux, with their slopes `along` one axis."""
+        matrices = [
+            (self._on_axis(grid, index, slope=index == along) * grid.weights_along(index)).T
+            for index in range(len(grid.shape))
         ]
-        return _separable(values, tables)
+        return _apply_on_each_axis(values, matrices)
 
     def synthesise(
-        self, spectrum: Float[Array, "c *reversed_band"], grid: Grid, along: int | None
-    ) -> Float[Array, "c *n"]:
-        tables = [self._table(i, *axis, slope=i == along) for i, axis in enumerate(grid.axes)]
-        return _separable(spectrum, tables[::-1])
+        self, spectrum: Float[Array, "channels *band"], grid: Grid, along: int | None
+    ) -> Float[Array, "channels *shape"]:
+        """The sum of the waves, or of their slopes `along` one axis, with these coefficients."""
+        matrices = [
+            self._on_axis(grid, index, slope=index == along) for index in range(len(grid.shape))
+        ]
+        return _apply_on_each_axis(spectrum, matrices[::-1])
 
     @property
     def knots(self) -> list[Floats]:
@@ -64,35 +81,43 @@ class Waves:
         most = _KNOTS[len(self.modes)]
         return [np.geomspace(1, modes, min(most, modes)) - 1 for modes in self.modes]
 
-    def interpolate(self, at_knots: Float[Array, "c *knots"]) -> Float[Array, "c *reversed_band"]:
-        hats = [
-            np.array([np.interp(self._numbers(index), knots, unit) for unit in np.eye(len(knots))])
-            for index, knots in enumerate(self.knots)
-        ]
-        return _separable(at_knots, hats)
+    def interpolate(
+        self, at_knots: Float[Array, "channels *knots"]
+    ) -> Float[Array, "channels *band"]:
+        """A multiplier at every wave, linearly interpolated between the knots."""
+        matrices = []
+        for index, knots in enumerate(self.knots):
+            wavenumbers = self._wavenumbers(index)
+            hats = [np.interp(wavenumbers, knots, unit) for unit in np.eye(len(knots))]
+            matrices.append(np.array(hats))
+        return _apply_on_each_axis(at_knots, matrices)
 
-    def _numbers(self, index: int) -> Floats:
+    def _wavenumbers(self, index: int) -> Floats:
         """Each wave's number. On a periodic axis, the sines follow the cosines."""
         numbers = np.arange(self.modes[index], dtype=float)
         return np.concatenate([numbers, numbers[1:]]) if self.periodic[index] else numbers
 
-    def _table(self, index: int, axis: Axis, points: int, *, slope: bool) -> Floats:
-        """Orthonormal rows, as (wave, point). A slope is its wave a quarter turn ahead."""
-        numbers = self._numbers(index)[:, None]
-        is_sine = (
-            np.arange(len(numbers))[:, None] >= self.modes[index]
-            if axis.periodic
-            else self.zero_walls
-        )
-        half_turns = (1 + axis.periodic) * numbers * axis_fractions(axis, points)
-        waves = np.cos(np.pi * (half_turns + (int(slope) - is_sine) / 2))
-        return np.asarray(np.where(numbers > 0, 2**0.5, 1) * waves)
+    def _on_axis(self, grid: Grid, index: int, *, slope: bool) -> Floats:
+        """Orthonormal waves, of shape (wave, point). A slope is its wave a quarter turn ahead."""
+        numbers = self._wavenumbers(index)[:, None]
+        if self.periodic[index]:
+            half_turns = 2 * numbers * grid.fractions_along(index)
+            is_sine = np.arange(len(numbers))[:, None] >= self.modes[index]
+        else:
+            half_turns = numbers * grid.fractions_along(index)
+            is_sine = np.full(numbers.shape, self.zero_walls)
+        phases = np.where(is_sine, -0.5, 0)
+        if slope:
+            phases = phases + 0.5
+        norms = np.where(numbers > 0, 2**0.5, 1)
+        return np.asarray(norms * np.cos(np.pi * (half_turns + phases)))
 
 
-def _separable(values: Array, matrices: Sequence[Floats]) -> Array:
+def _apply_on_each_axis(values: Array, matrices: Sequence[Floats]) -> Array:
     """Apply one matrix on each axis, as plain 2D products. The axes end up reversed."""
     for done, matrix in enumerate(reversed(matrices)):
-        values = jnp.moveaxis(values, -1 - done, -1) if done else values
+        if done > 0:
+            values = jnp.moveaxis(values, -1 - done, -1)
         rows = values.reshape(-1, len(matrix)) @ jnp.asarray(matrix, values.dtype)
         values = rows.reshape(*values.shape[:-1], -1)
     return values

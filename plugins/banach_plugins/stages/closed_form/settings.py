@@ -1,7 +1,4 @@
-"""Approximators that are solved for, with no gradient descent.
-
-Each chooses its own regularisation by leave-one-out error on the training split.
-"""
+"""Settings of the approximators that are solved for, with no gradient descent."""
 
 from __future__ import annotations
 
@@ -18,37 +15,51 @@ if TYPE_CHECKING:
     from banach import ApproximatorModule
     from banach.geometry import Sampling
 
+#: A fit holds about seven arrays in double precision that are as large as its data.
+_BYTES_PER_VALUE = 7 * 8
 
-def _check_solvable(signature: Signature) -> None:
-    signature.require(Vector)
-    if signature.encoder.trainable:
-        raise BanachError(f"a closed-form fit cannot follow the learned '{signature.encoder.kind}'")
-    if signature.decoder.trainable or not signature.decoder.invertible:
-        raise BanachError(
-            f"a closed-form fit needs targets, which '{signature.decoder.kind}' cannot give"
-        )
+
+class _ClosedForm(Approximator):
+    trainable = False
+
+    @classmethod
+    def _sections(cls, problem: Problem, sampling: Sampling) -> dict[str, Any]:
+        # An exact fit is possible, and single precision would hide it.
+        return {**pca_sections(cls.kind, problem, sampling), "hardware": {"precision": "float64"}}
+
+    def check(self, signature: Signature) -> None:
+        signature.require(Vector)
+        encoder, decoder = signature.encoder, signature.decoder
+        if encoder.trainable:
+            raise BanachError(f"a closed-form fit cannot follow the learned '{encoder.kind}'")
+        if decoder.trainable or not decoder.invertible:
+            raise BanachError(
+                f"a closed-form fit needs targets, which '{decoder.kind}' cannot give"
+            )
+
+    def fit_memory(self, site: Site[Vector, Vector]) -> int:
+        return _BYTES_PER_VALUE * site.sampling.count * (site.input.size + site.output.size)
 
 
 @final
-class Linear(Approximator):
-    """Ridge regression: the best choice when the operator is linear or affine."""
+class Linear(_ClosedForm):
+    """Ridge regression: the best choice when the operator is linear or affine.
+
+    The map `b = W a + c` minimises `Σ ‖W a_i + c − b_i‖² + λ ‖W‖²` over the training pairs. The
+    penalty `λ` is the one with the least leave-one-out error, so there is nothing to tune.
+
+    It needs an encoder and a decoder that learn nothing, such as `pca`. For errors below about
+    1e-6, set `hardware.precision` to `float64`.
+    """
 
     kind = "linear"
-    trainable = False
 
     ridge: Positive | None = None
     """The penalty, as a share of the inputs' largest variance. By default it is chosen."""
 
-    def check(self, signature: Signature) -> None:
-        _check_solvable(signature)
-
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
-        sections = {
-            **pca_sections(cls.kind, problem, sampling),
-            "hardware": {"precision": "float64"},
-        }
-        return [Candidate("linear", sections, cost=0, is_baseline=True)]
+        return [Candidate("linear", cls._sections(problem, sampling), cost=0, is_baseline=True)]
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine"]
@@ -57,17 +68,25 @@ class Linear(Approximator):
         return ["approximator=kernel"]
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
-        from banach_plugins.stages.closed_form.modules import Affine
+        from banach_plugins.stages.closed_form.modules import RidgeRegression
 
-        return Affine.empty(site.input.size, site.output.size, self.ridge)
+        return RidgeRegression.empty(site.input.size, site.output.size, self.ridge)
 
 
 @final
-class Kernel(Approximator):
-    """Kernel ridge regression with a Gaussian kernel: strong on small sets of smooth operators."""
+class Kernel(_ClosedForm):
+    """Kernel ridge regression with a Gaussian kernel: strong on small sets of smooth operators.
+
+    The map is `b = c + Σ_j α_j exp(−‖a − a_j‖² / 2σ²)`, whose centres `a_j` are training inputs.
+    The width `σ` and the penalty are those with the least leave-one-out error. A set of more than
+    about 10,000 pairs is fitted in chunks: a part of it chooses the width, and generalised
+    cross-validation on all of it chooses the penalty.
+
+    It needs an encoder and a decoder that learn nothing, such as `pca`. It works best where a few
+    tens of numbers describe an input.
+    """
 
     kind = "kernel"
-    trainable = False
 
     bandwidth: Positive | None = None
     """The kernel's width, as a multiple of the typical distance between encoded inputs.
@@ -77,24 +96,25 @@ class Kernel(Approximator):
     centres: Size = 1500
     """The most samples on which kernels are centred. Every sample still enters the fit."""
 
-    def check(self, signature: Signature) -> None:
-        _check_solvable(signature)
-
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
-        sections = {
-            **pca_sections(cls.kind, problem, sampling),
-            "hardware": {"precision": "float64"},
-        }
-        return [Candidate("kernel", sections, cost=1)]
+        return [Candidate("kernel", cls._sections(problem, sampling), cost=1)]
 
     def enlargements(self, site: Site[Vector, Vector]) -> list[str]:
         return ["approximator=mlp"]
 
-    def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
-        from banach_plugins.stages.closed_form.modules import GaussianKernel
+    def fit_memory(self, site: Site[Vector, Vector]) -> int:
+        from banach_plugins.stages.closed_form.modules import kernel_values_at_once
 
-        centres = min(self.centres, site.sampling.count)
-        return GaussianKernel.empty(
-            site.input.size, site.output.size, centres, self.bandwidth, self.ridge
+        values = kernel_values_at_once(site.sampling.count, self._centres(site))
+        return super().fit_memory(site) + _BYTES_PER_VALUE * values
+
+    def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
+        from banach_plugins.stages.closed_form.modules import KernelRegression
+
+        return KernelRegression.empty(
+            site.input.size, site.output.size, self._centres(site), self.bandwidth, self.ridge
         )
+
+    def _centres(self, site: Site[Vector, Vector]) -> int:
+        return min(self.centres, site.sampling.count)

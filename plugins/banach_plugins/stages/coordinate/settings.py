@@ -1,4 +1,4 @@
-"""Decoders that are networks of the query point, and so need no interpolation."""
+"""Settings of the decoders that are networks of the query point, and so need no interpolation."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ class _CoordinateNetwork(Decoder):
 class Trunk(_CoordinateNetwork):
     """DeepONet's trunk: Σ b_k τ_k(y), whose basis τ is a network of the point (Lu et al., 2021).
 
-    With `sensors` and `mlp` as the branch, this is DeepONet.
+    With `sensors` and `mlp` as the branch, which gives the coefficients `b`, this is DeepONet.
+    Every output lies in one linear space of `terms` functions, so it needs at least as many terms
+    as `pca` needs components. Terms beyond the `width` add nothing. For outputs with fine detail,
+    raise `waves`.
     """
 
     kind = "trunk"
@@ -49,20 +52,30 @@ class Trunk(_CoordinateNetwork):
         return ["affine"]
 
     def enlargements(self, site: Site[Any, Any]) -> list[str]:
-        key = "terms" if self.terms <= self.width else "width"
-        return [f"decoder.{key}={2 * getattr(self, key)}"]
+        if self.terms <= self.width:
+            return [f"decoder.terms={2 * self.terms}"]
+        return [f"decoder.width={2 * self.width}"]
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
-        from banach_plugins.stages.coordinate.modules import LearnedBasis
+        from banach_plugins.stages.coordinate.modules import TrunkNetwork
 
-        return LearnedBasis(self, site.output, key=key)
+        return TrunkNetwork(
+            site.output,
+            terms=self.terms,
+            hidden=[self.width] * self.layers,
+            activation=self.activation,
+            waves=self.waves,
+            key=key,
+        )
 
 
 @final
 class Nomad(_CoordinateNetwork):
     """NOMAD's decoder: a network f(β, y) of the latent vector and the point (Seidman et al., 2022).
 
-    Unlike a basis, it can move a sharp feature with few latent numbers.
+    It is not linear in the latent vector `β`. So, unlike a basis, it can move a sharp feature such
+    as a front with few latent numbers. Set `latent` to a few times the number of parameters that
+    describe an output.
     """
 
     kind = "nomad"
@@ -74,10 +87,18 @@ class Nomad(_CoordinateNetwork):
         return Vector(self.latent)
 
     def enlargements(self, site: Site[Vector, Field]) -> list[str]:
-        key = "latent" if 2 * self.latent <= self.width else "width"
-        return [f"decoder.{key}={2 * getattr(self, key)}"]
+        if 2 * self.latent <= self.width:
+            return [f"decoder.latent={2 * self.latent}"]
+        return [f"decoder.width={2 * self.width}"]
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
-        from banach_plugins.stages.coordinate.modules import Manifold
+        from banach_plugins.stages.coordinate.modules import NomadNetwork
 
-        return Manifold(self, site.output, key=key)
+        return NomadNetwork(
+            site.output,
+            latent=self.latent,
+            hidden=[self.width] * self.layers,
+            activation=self.activation,
+            waves=self.waves,
+            key=key,
+        )

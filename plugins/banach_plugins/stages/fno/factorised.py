@@ -1,3 +1,5 @@
+"""The factorised Fourier neural operator, which transforms one axis at a time."""
+
 from typing import final
 
 import equinox as eqx
@@ -8,13 +10,24 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from banach import ApproximatorModule, Grid, Pointwise, Sampled, rematerialised, resample
 from banach.spaces import Domain
 from banach_plugins.stages.fno.transform import Band
+from banach_plugins.stages.grids import at_least
 from banach_plugins.stages.layers import Perceptron
 
 
 @final
 class FactorisedNetwork(ApproximatorModule):
-    #: For each axis. Real parts, then imaginary.
-    spectral: tuple[Float[Array, "modes width 2*width"], ...]
+    """Layers of h + MLP(Σ F⁻¹ R F h), summed over the axes, then an affine readout.
+
+    Args:
+        band: The frequencies that are kept on each axis.
+        width: The number of input channels, which each layer keeps.
+        outputs: The number of output channels.
+        layers: The number of layers. They all share the R.
+        key: Draws the initial weights.
+    """
+
+    #: For each axis, R's real parts and then its imaginary ones.
+    spectral: tuple[Float[Array, "_frequencies width twice_width"], ...]
     mixers: tuple[Perceptron, ...]
     readout: Pointwise
     band: Band = eqx.field(static=True)
@@ -34,29 +47,31 @@ class FactorisedNetwork(ApproximatorModule):
         self.band = band
 
     def __call__(self, encoded: Sampled) -> Sampled:
-        grid = self.band.working_grid(encoded.grid)
+        grid = at_least(encoded.grid, self.band.coarsest)
         values = resample(encoded, grid).values
         for mixer in self.mixers:
-            values = values + rematerialised(self._change, mixer, values, grid)
+            values = values + rematerialised(self._residual, mixer, values, grid)
         return Sampled(self.readout(values), grid)
 
-    def _change(self, mixer: Perceptron, values: Float[Array, "c *n"], grid: Grid) -> Array:
-        terms = [self._along(index, values, grid) for index in range(len(grid.shape))]
-        return mixer(sum(terms[1:], terms[0]))
-
-    def _along(self, index: int, values: Float[Array, "c *n"], grid: Grid) -> Float[Array, "c *n"]:
-        band, line = (
-            self.band.along(index),
-            Grid(Domain((grid.domain.axes[index],)), (grid.shape[index],)),
-        )
+    def convolved_along(
+        self, index: int, values: Float[Array, "width *shape"], grid: Grid
+    ) -> Float[Array, "width *shape"]:
+        """F⁻¹ R F h along one axis."""
+        width, band = len(values), self.band.along(index)
+        line = Grid(Domain((grid.domain.axes[index],)), (grid.shape[index],))
         lines = jnp.moveaxis(values, index + 1, -1)
-        spectrum = band.analyse(lines.reshape(-1, line.size), line).reshape(
-            len(values), -1, band.size
-        )
-        products = (spectrum.T @ self.spectral[index]).reshape(band.size, -1, 2, 2, len(values))
-        mixed = [
-            products[:, :, 0, 0] - products[:, :, 1, 1],
-            products[:, :, 0, 1] + products[:, :, 1, 0],
-        ]
-        spectrum = jnp.stack(mixed, 1).T.reshape(-1, 2, band.size)
-        return jnp.moveaxis(band.synthesise(spectrum, line).reshape(lines.shape), -1, index + 1)
+        spectrum = band.analyse(lines.reshape(-1, line.size), line).reshape(width, -1, band.size)
+        # The axes are (frequency, line, part of the spectrum, part of R, channel).
+        products = (spectrum.T @ self.spectral[index]).reshape(band.size, -1, 2, 2, width)
+        real = products[:, :, 0, 0] - products[:, :, 1, 1]
+        imaginary = products[:, :, 0, 1] + products[:, :, 1, 0]
+        mixed = jnp.stack([real, imaginary], 1).T.reshape(-1, 2, band.size)
+        return jnp.moveaxis(band.synthesise(mixed, line).reshape(lines.shape), -1, index + 1)
+
+    def _residual(
+        self, mixer: Perceptron, values: Float[Array, "width *shape"], grid: Grid
+    ) -> Float[Array, "width *shape"]:
+        total = self.convolved_along(0, values, grid)
+        for index in range(1, len(grid.shape)):
+            total = total + self.convolved_along(index, values, grid)
+        return mixer(total)

@@ -1,52 +1,93 @@
+"""Settings of the Fourier neural operators, and the band that other networks share with them."""
+
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, Self, final
 
-from banach import Approximator, Field, Size
+from banach import Field
 from banach.components import Candidate, Claim, Problem, Recipe, Signature, Site
 from banach.settings import Depth, Fraction
+from banach_plugins.stages.field_networks import (
+    FieldNetwork,
+    Sizes,
+    as_setting,
+    check_one_for_each_axis,
+)
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
     from banach import ApproximatorModule
     from banach.geometry import Sampling
+    from banach_plugins.stages.fno.transform import Band
+
+#: By the domain's dimension.
+_DEFAULT_MODES = {1: 16, 2: 12, 3: 6}
 
 
-class _Fourier(Approximator):
-    if TYPE_CHECKING:  # each declares it, with a default of its own
-        modes: Size | None
+class WithFourierLayers(FieldNetwork):
+    """A network with Fourier layers on a band of low frequencies."""
 
+    modes: Sizes | None = None
+    """Frequencies kept for each axis and sign: one number, or one for each axis. By default 16, 12
+    or 6 in one, two or three dimensions, and at most a third of the training grid. Frequencies
+    that the training grid cannot resolve are always left out, since nothing would train them."""
     padding: Fraction = 0.25
     """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
 
     def check(self, signature: Signature) -> None:
-        signature.require_same_mesh()
+        check_one_for_each_axis("modes", self.modes, signature.require_same_mesh())
 
+    def resolved(self, site: Site[Field, Field]) -> Self:
+        if site.input.layout != "grid":
+            return self
+        return self.model_copy(update={"modes": as_setting(self._modes(site))})
+
+    def _modes(self, site: Site[Field, Field]) -> tuple[int, ...]:
+        from banach_plugins.stages.grids import network_grid
+
+        shape = network_grid(site).shape
+        if isinstance(self.modes, tuple):
+            return self.modes
+        if self.modes is not None:
+            return (self.modes,) * len(shape)
+        return tuple(min(_DEFAULT_MODES[len(shape)], max(points // 3, 1)) for points in shape)
+
+    def _band(self, site: Site[Field, Field]) -> Band:
+        from banach_plugins.stages.fno.transform import Band
+        from banach_plugins.stages.grids import network_grid
+
+        return Band.resolved_by(network_grid(site), self._modes(site), self.padding)
+
+
+class _Fourier(WithFourierLayers):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", "shift-equivariance"]
 
     def enlargements(self, site: Site[Field, Field]) -> list[str]:
-        width = site.input.channels
-        if self.modes and 4 * self.modes <= min(2 * width, *site.sampling.input.shape):
-            return [f"approximator.modes={2 * self.modes}"]
-        return list(super().enlargements(site))
+        """More modes, if they are few beside the default, the width and the grid."""
+        modes, shape = max(self._modes(site)), site.sampling.input.shape
+        has_room = 2 * modes <= site.input.channels and 4 * modes <= min(shape)
+        if has_room and modes < _DEFAULT_MODES[len(shape)]:
+            return [f"approximator.modes={2 * modes}"]
+        return super().enlargements(site)
 
 
 @final
 class Fno(_Fourier):
     """The Fourier neural operator: layers of GELU(A h + F⁻¹ R F h) (Li et al., 2021).
 
-    R mixes the channels of each low frequency. The width is the encoder's.
+    `F` is the Fourier transform, `R` mixes the channels of each low frequency, and `A` mixes them
+    at each point. The width is the encoder's.
+
+    It needs fields on a grid. On a stretched grid, `F` counts in grid points, so a boundary layer
+    keeps its resolution. It is the first network to try on a grid: start with the defaults, and
+    raise the width before the modes.
     """
 
     kind = "fno"
     recipe = Recipe(learning_rate=1e-2, optimizer_settings={"weight_decay": 0.3})
 
-    modes: Size | None = None
-    """Frequencies kept for each axis and sign. By default 16, 12 or 6 in one, two or three
-    dimensions, and at most a third of the training grid. Frequencies that the training grid
-    cannot resolve are always left out, since nothing would train them."""
     layers: Depth = 4
     """The number of Fourier layers."""
 
@@ -57,37 +98,33 @@ class Fno(_Fourier):
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.modules import FourierNetwork
-        from banach_plugins.stages.fno.transform import Band
 
-        band = Band.resolved_by(
-            site.input.domain, site.sampling.input.shape, self.modes, self.padding
-        )
-        widths = (*[site.input.channels] * self.layers, site.output.channels)
-        return FourierNetwork(band, widths, key=key)
+        widths = [site.input.channels] * self.layers + [site.output.channels]
+        return FourierNetwork(self._band(site), widths, key=key)
 
 
 @final
 class FactorisedFno(_Fourier):
     """The factorised FNO: layers of h + MLP(Σ F⁻¹ R F h), summed over axes (Tran et al., 2023).
 
-    Its weights grow with the sum of the axes' modes, not their product, and the layers share R.
+    Each `F` transforms one axis alone, and all layers share the `R`. So the weights grow with the
+    sum of the axes' modes, not with their product. The width is the encoder's.
+
+    It needs fields on a grid. Prefer it to `fno` for many modes or many layers in two or three
+    dimensions.
     """
 
     kind = "ffno"
     recipe = Recipe(optimizer="soap", learning_rate=5e-3)
 
-    modes: Size = 16
-    """Frequencies kept for each axis and sign, as far as the training grid resolves them."""
+    modes: Sizes = 16
+    """Frequencies kept for each axis and sign, as far as the training grid resolves them: one
+    number, or one for each axis."""
     layers: Depth = 6
     """The number of residual layers."""
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.factorised import FactorisedNetwork
-        from banach_plugins.stages.fno.transform import Band
 
-        band = Band.resolved_by(
-            site.input.domain, site.sampling.input.shape, self.modes, self.padding
-        )
-        return FactorisedNetwork(
-            band, site.input.channels, site.output.channels, self.layers, key=key
-        )
+        width, outputs = site.input.channels, site.output.channels
+        return FactorisedNetwork(self._band(site), width, outputs, self.layers, key=key)

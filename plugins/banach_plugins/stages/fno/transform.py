@@ -2,6 +2,9 @@
 
 With few frequencies this beats an FFT, costs the same at prime sizes and needs no complex
 numbers. Zero padding is free: it only lengthens the period in the matrix.
+
+The transform counts in grid points: it takes the points of a stretched axis as evenly spaced.
+That is a change of coordinates in which a boundary layer is wide, and so needs few frequencies.
 """
 
 import math
@@ -14,94 +17,107 @@ from jaxtyping import Array, Float
 
 from banach import Grid
 from banach.geometry import Floats, axis_fractions, axis_weights
-from banach.spaces import Domain
-
-_DEFAULT_MODES = {1: 16, 2: 12, 3: 6}
 
 
 @final
 @dataclass(frozen=True)
 class Band:
-    """The frequencies |k| <= modes on each axis. The last axis holds k >= 0 only."""
+    """The frequencies k with |k| <= modes on each axis.
+
+    The functions are real, so the last axis holds only k >= 0. A spectrum has the shape
+    (channel, 2, frequency): the real and imaginary parts, with the frequencies of all axes
+    flattened into one.
+
+    Attributes:
+        modes: The highest frequency on each axis.
+        periods: Each axis's period, in units of its length. It is above 1 where there is padding.
+        coarsest: The coarsest grid to work on. A coarser one would alias activations into the band.
+    """
 
     modes: tuple[int, ...]
-    #: Each axis's period, in units of its length.
     periods: tuple[float, ...]
-    #: The coarsest grid to work on. A coarser one would alias the activations into the band.
     coarsest: tuple[int, ...]
 
     @classmethod
-    def resolved_by(
-        cls, domain: Domain, shape: tuple[int, ...], modes: int | None, padding: float
-    ) -> Self:
-        """The band of `modes`, less what a grid of `shape` cannot tell apart."""
-        periods = tuple(1.0 if axis.periodic else 1 + padding for axis in domain.axes)
-        kept = tuple(
-            min(
-                modes or min(_DEFAULT_MODES[domain.dimension], max(points // 3, 1)),
-                int((axis.cells(points) * period - 1) / 2),
-            )
-            for axis, points, period in zip(domain.axes, shape, periods, strict=True)
-        )
-        return cls(
-            kept, periods, tuple(min(n, 4 * k + 2) for n, k in zip(shape, kept, strict=True))
-        )
+    def resolved_by(cls, grid: Grid, modes: int | tuple[int, ...], padding: float) -> Self:
+        """The band of `modes`, without the frequencies that `grid` cannot tell apart.
+
+        Args:
+            grid: The training grid.
+            modes: The highest frequency wanted, for all axes or for each.
+            padding: The gap after an axis that is not periodic, as a share of its length.
+        """
+        wanted = modes if isinstance(modes, tuple) else (modes,) * len(grid.shape)
+        kept, periods, coarsest = [], [], []
+        for (axis, points), highest in zip(grid.axes, wanted, strict=True):
+            period = 1.0 if axis.periodic else 1 + padding
+            below_nyquist = int((axis.cells(points) * period - 1) / 2)
+            kept.append(min(highest, below_nyquist))
+            periods.append(period)
+            coarsest.append(min(points, 4 * kept[-1] + 2))
+        return cls(tuple(kept), tuple(periods), tuple(coarsest))
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The number of frequencies on each axis."""
         return (*(2 * modes + 1 for modes in self.modes[:-1]), self.modes[-1] + 1)
 
     @property
     def size(self) -> int:
+        """The number of frequencies."""
         return math.prod(self.shape)
 
     def along(self, index: int) -> "Band":
         """The band of one axis alone."""
         return Band((self.modes[index],), (self.periods[index],), (self.coarsest[index],))
 
-    def working_grid(self, grid: Grid) -> Grid:
-        return Grid(grid.domain, tuple(map(max, grid.shape, self.coarsest)))
-
-    def analyse(self, values: Float[Array, "c *shape"], grid: Grid) -> Float[Array, "c 2 band"]:
-        """The real and imaginary parts of each Fourier coefficient."""
+    def analyse(
+        self, values: Float[Array, "channels *shape"], grid: Grid
+    ) -> Float[Array, "channels 2 frequencies"]:
+        """The Fourier coefficients ∫ u(x) exp(−2πi k·x) dx of values on `grid`."""
         # The last axis goes first, so that only the small truncated arrays are ever transposed.
-        spectrum, done = values, 1
+        spectrum = values
+        trailing = 1
         for index in reversed(range(len(grid.shape))):
             weights = axis_weights(*grid.axes[index]) / self.periods[index]
-            matrix = jnp.asarray(
-                self._waves(grid, index) * weights[:, None, None, None], values.dtype
-            )
-            points, parts, _, frequencies = matrix.shape
-            spectrum = _along_middle(spectrum, matrix.reshape(points * parts, -1), done)
-            done *= frequencies
+            waves = self._waves(grid, index) * weights[:, None, None, None]
+            points, parts, _, frequencies = waves.shape
+            matrix = jnp.asarray(waves.reshape(points * parts, -1), values.dtype)
+            spectrum = _contract_axis(spectrum, matrix, trailing)
+            trailing *= frequencies
         return spectrum.reshape(len(values), 2, self.size)
 
     def synthesise(
-        self, spectrum: Float[Array, "c 2 band"], grid: Grid
-    ) -> Float[Array, "c *shape"]:
-        """The real function with these coefficients."""
-        values, left = spectrum, self.size
+        self, spectrum: Float[Array, "channels 2 frequencies"], grid: Grid
+    ) -> Float[Array, "channels *shape"]:
+        """The values on `grid` of the real function Σ c_k exp(2πi k·x)."""
+        values = spectrum
+        trailing = self.size
         for index in range(len(grid.shape)):
             waves = self._waves(grid, index)
             points, parts, _, frequencies = waves.shape
-            if parts == 1:
+            if index == len(grid.shape) - 1:
                 waves[..., 1:] *= 2  # each k > 0 also stands for -k
-            left //= frequencies
+            trailing //= frequencies
             matrix = jnp.asarray(waves.reshape(points * parts, -1).T, spectrum.dtype)
-            values = _along_middle(values, matrix, left)
+            values = _contract_axis(values, matrix, trailing)
         return values.reshape(len(spectrum), *grid.shape)
 
     def _waves(self, grid: Grid, index: int) -> Floats:
-        """Multiplication by exp(-2πikx), as (point, part in, part out, frequency)."""
-        modes, is_last = self.modes[index], index == len(grid.shape) - 1
-        frequencies = np.arange(0 if is_last else -modes, modes + 1) / self.periods[index]
+        """Multiplication by exp(−2πikx) on one axis, as (point, part in, part out, frequency).
+
+        The parts are the real and the imaginary. The last axis has only a real part going in.
+        """
+        is_last = index == len(grid.shape) - 1
+        lowest = 0 if is_last else -self.modes[index]
+        frequencies = np.arange(lowest, self.modes[index] + 1) / self.periods[index]
         angles = 2 * np.pi * np.outer(axis_fractions(*grid.axes[index]), frequencies)
         cos, sin = np.cos(angles), np.sin(angles)
         rotation = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1, 3)
         return rotation[:, :1] if is_last else rotation
 
 
-def _along_middle(array: Array, matrix: Array, trailing: int) -> Array:
+def _contract_axis(array: Array, matrix: Array, trailing: int) -> Array:
     """Contract `matrix` with the axis of `array` that has `trailing` values behind it."""
     # A plain 2D product, since einsum would transpose the largest arrays.
     rows = array.reshape(-1, len(matrix), trailing).mT.reshape(-1, len(matrix))

@@ -1,8 +1,8 @@
-"""Learned integral transforms: IAE-Net, and its encoder and decoder as stages of their own."""
+"""Settings of IAE-Net's two integral transforms, as stages of their own."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, final
+from typing import TYPE_CHECKING, Annotated, Any, final
 
 from annotated_types import Ge
 
@@ -15,18 +15,17 @@ if TYPE_CHECKING:
 
     from banach import DecoderModule, EncoderModule
 
-Skips = Literal["dense", "residual", "none"]
-#: Normalised, fewer than three numbers would keep nothing but a sign.
+#: After layer normalisation, fewer than three numbers would keep nothing but a sign.
 Width = Annotated[Size, Ge(3)]
-
-_DEFAULT_NODES = {1: 32, 2: 8, 3: 4}
 
 
 @final
 class IntegralEncoder(Encoder):
     """The integrals z_j = ∫ κ_j(a(x), x) a(x) dx of the lifted input a, with a learned kernel κ.
 
-    The input may be on any grid or at irregular points.
+    This is the encoder of IAE-Net (Ong, Shen and Yang, 2022). It integrates with the mesh's
+    quadrature weights and interpolates nothing, so it suits inputs whose grid or points differ from
+    sample to sample. The encoding has `width × nodes` numbers.
     """
 
     kind = "integral"
@@ -44,14 +43,18 @@ class IntegralEncoder(Encoder):
         return ["refinement", "point-order"]
 
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
-        from banach_plugins.stages.integral.modules import Integrals
+        from banach_plugins.stages.integral.modules import KernelIntegrals
 
-        return Integrals(site.input, self.width, self.nodes, key=key)
+        return KernelIntegrals(site.input, self.width, self.nodes, key=key)
 
 
 @final
 class IntegralDecoder(Decoder):
-    """The sum Σ κ_j(g, y) z_j at any point y, with a learned kernel κ and a summary g of z."""
+    """The sum Σ κ_j(g, y) z_j at any point y, with a learned kernel κ and a summary g of z.
+
+    This is the decoder of IAE-Net (Ong, Shen and Yang, 2022). The kernel depends on the latent
+    vector, so its basis adapts to each sample. It reads `width × nodes` numbers.
+    """
 
     kind = "integral"
 
@@ -64,6 +67,6 @@ class IntegralDecoder(Decoder):
         return Vector(self.width * self.nodes)
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
-        from banach_plugins.stages.integral.modules import Superposition
+        from banach_plugins.stages.integral.modules import KernelSum
 
-        return Superposition(site.output, self.width, self.nodes, key=key)
+        return KernelSum(site.output, self.width, self.nodes, key=key)

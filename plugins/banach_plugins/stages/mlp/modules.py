@@ -1,3 +1,5 @@
+"""A fully connected network as an approximator."""
+
 from typing import final
 
 from jaxtyping import Array, Float
@@ -7,7 +9,9 @@ from banach_plugins.stages.layers import Perceptron
 
 
 @final
-class Dense(ApproximatorModule):
+class DenseNetwork(ApproximatorModule):
+    """Maps a vector of shape (inputs,) to one of shape (outputs,), by a `Perceptron`."""
+
     network: Perceptron
 
     def __call__(self, encoded: Float[Array, " inputs"]) -> Float[Array, " outputs"]:

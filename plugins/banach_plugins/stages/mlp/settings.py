@@ -1,3 +1,5 @@
+"""Settings of the fully connected network."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, final
@@ -18,7 +20,12 @@ Activation = Literal["gelu", "relu", "silu", "tanh"]
 
 @final
 class Mlp(Approximator):
-    """A fully connected network between two vectors."""
+    """A fully connected network between two vectors.
+
+    Each hidden layer is `σ(W h + b)`, and the last layer is affine. Between two `pca` stages it is
+    PCA-Net (Bhattacharya et al., 2021), and between `sensors` and `trunk` it is DeepONet. Make it
+    at least as wide as the decoder's vector. With only a few hundred pairs, try `kernel` too.
+    """
 
     kind = "mlp"
     recipe = Recipe(optimizer="soap", batch_size=50, steps=5000)
@@ -39,7 +46,8 @@ class Mlp(Approximator):
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.layers import Perceptron
-        from banach_plugins.stages.mlp.modules import Dense
+        from banach_plugins.stages.mlp.modules import DenseNetwork
 
-        sizes = (site.input.size, *[self.width] * self.layers, site.output.size)
-        return Dense(Perceptron(sizes, self.activation, key=key))
+        hidden = [self.width] * self.layers
+        sizes = (site.input.size, *hidden, site.output.size)
+        return DenseNetwork(Perceptron(sizes, self.activation, key=key))

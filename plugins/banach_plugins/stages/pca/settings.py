@@ -1,4 +1,4 @@
-"""Principal components of the training functions, in the L² inner product."""
+"""Settings of the stages in the principal components of the training functions."""
 
 from __future__ import annotations
 
@@ -17,24 +17,17 @@ if TYPE_CHECKING:
 _MOST_DRAFTED_COMPONENTS = 128
 
 
-def pca_sections(approximator: str, problem: Problem, sampling: Sampling) -> dict[str, Any]:
-    """A spec's stages, with `approximator` between as many components as the data can have."""
-
-    def pca(values: int) -> dict[str, Any]:
-        return {"kind": "pca", "components": min(values, sampling.count, _MOST_DRAFTED_COMPONENTS)}
-
-    return {
-        "encoder": pca(problem.input.channels * sampling.input.size),
-        "approximator": approximator,
-        "decoder": pca(problem.output.channels * sampling.output.size),
-    }
-
-
 @final
 class PcaEncoder(Encoder):
     """The input's coefficients on the leading principal components (Bhattacharya et al., 2021).
 
-    An input at another resolution is first interpolated to the training grid.
+    Coefficient `k` is `⟨u − ū, φ_k⟩`, where `ū` is the mean training input and the `φ_k` are the
+    leading eigenfunctions of the inputs' covariance. The inner product is that of L², with the
+    mesh's quadrature weights, after each channel is scaled to unit variance. An input on another
+    mesh is first interpolated to the training mesh.
+
+    It suits inputs that a few tens of components describe. `banach diagnose` says whether there
+    are too few.
     """
 
     kind = "pca"
@@ -50,17 +43,29 @@ class PcaEncoder(Encoder):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine", "projection", "refinement"]
 
-    def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
-        from banach_plugins.stages.pca.modules import Analysis, Basis
+    def fit_memory(self, site: Site[Field, Vector]) -> int:
+        from banach_plugins.stages.pca.svd import memory_needed
 
-        return Analysis(Basis.empty(self.components, site.input.channels, site.sampling.input))
+        values = site.input.channels * site.sampling.input.size
+        return memory_needed(site.sampling.count, values, self.components)
+
+    def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
+        from banach_plugins.stages.pca.modules import PcaBasis, PcaCoefficients
+
+        basis = PcaBasis.empty(self.components, site.input.channels, site.sampling.input)
+        return PcaCoefficients(basis)
 
 
 @final
 class PcaDecoder(Decoder):
     """The mean output plus a combination of the outputs' leading principal components.
 
-    Points off the training grid are interpolated.
+    The output is `v̄ + Σ c_k ψ_k`, where `v̄` is the mean training output and the `ψ_k` are the
+    leading eigenfunctions of the outputs' covariance. Points off the training mesh are
+    interpolated.
+
+    It suits smooth outputs. A front that moves from sample to sample needs many components, and
+    `nomad` or `project` then does better.
     """
 
     kind = "pca"
@@ -77,7 +82,27 @@ class PcaDecoder(Decoder):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine", "projection"]
 
-    def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
-        from banach_plugins.stages.pca.modules import Basis, Synthesis
+    def fit_memory(self, site: Site[Vector, Field]) -> int:
+        from banach_plugins.stages.pca.svd import memory_needed
 
-        return Synthesis(Basis.empty(self.components, site.output.channels, site.sampling.output))
+        values = site.output.channels * site.sampling.output.size
+        return memory_needed(site.sampling.count, values, self.components)
+
+    def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
+        from banach_plugins.stages.pca.modules import PcaBasis, PcaSeries
+
+        basis = PcaBasis.empty(self.components, site.output.channels, site.sampling.output)
+        return PcaSeries(basis)
+
+
+def pca_sections(approximator: str, problem: Problem, sampling: Sampling) -> dict[str, Any]:
+    """A spec's stages, with `approximator` between as many components as the data can have."""
+
+    def pca(values: int) -> dict[str, Any]:
+        return {"kind": "pca", "components": min(values, sampling.count, _MOST_DRAFTED_COMPONENTS)}
+
+    return {
+        "encoder": pca(problem.input.channels * sampling.input.size),
+        "approximator": approximator,
+        "decoder": pca(problem.output.channels * sampling.output.size),
+    }

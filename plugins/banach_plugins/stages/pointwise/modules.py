@@ -1,3 +1,5 @@
+"""An encoder and a decoder that mix the channels at each point."""
+
 from dataclasses import replace
 from typing import Self, final
 
@@ -6,7 +8,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
-from banach import DecoderModule, EncoderModule, Field, Normaliser, Pointwise, Sampled, resample
+from banach import (
+    DecoderModule,
+    EncoderModule,
+    Field,
+    Grid,
+    Normaliser,
+    Pointwise,
+    Sampled,
+    resample,
+)
 from banach.data import Functions
 from banach.geometry import Mesh
 from banach.spaces import Domain
@@ -15,19 +26,37 @@ from banach_plugins.stages.layers import activated, count_features, position_fea
 
 @final
 class Lifting(EncoderModule):
+    """An affine map of the normalised values and the position, at each point.
+
+    Args:
+        channels: The number of input channels.
+        output: The field that it gives.
+        positions: The indices of the axes whose coordinate is an input.
+        grid: A stretched grid that the next stage needs. With None, the input's mesh is kept.
+        key: Draws the initial weights.
+    """
+
     normaliser: Normaliser
     widen: Pointwise
     domain: Domain = eqx.field(static=True)
     positions: tuple[int, ...] = eqx.field(static=True)
+    grid: Grid | None = eqx.field(static=True)
 
     def __init__(
-        self, channels: int, output: Field, positions: tuple[int, ...], *, key: PRNGKeyArray
+        self,
+        channels: int,
+        output: Field,
+        positions: tuple[int, ...],
+        *,
+        grid: Grid | None = None,
+        key: PRNGKeyArray,
     ) -> None:
         features = count_features(output.domain, axes=positions)
         self.normaliser = Normaliser.identity(channels)
         self.widen = Pointwise(channels + features, output.channels, key=key)
         self.domain = output.domain
         self.positions = positions
+        self.grid = grid
 
     def fit(self, inputs: Functions) -> Self:
         return self.with_(normaliser=Normaliser.of(inputs))
@@ -37,31 +66,43 @@ class Lifting(EncoderModule):
         return narrow.with_values(self.widen(narrow.values))
 
     def features(self, function: Sampled) -> Sampled:
+        """What the affine map reads: the normalised channels, and then the position."""
+        function = function.with_values(self.normaliser.normalise(function.values))
+        if self.grid is not None:
+            function = resample(function, self.grid)
         mesh = replace(function.mesh, domain=self.domain)
-        values = self.normaliser.normalise(function.values)
+        values = function.values
         if self.positions:  # ONNX cannot join an empty array
-            features = position_features(mesh, axes=self.positions)
-            values = jnp.concatenate([values, features], dtype=values.dtype)
+            positions = position_features(mesh, axes=self.positions)
+            values = jnp.concatenate([values, positions.astype(values.dtype)])
         return Sampled(values, mesh)
 
 
 @final
-class Projection(DecoderModule):
+class PointwiseReadout(DecoderModule):
+    """B GELU(A h) at each point, interpolated to the query and restored to physical units.
+
+    Args:
+        width: The number of channels of h.
+        hidden: The width of the hidden layer.
+        channels: The number of output channels.
+        key: Draws the initial weights.
+    """
+
     hidden: Pointwise
     narrow: Pointwise
     normaliser: Normaliser
 
     def __init__(self, width: int, hidden: int, channels: int, *, key: PRNGKeyArray) -> None:
-        first, second = jax.random.split(key)
-        self.hidden = Pointwise(width, hidden, key=first)
-        self.narrow = Pointwise(hidden, channels, key=second)
+        hidden_key, narrow_key = jax.random.split(key)
+        self.hidden = Pointwise(width, hidden, key=hidden_key)
+        self.narrow = Pointwise(hidden, channels, key=narrow_key)
         self.normaliser = Normaliser.identity(channels)
 
     def fit(self, outputs: Functions) -> Self:
         return self.with_(normaliser=Normaliser.of(outputs))
 
     def __call__(self, latent: Sampled, query: Mesh) -> Sampled:
-        output = resample(
-            latent.with_values(self.narrow(activated(self.hidden(latent.values)))), query
-        )
+        values = self.narrow(activated(self.hidden(latent.values)))
+        output = resample(latent.with_values(values), query)
         return output.with_values(self.normaliser.restore(output.values))

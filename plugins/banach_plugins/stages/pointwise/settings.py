@@ -1,70 +1,105 @@
-"""Stages that act on each point alone, and so keep the function's resolution."""
+"""Settings of the stages that act on each point alone, and so keep the function's resolution."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, final
+from typing import TYPE_CHECKING, Annotated, Any, Self, final
 
-from banach import Decoder, Encoder, Field, Size
+from pydantic import Tag
+
+from banach import BanachError, Decoder, Encoder, Field, Size
 from banach.components import Claim, Problem, Site
+from banach.errors import suggest
+from banach.settings import ONE_OR_LIST
 from banach.spaces import Domain, Type
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
-    from banach import DecoderModule, EncoderModule
+    from banach import DecoderModule, EncoderModule, Grid
 
-_WIDTH = 32
+_DEFAULT_WIDTH = 32
+
+_Axes = Annotated[
+    Annotated[bool, Tag("<one>")] | Annotated[tuple[str, ...], Tag("<list>")], ONE_OR_LIST
+]
 
 
 @final
 class Lift(Encoder):
     """Widens the channels at each point: A[u(x), x], with u normalised.
 
-    A periodic axis gives its position as a cosine and a sine.
+    `A` is a learned affine map. A periodic axis gives its position as a cosine and a sine. This is
+    the encoder for networks between fields, such as `fno`, and its `width` is theirs. Widths from
+    16 to 64 are usual, and the cost grows with the square of the width.
     """
 
     kind = "lift"
     forms = ("grid", "points")
 
-    width: Size = _WIDTH
+    width: Size = _DEFAULT_WIDTH
     """The number of channels made."""
-    coordinates: bool | tuple[str, ...] | None = None
-    """Whether position is an input. By default it is, except along axes with a shift symmetry."""
+    coordinates: _Axes | None = None
+    """Whether position is an input: `true`, `false` or a list of axis names. By default it is,
+    except along evenly spaced axes with a shift symmetry."""
 
     def output_type(self, problem: Problem) -> Field:
         domain, target = problem.input.domain, problem.output.domain
+        if isinstance(self.coordinates, tuple):
+            for name in self.coordinates:
+                if name not in domain.names:
+                    hint = suggest(name, domain.names, "axes")
+                    raise BanachError(f"no axis {name!r}", hint=hint, key=("coordinates",))
         if domain.same_box(target):
             # A periodic input may well have an output that is not.
-            axes = zip(domain.axes, target.axes, strict=True)
-            domain = Domain(tuple(replace(a, periodic=a.periodic and b.periodic) for a, b in axes))
+            axes = [
+                replace(axis, periodic=axis.periodic and target_axis.periodic)
+                for axis, target_axis in zip(domain.axes, target.axes, strict=True)
+            ]
+            domain = Domain(tuple(axes))
         return Field(domain, self.width, problem.input.layout)
 
-    def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        placed = any(site.output.domain.axes[index].periodic for index in self._positions(site))
-        return ["affine", "refinement", "point-order", *["shift-equivariance"] * (not placed)]
-
-    def resolved(self, site: Site[Any, Any]) -> Self:
+    def resolved(self, site: Site[Field, Field]) -> Self:
         names = site.output.domain.names
-        return self.model_copy(
-            update={"coordinates": tuple(names[i] for i in self._positions(site))}
-        )
+        used = tuple(names[index] for index in self._position_axes(site))
+        if used == names:
+            return self.model_copy(update={"coordinates": True})
+        return self.model_copy(update={"coordinates": used or False})
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        claims: list[Claim] = ["affine", "refinement", "point-order"]
+        axes = site.output.domain.axes
+        if not any(axes[index].periodic for index in self._position_axes(site)):
+            claims.append("shift-equivariance")
+        return claims
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.pointwise.modules import Lifting
 
-        return Lifting(site.input.channels, site.output, self._positions(site), key=key)
+        return Lifting(
+            site.input.channels,
+            site.output,
+            self._position_axes(site),
+            grid=_stretched_grid(site),
+            key=key,
+        )
 
-    def _positions(self, site: Site[Field, Field]) -> tuple[int, ...]:
-        """The axes whose coordinate is an input."""
+    def _position_axes(self, site: Site[Field, Field]) -> tuple[int, ...]:
+        """The indices of the axes whose coordinate is an input."""
+        names = site.output.domain.names
+        if isinstance(self.coordinates, bool):
+            return tuple(range(len(names))) if self.coordinates else ()
         if isinstance(self.coordinates, tuple):
-            return tuple(map(site.output.domain.names.index, self.coordinates))
-        problem = site.problem
-        homogeneous = {name for s in problem.symmetries for name in s.homogeneous_axes(problem)}
+            return tuple(index for index, name in enumerate(names) if name in self.coordinates)
+        homogeneous: set[str] = set()
+        for symmetry in site.problem.symmetries:
+            homogeneous.update(symmetry.homogeneous_axes(site.problem))
+        # On a stretched axis the spacing depends on position, even if the physics does not.
+        grid = _stretched_grid(site)
         return tuple(
             index
-            for index, name in enumerate(site.output.domain.names)
-            if (name not in homogeneous if self.coordinates is None else self.coordinates)
+            for index, name in enumerate(names)
+            if name not in homogeneous or (grid is not None and grid.is_stretched(index))
         )
 
 
@@ -72,7 +107,9 @@ class Lift(Encoder):
 class Project(Decoder):
     """Narrows the channels at each point with a two-layer network, then restores the units.
 
-    Points off the approximator's grid are interpolated.
+    The output is `B GELU(A h(y))`, for two learned affine maps. This is the decoder for networks
+    between fields, such as `fno`. Points off the approximator's mesh are interpolated. A hidden
+    layer of about twice the encoder's width is enough.
     """
 
     kind = "project"
@@ -83,12 +120,22 @@ class Project(Decoder):
     def input_type(self, problem: Problem, encoded: Type) -> Field:
         if isinstance(encoded, Field) and encoded.domain.same_box(problem.output.domain):
             return encoded
-        return Field(problem.output.domain, _WIDTH)
+        return Field(problem.output.domain, _DEFAULT_WIDTH)
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", "shift-equivariance"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> DecoderModule:
-        from banach_plugins.stages.pointwise.modules import Projection
+        from banach_plugins.stages.pointwise.modules import PointwiseReadout
 
-        return Projection(site.input.channels, self.hidden, site.output.channels, key=key)
+        return PointwiseReadout(site.input.channels, self.hidden, site.output.channels, key=key)
+
+
+def _stretched_grid(site: Site[Field, Field]) -> Grid | None:
+    """The grid that the network after a `Lift` works on, if that is stretched."""
+    from banach_plugins.stages.grids import network_grid
+
+    if site.input.layout != "grid":
+        return None
+    grid = network_grid(site)
+    return grid if grid.stretched else None

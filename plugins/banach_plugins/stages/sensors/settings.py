@@ -1,6 +1,8 @@
+"""Settings of the encoder that reads the input at fixed points."""
+
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, Self, final
 
 from banach import BanachError, Encoder, Field, Vector
 from banach.components import Claim, Problem, Site
@@ -11,13 +13,20 @@ if TYPE_CHECKING:
 
     from banach import EncoderModule
 
+#: By the domain's dimension.
 _DEFAULT_POINTS = {0: 1, 1: 128, 2: 32, 3: 12}
 _MAX_VALUES = 2**20
 
 
 @final
 class Sensors(Encoder):
-    """The input's normalised values on a fixed grid, interpolated from whatever mesh it has."""
+    """The input's normalised values on a fixed grid, interpolated from whatever mesh it has.
+
+    The encoding is `(u(x_1), ..., u(x_m))`, as DeepONet's branch reads it (Lu et al., 2021). If the
+    training grid is stretched, the sensors are stretched in the same way. Detail between the
+    sensors is lost, and more sensors than the data have points add only cost. For many points in
+    two or three dimensions, `pca` gives a far shorter vector.
+    """
 
     kind = "sensors"
     forms = ("grid", "points", "scalars")
@@ -35,6 +44,11 @@ class Sensors(Encoder):
             raise BanachError(message, hint="`points` counts each axis", key=("points",))
         return Vector(size)
 
+    def resolved(self, site: Site[Field, Vector]) -> Self:
+        if site.input.form == "scalars":
+            return self
+        return self.model_copy(update={"points": self._per_axis(site.input)})
+
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine", "refinement"]
 
@@ -43,10 +57,15 @@ class Sensors(Encoder):
 
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach import Grid, Normaliser
-        from banach_plugins.stages.sensors.modules import Readings
+        from banach_plugins.stages.grids import resized
+        from banach_plugins.stages.sensors.modules import SensorReadings
 
-        grid = Grid.of(site.input.domain, self._per_axis(site.input))
-        return Readings(Normaliser.identity(site.input.channels), grid)
+        trained, points = site.sampling.input, self._per_axis(site.input)
+        if isinstance(trained, Grid):
+            grid = resized(trained, points)
+        else:
+            grid = Grid.of(site.input.domain, points)
+        return SensorReadings(Normaliser.identity(site.input.channels), grid)
 
     def _per_axis(self, space: Field) -> int:
         return self.points or _DEFAULT_POINTS[space.domain.dimension]

@@ -1,10 +1,13 @@
+"""Settings of slice attention."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, final
 
-from banach import Approximator, BanachError, Field, Size
+from banach import BanachError, Field, Size
 from banach.components import Claim, Recipe, Signature, Site
 from banach.settings import Depth
+from banach_plugins.stages.field_networks import FieldNetwork
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -13,11 +16,16 @@ if TYPE_CHECKING:
 
 
 @final
-class SliceAttention(Approximator):
+class SliceAttention(FieldNetwork):
     """Transolver's attention among a few learned slices of the domain (Wu et al., 2024).
 
-    Each point is shared among the slices by a softmax of its state. A slice's token is its mean,
-    with quadrature weights, so it takes grids and point clouds alike. The width is the encoder's.
+    Each point is shared among the slices by a softmax `s_j(x)` of its state `h(x)`. The token of a
+    slice is its mean, `∫ s_j h dx / ∫ s_j dx`. The tokens attend to each other, and each point
+    gets their results back in its own shares. The cost is linear in the number of points.
+
+    The integrals have quadrature weights, so it takes grids and point sets alike. The width is the
+    encoder's. Slices can tell places apart only by the encoder's channels, so keep
+    `encoder.coordinates` on.
     """
 
     kind = "slice-attention"
@@ -32,7 +40,7 @@ class SliceAttention(Approximator):
 
     def check(self, signature: Signature) -> None:
         width = signature.require_same_mesh(scattered=True).channels
-        if width % self.heads or width < 3:
+        if width % self.heads != 0 or width < 3:
             raise BanachError(
                 f"expected a width of 3 or more that {self.heads} heads divide, found {width}",
                 hint="change the heads, or the encoder's width",
@@ -40,12 +48,18 @@ class SliceAttention(Approximator):
             )
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        return [
-            "refinement",
-            "point-order" if site.input.layout == "points" else "shift-equivariance",
-        ]
+        if site.input.layout == "points":
+            return ["refinement", "point-order"]
+        return ["refinement", "shift-equivariance"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.slices.modules import SliceNetwork
 
-        return SliceNetwork(self, site.input.channels, site.output.channels, key=key)
+        return SliceNetwork(
+            site.input.channels,
+            site.output.channels,
+            slices=self.slices,
+            heads=self.heads,
+            layers=self.layers,
+            key=key,
+        )

@@ -1,10 +1,14 @@
+"""Settings of the transformer."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, final
 
-from banach import Approximator, BanachError, Field, Size
+from banach import BanachError, Field, Size
 from banach.components import Candidate, Claim, Problem, Recipe, Signature, Site
-from banach.settings import Depth, Fraction
+from banach.settings import Depth
+from banach_plugins.stages.field_networks import check_one_for_each_axis
+from banach_plugins.stages.fno.settings import WithFourierLayers
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -14,11 +18,15 @@ if TYPE_CHECKING:
 
 
 @final
-class Transformer(Approximator):
+class Transformer(WithFourierLayers):
     """Attention without softmax, Q ∫ KᵀV, in time linear in the number of points (Cao, 2021).
 
-    The integral has quadrature weights, and each head also carries the coordinates. On a grid,
-    two Fourier layers follow. The width is the encoder's.
+    The queries `Q`, keys `K` and values `V` are affine in the state, and each head also carries the
+    coordinates. The integral has quadrature weights, so it takes grids and point sets alike. On a
+    grid, two Fourier layers follow; on a point set, `modes` and `padding` are not used.
+
+    The width is the encoder's, and each head needs 3 or more of its channels. It is the first
+    network to try on scattered points.
     """
 
     kind = "transformer"
@@ -30,10 +38,6 @@ class Transformer(Approximator):
     """The number of attention layers."""
     heads: Size = 1
     """The number of heads, among which the width is divided."""
-    modes: Size | None = None
-    """The band of the Fourier layers, as for `fno`."""
-    padding: Fraction = 0.25
-    """The gap, as a share of its length, that keeps the ends of a non-periodic axis apart."""
 
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
@@ -41,19 +45,30 @@ class Transformer(Approximator):
         return [Candidate("transformer", sections, instead_of="fno")]
 
     def check(self, signature: Signature) -> None:
-        width = signature.require_same_mesh(scattered=True).channels
-        if width % self.heads or width < 3 * self.heads:
+        space = signature.require_same_mesh(scattered=True)
+        check_one_for_each_axis("modes", self.modes, space)
+        if space.channels % self.heads != 0 or space.channels < 3 * self.heads:
             raise BanachError(
                 f"expected a width that gives each of {self.heads} heads the same 3 or more "
-                f"channels, found {width}",
+                f"channels, found {space.channels}",
                 hint="change the heads, or the encoder's width",
                 key=("heads",),
             )
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        return ["refinement", *["point-order"] * (site.input.layout == "points")]
+        if site.input.layout == "points":
+            return ["refinement", "point-order"]
+        return ["refinement"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.transformer.modules import AttentionNetwork
 
-        return AttentionNetwork(self, site, key=key)
+        return AttentionNetwork(
+            site.input,
+            site.output.channels,
+            self._band(site) if site.input.layout == "grid" else None,
+            heads=self.heads,
+            galerkin=self.attention == "galerkin",
+            layers=self.layers,
+            key=key,
+        )
