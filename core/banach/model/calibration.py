@@ -122,6 +122,10 @@ def _calibrated(operator: Operator, metadata: Metadata, pairs: Pairs, like: Pair
         raise RefusalError("a prediction is not finite", hint="check the weights and the units")
     labels = independent_groups(pairs)
     levels, half_widths = conformal_bands(largest, metadata.output_scales, labels)
+    if len(pairs):
+        # The band's ends are rounded when they are written, which must not narrow it.
+        rounding = np.finfo(operator.hardware.dtype).eps
+        half_widths = half_widths + rounding * pairs.outputs.summary.largest.max(axis=0)
     inputs, outputs = supports_of(pairs, like) if len(pairs) else supports_of(like)
     groups = len(np.unique(labels))
     return Intervals(levels, half_widths, groups, inputs, outputs, digest_of(operator))

@@ -60,7 +60,7 @@ def check_same_data(metadata: Metadata, splits: Splits) -> None:
     if not is_same:
         raise BanachError(
             "these are not the data that the model was trained on",
-            hint="point `data` at the original files, or train again in another folder",
+            hint="point `data` at the original files, or start a different run in another folder",
             key=("data",),
         )
 
