@@ -60,6 +60,14 @@ def test_close_neighbours_in_a_sweep_are_kept(step, store):
     assert (score.seen_in_training, score.samples) == (100, 100)
 
 
+@pytest.mark.parametrize("size", [0.1, 1e-3])
+def test_pairs_that_vary_little_about_a_large_offset_are_told_apart(size):
+    pairs = [101325 + size * side for side in heat_pairs(400, circle(16))]
+    model = banach.train(SPEC, data=[side[:200] for side in pairs], quiet=True)
+    score = model.evaluate([*map(printed("%.12g"), pairs)])
+    assert (score.seen_in_training, score.samples) == (200, 200)
+
+
 def test_pairs_that_differ_only_between_the_probes_are_kept():
     spikes = np.eye(256)[1:80:2]
     spec = SPEC | {"input": {"domain": {"x": [0, 1]}}}

@@ -25,9 +25,11 @@ def evaluate(
     """Report the test error, beside that of always answering with the training mean."""
     shapes = [parse_resolution(text) for text in resolution or ()]
     from banach.model.model import load
+    from banach.model.reading import reading_once
 
     model = load(folder, overrides or ())
-    scores = [model.evaluate(resolution=shape) for shape in shapes] or [model.evaluate()]
+    with reading_once():
+        scores = [model.evaluate(resolution=shape) for shape in shapes] or [model.evaluate()]
     if as_json:
         print_json(asdict(scores[0]) | {"by_resolution": [asdict(each) for each in scores]})
     else:

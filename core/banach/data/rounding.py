@@ -7,11 +7,13 @@ import numpy as np
 
 from banach.geometry.grids import Floats
 
-#: Single precision holds about this many digits, so a longer number is not told from it.
-_MOST_DIGITS = 7
-_SINGLE_ROUNDING = 2.0**-23
-#: The significant bits of float16 and bfloat16.
-_SHORT_FORMATS = (11, 8)
+#: Further digits may be lost in any computation, so they do not tell numbers apart.
+_MOST_DIGITS = 13
+_SINGLE_BITS = 24
+#: The significant bits of float32, float16 and bfloat16.
+_SHORT_FORMATS = (_SINGLE_BITS, 11, 8)
+_SINGLE_NOISE = 2.0**-23
+_DOUBLE_NOISE = 1e-14
 #: Half a step, and a little more for a number that was rounded twice.
 _SHARE_OF_STEP = 0.6
 #: Whole numbers, such as a mask's, look coarsely rounded but are exact. This share of a channel's
@@ -42,21 +44,21 @@ class Rounding:
     def of(cls, values: Floats) -> Self:
         """Judge numbers of shape (sample, channel, point). NaN is ignored."""
         sizes = _magnitudes(values)
+        mantissas = np.frexp(sizes)[0]
+        bits = np.full((sizes.shape[1], 1), np.inf)
+        for count in _SHORT_FORMATS:
+            bits[(mantissas * 2**count % 1 == 0).all(axis=(0, 2))] = count
+
         leading_place = _leading_place(sizes)
         digits = np.full(sizes.shape, float(_MOST_DIGITS))
         for count in range(_MOST_DIGITS - 1, 0, -1):
             steps = sizes / leading_place * 10 ** (count - 1)
-            digits[abs(steps - steps.round()) <= _SINGLE_ROUNDING * steps] = count
+            digits[abs(steps - steps.round()) <= _noise(bits) * steps] = count
         last_place = np.where(sizes > 0, leading_place * 10 ** (1 - digits), np.inf)
-
-        mantissas = np.frexp(sizes)[0]
-        bits = np.full(sizes.shape[1], np.inf)
-        for count in _SHORT_FORMATS:
-            bits[(mantissas * 2**count % 1 == 0).all(axis=(0, 2))] = count
         return cls(
             digits=digits.max(axis=(0, 2))[:, None],
             step=last_place.min(axis=(0, 2))[:, None],
-            bits=bits[:, None],
+            bits=bits,
             largest=sizes.max(axis=(0, 2))[:, None],
         )
 
@@ -67,7 +69,12 @@ class Rounding:
         binary = 2 ** (np.frexp(sizes)[1] - self.bits)
         step = np.maximum(np.where(sizes > 0, np.maximum(decimal, binary), 0), self.step)
         rounding = np.minimum(_SHARE_OF_STEP * step, _MOST_ROUNDING * self.largest)
-        return np.asarray(rounding + _SINGLE_ROUNDING * sizes.max(axis=-1, keepdims=True))
+        return np.asarray(rounding + _noise(self.bits) * sizes.max(axis=-1, keepdims=True))
+
+
+def _noise(bits: Floats) -> Floats:
+    """The relative error of arithmetic in the precision that holds numbers of so many bits."""
+    return np.where(bits <= _SINGLE_BITS, _SINGLE_NOISE, _DOUBLE_NOISE)
 
 
 def _magnitudes(values: Floats) -> Floats:
@@ -77,5 +84,5 @@ def _magnitudes(values: Floats) -> Floats:
 def _leading_place(sizes: Floats) -> Floats:
     """The power of ten of each number's first digit."""
     # In single precision 0.01 is a little less than 0.01, and its first digit is still the 1.
-    positive = np.where(sizes > 0, sizes * (1 + _SINGLE_ROUNDING), 1)
+    positive = np.where(sizes > 0, sizes * (1 + _SINGLE_NOISE), 1)
     return np.asarray(10 ** np.floor(np.log10(positive)))
