@@ -157,7 +157,7 @@ def test_intervals_for_clouds_hold_at_each_samples_own_points():
         return [xr.DataArray(each, {"x": (axes, x)}, axes) for each in (inputs, outputs)]
 
     spec = {"input": {"domain": {"x": [0, 1]}}, **RIDGE, "training": {"calibration": 0.3}}
-    model = banach.train(spec, data=clouds(60, 12, 0), quiet=True)
+    model = banach.train(spec, data=clouds(80, 12, 0), quiet=True)
     inputs = clouds(3, 12, 1)[0]
     assert len(model.predict(inputs, interval=0.9).data_vars) >= 3
     with pytest.raises(banach.BanachError, match="on each input's own points"):

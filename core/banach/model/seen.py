@@ -17,6 +17,8 @@ from banach.spec.model import Spec
 
 #: A mesh with fewer of the probes' places than this says too little.
 _LEAST_PLACES = 3
+#: Pairs that differ by less than this share of their size may well have the same hash.
+_LEAST_SPREAD = 1e-5
 
 
 @final
@@ -51,10 +53,19 @@ class Sketch:
             probes[side] = Probes(first.places, first.reach, values)
         return cls(np.concatenate([pairs.fingerprints for pairs in used]), probes)
 
+    def has_hash(self, hashes: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        """Whether each hash is a known pair's, if hashes can tell the known pairs apart.
+
+        They are taken in single precision, so they cannot where all is like 101325 ± 0.001.
+        """
+        if self.probes and not any(map(_varies_in_float32, self.probes.values())):
+            return np.zeros(len(hashes), bool)
+        return np.isin(hashes, self.fingerprints)
+
     def originals(self, sets: Sequence[Pairs]) -> tuple[NDArray[np.bool_], NDArray[np.uint64]]:
         """For each pair of `sets`, which share their meshes: is it a copy, and of which hash."""
         hashes = np.concatenate([pairs.fingerprints for pairs in sets])
-        is_copy = np.isin(hashes, self.fingerprints)
+        is_copy = self.has_hash(hashes)
         if is_copy.all() or not self.probes:
             return is_copy, hashes
         columns = []
@@ -81,6 +92,12 @@ class Sketch:
                 is_copy[number] = True
                 hashes[number] = matches[0]
         return is_copy, hashes
+
+
+def _varies_in_float32(probes: Probes) -> bool:
+    with np.errstate(over="ignore"):
+        values = np.nan_to_num(probes.values.astype(np.float32), posinf=0, neginf=0).astype(float)
+    return bool(np.any(np.ptp(values, axis=0) > _LEAST_SPREAD * abs(values).max(axis=0)))
 
 
 def _columns(

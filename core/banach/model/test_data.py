@@ -31,8 +31,10 @@ def was_seen(operator: Operator, metadata: Metadata, *sets: Pairs) -> NDArray[np
         Pairs(on(pairs.inputs, sampling.input), on(pairs.outputs, sampling.output)).fingerprints
         for pairs in sets
     ]
-    is_known = np.isin(np.concatenate(hashes), metadata.seen.fingerprints)
-    return np.asarray(is_known | metadata.seen.includes(*sets))
+    is_seen = metadata.seen.includes(*sets)
+    for sketch in metadata.seen.sketches:
+        is_seen |= sketch.has_hash(np.concatenate(hashes))
+    return is_seen
 
 
 def unseen(operator: Operator, metadata: Metadata, pairs: Pairs) -> tuple[Pairs, int]:
