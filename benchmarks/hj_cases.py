@@ -13,8 +13,11 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import minimize
 
 import banach
+from banach.data import Functions, Pairs
 from banach.geometry import Sampling
 from banach.model.building import build
+from banach.model.calibration import describe
+from banach.model.datasets import split
 from banach.runtime.devices import running_on
 
 Array = np.ndarray
@@ -145,9 +148,16 @@ def spec(
     } | sections
 
 
-def untrained(document: dict[str, Any], **options: Any) -> banach.Operator:
-    """A spec's operator, without generating its data. With an exact flow, it is complete."""
+def untrained(document: dict[str, Any], **options: Any) -> banach.Model:
+    """A spec's model, without generating its data. With an exact flow, it is complete."""
     checked = banach.load_spec(document, **options)
     mesh = banach.Grid.of(checked.problem.input.domain, 32)
+    # A model records what its data looked like, so these stand in for them.
+    waves = np.cos(2 * np.pi * mesh.fractions.sum(axis=0))
+    functions = Functions(np.multiply.outer(np.arange(1.0, 5), waves[None]), mesh)
+    checked = checked.with_training(validation=0, calibration=0)
     with running_on(checked.hardware):
-        return build(checked, Sampling(1, mesh, mesh))
+        operator = build(checked, Sampling(len(functions), mesh, mesh))
+        splits = split(checked, Pairs(functions, functions))
+        metadata = describe(operator, checked, splits, history=(), seconds=0, finished=False)
+    return banach.Model(operator, metadata)

@@ -7,9 +7,9 @@ import banach
 from banach.spaces import Domain
 from banach.testing import verdicts_on
 from banach_plugins.hamilton_jacobi import CharacteristicSolver
-from banach_plugins.hamilton_jacobi.dynamics import velocity
+from banach_plugins.hamilton_jacobi.dynamics import energy, velocity
 from banach_plugins.hamilton_jacobi.flows.settings import ExactFlow
-from banach_plugins.hamilton_jacobi.solvers.settings import Symplectic
+from banach_plugins.hamilton_jacobi.solvers.settings import Rk4, Symplectic
 from banach_plugins.stages.mls.modules import FieldFit
 from banach_plugins.stages.mls.settings import Mls
 
@@ -22,6 +22,30 @@ class OneEulerStep(CharacteristicSolver):
 
     def advance(self, equation, state):
         return state + equation.time * velocity(equation, state)
+
+
+class Backwards(CharacteristicSolver):
+    kind = "backwards"
+
+    def advance(self, equation, state):
+        return Rk4().advance(replace(equation, time=-equation.time), state)
+
+
+class StopsEarly(CharacteristicSolver):
+    kind = "stops-early"
+
+    def advance(self, equation, state):
+        return Rk4().advance(replace(equation, time=0.99 * equation.time), state)
+
+
+class AddsEnergy(CharacteristicSolver):
+    """Has z′ = p·∇ₚH + H."""
+
+    kind = "adds-energy"
+
+    def advance(self, equation, state):
+        surplus = 2 * equation.time * energy(equation, state[:1], state[1:2])
+        return Rk4().advance(equation, state).at[-1].add(surplus)
 
 
 class Seamless(banach.DecoderModule):
@@ -52,27 +76,57 @@ def mls(built, claimed):
     return Broken()
 
 
-def status(stage, law, **options):
+def solved_by(solver):
+    return ExactFlow(solver=solver)
+
+
+def fit(degree):
+    return FieldFit(banach.Normaliser.identity(1), degree)
+
+
+ON_PENDULUM = {"data": PENDULUM}
+#: For each fault: the law that must catch it, a stage that has it, and options of `verdicts_on`.
+FAULTS = {
+    "runs backwards": ("characteristic-equations", solved_by(Backwards()), ON_PENDULUM),
+    "stops early": ("characteristic-equations", solved_by(StopsEarly()), ON_PENDULUM),
+    "adds H to u": ("characteristic-equations", solved_by(AddsEnergy()), ON_PENDULUM),
+    "gains energy": ("energy-conservation", solved_by(OneEulerStep()), ON_PENDULUM),
+    "changes areas": ("symplecticity", solved_by(OneEulerStep()), ON_PENDULUM),
+    "depends on its steps": ("semigroup", solved_by(OneEulerStep()), ON_PENDULUM),
+    "has too low a degree": ("polynomial-reproduction", mls(fit(1), claimed=2), {}),
+    "ignores the seam": ("approximation-order", mls(Seamless(fit(2)), claimed=2), {}),
+}
+REASONS = {
+    "runs backwards": "x does not follow",
+    "stops early": "x does not follow",
+    "adds H to u": "u does not follow",
+    "gains energy": "energy changes",
+    "changes areas": "symplectic form changes",
+    "depends on its steps": "two parts differ",
+    "has too low a degree": "not reproduced",
+    "ignores the seam": "falls with order",
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_law_catches_its_fault(fault):
+    law, stage, options = FAULTS[fault]
     (verdict,) = verdicts_on(stage, law=law, **options)
-    return verdict.status, verdict.reason
+    assert verdict.status == "failed"
+    assert REASONS[fault] in verdict.reason
 
 
-@pytest.mark.parametrize("law", ["energy-conservation", "symplecticity", "semigroup"])
-def test_a_solver_law_passes_gauss_and_catches_euler(law):
-    assert status(ExactFlow(solver=Symplectic()), law, data=PENDULUM) == ("passed", "")
-    outcome, reason = status(ExactFlow(solver=OneEulerStep()), law, data=PENDULUM)
-    assert (outcome, "Error" in reason) == ("failed", False)
-
-
-def test_a_fit_of_less_than_its_claimed_degree_is_caught():
-    linear = FieldFit(banach.Normaliser.identity(1), 1)
-    assert status(mls(linear, claimed=1), "polynomial-reproduction")[0] == "passed"
-    assert "not reproduced" in status(mls(linear, claimed=2), "polynomial-reproduction")[1]
-
-
-def test_a_fit_that_ignores_the_seam_is_caught():
-    quadratic = FieldFit(banach.Normaliser.identity(1), 2)
-    assert status(mls(quadratic, claimed=2), "approximation-order")[0] == "passed"
-    assert (
-        "falls with order" in status(mls(Seamless(quadratic), claimed=2), "approximation-order")[1]
-    )
+@pytest.mark.parametrize(
+    ("law", "stage", "options"),
+    [
+        ("characteristic-equations", solved_by(Symplectic()), ON_PENDULUM),
+        ("energy-conservation", solved_by(Symplectic()), ON_PENDULUM),
+        ("symplecticity", solved_by(Symplectic()), ON_PENDULUM),
+        ("semigroup", solved_by(Symplectic()), ON_PENDULUM),
+        ("polynomial-reproduction", mls(fit(1), claimed=1), {}),
+        ("approximation-order", mls(fit(2), claimed=2), {}),
+    ],
+)
+def test_a_law_passes_a_sound_stage(law, stage, options):
+    (verdict,) = verdicts_on(stage, law=law, **options)
+    assert (verdict.status, verdict.reason) == ("passed", "")

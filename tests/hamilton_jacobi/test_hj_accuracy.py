@@ -30,7 +30,7 @@ def decoding_error(decoder, dimension, points):
     operator = untrained(spec("pendulum", dimension, decoder=decoder))
     labels, initial = grid(points, dimension).reshape(dimension, -1), Waves.standard(dimension)
     moved = flow("pendulum", np.vstack([labels, initial.gradient(labels), initial(labels)]), 0.5)
-    mesh = Grid.of(operator.input.domain, points)
+    mesh = Grid.of(operator.spec.problem.input.domain, points)
     places, expected = pendulum_truth(dimension)
     query = PointSet.equally_weighted(mesh.domain, jnp.asarray(places))
     found = operator.decoder(Sampled(jnp.asarray(moved).reshape(-1, *mesh.shape), mesh), query)

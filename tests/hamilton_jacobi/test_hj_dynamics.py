@@ -9,7 +9,7 @@ import pytest
 from banach import RefusalError, installed, raising_refusals
 from banach.spaces import Axis, Domain
 from banach_plugins.hamilton_jacobi import CharacteristicSolver, Equation, Hamiltonian
-from banach_plugins.hamilton_jacobi.dynamics import is_convex
+from banach_plugins.hamilton_jacobi.analysis.convexity import is_convex
 from banach_plugins.hamilton_jacobi.solvers.settings import Adaptive, Rk4, Symplectic
 from banach_plugins.hamilton_jacobi.source.probes import growth_constant
 from hj_cases import grid, spec, untrained
@@ -57,7 +57,7 @@ def test_characteristics_that_blow_up_are_refused():
 )
 def test_convexity_and_growth(hamiltonian, convex, growth):
     equation = Equation(CIRCLE, hamiltonian, 1.0)
-    assert eqx.filter_jit(is_convex)(equation, jnp.asarray(1.0)) == convex
+    assert eqx.filter_jit(is_convex)(equation, jnp.array([2.0])) == convex
     assert growth_constant(equation) == pytest.approx(growth, abs=0.01)
 
 

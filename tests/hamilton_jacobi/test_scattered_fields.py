@@ -73,6 +73,20 @@ def test_neighbours_are_found_across_a_periodic_seam(layout):
     np.testing.assert_allclose(fit_moved(0), wave(*places), rtol=0, atol=5e-3)
 
 
+@pytest.mark.parametrize("periodic", [False, True])
+def test_a_stretched_grid_is_fitted_at_its_own_coordinates(periodic):
+    def wave(x, y):
+        return np.sin(2 * np.pi * (x + y))
+
+    even = grid(48, 48, periodic=periodic)
+    line = even.fractions_along(0)
+    mesh = banach.Grid(
+        even.domain, even.shape, (tuple(line + 0.1 * np.sin(2 * np.pi * line)), None)
+    )
+    places = np.hstack([cloud(50, seed=1), [[0.001, 0.999], [0.5, 0.5]]])
+    np.testing.assert_allclose(fitted(wave, mesh, places, 4), wave(*places), rtol=0, atol=1e-4)
+
+
 def test_thin_neighbourhoods_are_refused():
     along_a_line = np.stack([np.linspace(0, 1, 400), np.full(400, 0.3)])
     with pytest.raises(RefusalError, match="too unevenly spread"):

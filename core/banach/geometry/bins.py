@@ -16,7 +16,8 @@ def block(width: int, dimension: int) -> NDArray[Any]:
 
 
 def bin_of(points: Float[Array, "*batch dim"], per_axis: ArrayLike) -> Int[Array, "*batch dim"]:
-    return jnp.clip(jnp.floor(points * per_axis).astype(int), 0, per_axis - 1)
+    scaled = points * jnp.asarray(per_axis).astype(points.dtype)
+    return jnp.clip(jnp.floor(scaled).astype(int), 0, per_axis - 1)
 
 
 def flat_index(index: Int[Array, "*batch dim"], per_axis: ArrayLike) -> Int[Array, "*batch"]:
@@ -43,7 +44,7 @@ class Bins(eqx.Module):
         per_axis: ArrayLike,
         *,
         capacity: int,
-        among: Bool[ArrayLike, " points"] = True,
+        among: Bool[ArrayLike, "..."] = True,
     ) -> Self:
         """The number of bins on each axis may be traced, if `capacity` bounds their total."""
         keys = jnp.where(among, flat_index(bin_of(points, per_axis), per_axis), capacity)

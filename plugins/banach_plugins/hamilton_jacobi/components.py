@@ -6,6 +6,7 @@ from banach_plugins.hamilton_jacobi.encoder.settings import Characteristics
 from banach_plugins.hamilton_jacobi.flows.settings import ExactFlow, FlowObjective, LearnedFlow
 from banach_plugins.hamilton_jacobi.hamiltonians import Advection, Free, Pendulum
 from banach_plugins.hamilton_jacobi.laws.settings import (
+    CharacteristicEquations,
     EnergyConservation,
     Semigroup,
     Symplecticity,
@@ -27,6 +28,7 @@ COMPONENTS: tuple[type[Component], ...] = (
     Adaptive,
     Rk4,
     Symplectic,
+    CharacteristicEquations,
     EnergyConservation,
     Symplecticity,
     Semigroup,

@@ -1,48 +1,85 @@
-"""The characteristic equations, and what can be learnt of a Hamiltonian by sampling it.
+"""The characteristic equations q′ = ∇ₚH, p′ = −∇_q H and z′ = p·∇ₚH − H."""
 
-A state has shape (2 × dimension + 1, ...): positions q, then momenta p, then the value z.
-"""
+from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from banach_plugins.hamilton_jacobi.equation import Equation
-from banach_plugins.particles.states import State, positions_in, unpack
+from banach_plugins.particles.states import State, unpack
 
-_CONVEXITY_PROBES = 8192
+#: The share of a constant in H that counts towards the unit of u, to stay above its rounding.
+_OFFSET_SHARE = 1e-3
 
 
-def energy(equation: Equation, q: Array, p: Array) -> Float[Array, "*particles"]:
+def energy(
+    equation: Equation, q: Float[Array, "dim *particles"], p: Float[Array, "dim *particles"]
+) -> Float[Array, "*particles"]:
+    """H(q, p) for each particle."""
     return jnp.broadcast_to(jnp.asarray(equation.energy(q, p, jnp), q.dtype), q.shape[1:])
 
 
-def energy_gradients(equation: Equation, q: Array, p: Array) -> tuple[Array, Array]:
+def energy_gradients(
+    equation: Equation, q: Float[Array, "dim *particles"], p: Float[Array, "dim *particles"]
+) -> tuple[Float[Array, "dim *particles"], Float[Array, "dim *particles"]]:
     """∇_q H and ∇ₚH for each particle."""
     gradients: tuple[Array, Array] = jax.grad(lambda at: energy(equation, *at).sum())((q, p))
     return gradients
 
 
 def velocity(equation: Equation, state: State) -> State:
-    """q′ = ∇ₚH, p′ = −∇_q H and z′ = p·∇ₚH − H."""
+    """The rates (q′, p′, z′) of a state."""
     q, p, _ = unpack(state)
     by_q, by_p = energy_gradients(equation, q, p)
-    return jnp.concatenate([by_p, -by_q, (sum(p * by_p) - energy(equation, q, p))[None]])
+    value_rate = sum(p * by_p) - energy(equation, q, p)
+    return jnp.concatenate([by_p, -by_q, value_rate[None]])
 
 
-def is_convex(equation: Equation, largest_momentum: Float[Array, ""]) -> Bool[Array, ""]:
-    """Whether ∇ₚH is monotone between pairs of momenta, near and far, all over the box.
+def largest_of_each(rows: Float[Array, "rows *particles"]) -> Float[Array, " rows"]:
+    """The largest magnitude in each row, over the particles."""
+    return jnp.abs(rows).reshape(len(rows), -1).max(axis=1)
 
-    Half of the pairs cover `largest_momentum` closely, and half span six decades. Secants, unlike
-    second derivatives, also see a concave corner such as that of −|p|.
+
+class UnitFree(NamedTuple):
+    """The characteristic equations in units of their own, for time from 0 to 1.
+
+    The unknown is the change in the state, so that one tolerance means the same whatever the
+    units and origins of the axes, of u and of time.
+
+    Attributes:
+        rate: The derivative of the change, as a function of (time, change, unused).
+        state: The state that a change stands for.
     """
-    rng, shape = np.random.default_rng(0), (equation.domain.dimension, _CONVEXITY_PROBES)
-    q = jnp.asarray(positions_in(equation.domain, rng.random(shape)), largest_momentum.dtype)
-    wide = np.arange(_CONVEXITY_PROBES) % 2 == 0
-    scales = jnp.where(wide, 10 ** rng.uniform(-3, 3, _CONVEXITY_PROBES), 1.5 * largest_momentum)
-    first = scales * rng.uniform(-1, 1, shape)
-    gap = scales * rng.uniform(-1, 1, shape) * 10 ** rng.uniform(-2, 0, _CONVEXITY_PROBES)
-    before, after = (energy_gradients(equation, q, p)[1] for p in (first, first + gap))
-    rounding = 100 * np.finfo(q.dtype).eps * sum((abs(before) + abs(after)) * abs(gap))
-    return ~jnp.any(sum((after - before) * gap) < -rounding)
+
+    rate: Callable[[Array, State, object], State]
+    state: Callable[[State], State]
+
+
+def unit_free(equation: Equation, start: State) -> UnitFree:
+    """The equations for particles that set out from `start`."""
+    units = _units(equation, jax.lax.stop_gradient(start))
+    units = jnp.expand_dims(units, tuple(range(1, start.ndim)))
+
+    def state(change: State) -> State:
+        return start + units * change
+
+    def rate(time: Array, change: State, unused: object) -> State:
+        return velocity(equation, state(change)) * (equation.time / units)
+
+    return UnitFree(rate, state)
+
+
+def _units(equation: Equation, start: State) -> Float[Array, " attributes"]:
+    """A typical size of each attribute: a radian of the box for q, and how much u may vary."""
+    q, p, _ = unpack(start)
+    radians = np.array([axis.length / (2 * np.pi) for axis in equation.domain.axes], q.dtype)
+    energies = energy(equation, q, p)
+    forces, _ = energy_gradients(equation, q, p)
+    by_slope = jnp.max(radians * (largest_of_each(p) + equation.time * largest_of_each(forces)))
+    by_energy = equation.time * (jnp.ptp(energies) + _OFFSET_SHARE * jnp.abs(energies).max())
+    value = jnp.maximum(by_slope, by_energy)
+    value = jnp.where(value > 0, value, 1)
+    return jnp.concatenate([radians, value / radians, value[None]])

@@ -1,4 +1,4 @@
-"""Hamiltonians, and the equation that one defines on a periodic box."""
+"""The role of a Hamiltonian, and the equation that one defines on a periodic box."""
 
 import math
 import random
@@ -12,8 +12,14 @@ from typing import Any, final
 
 from banach import BanachError, Component
 from banach.expressions import Expression
-from banach.spaces import Domain
+from banach.spaces import Axis, Domain
 from banach_plugins.particles.spaces import phase_names
+
+#: The momenta's units are not known, so H is checked for momenta of every size.
+_MOMENTUM_SIZES = (1.0, 0.0, 1e-9, 1e-6, 1e-3, 1e3, 1e6, 1e9)
+_PERIOD_PROBES = 16
+_PERIOD_TOLERANCE = 1e-5
+_ROUNDING = 1e-9
 
 
 class Hamiltonian(Component):
@@ -25,8 +31,8 @@ class Hamiltonian(Component):
     def energy(self, q: Sequence[Any], p: Sequence[Any], library: ModuleType) -> Any:
         """H, from one number or array for each axis.
 
-        Take functions from `library`, which is `math` when a spec is checked, and `jax.numpy`
-        when H is differentiated.
+        Take functions from `library`, which is `math` when a spec is checked, `numpy` when H is
+        examined, and `jax.numpy` when it is differentiated.
         """
 
 
@@ -49,29 +55,50 @@ class Equation:
 
     def check(self) -> None:
         """Raise a `BanachError` unless H can be read, and has the box's periods."""
-        if len(set(names := phase_names(self.domain))) < len(names):
+        names = phase_names(self.domain)
+        if len(set(names)) < len(names):
             raise BanachError("an axis has the name of a momentum", hint="rename the axis")
-        rng, defined = random.Random(0), False
-        for _ in range(16):
-            q = [rng.uniform(axis.lower, axis.upper) for axis in self.domain.axes]
-            p = [rng.uniform(-1, 1) for _ in q]
+        rng = random.Random(0)
+        defined = False
+        for size in _MOMENTUM_SIZES:
+            p = [size * rng.uniform(-1, 1) for _ in self.domain.axes]
+            for index in range(self.domain.dimension):
+                pairs = self._a_period_apart(index, p, rng)
+                if pairs:
+                    defined = True
+                    _check_period(pairs, self.domain.axes[index])
+        if not defined:
+            raise BanachError("the Hamiltonian has no real value for any momentum that was tried")
+
+    def _a_period_apart(
+        self, index: int, p: list[float], rng: random.Random
+    ) -> list[tuple[float, float]]:
+        """H at points along one axis, each with H a period further on."""
+        q = [rng.uniform(axis.lower, axis.upper) for axis in self.domain.axes]
+        axis = self.domain.axes[index]
+        pairs = []
+        for step in range(_PERIOD_PROBES):
+            q[index] = axis.lower + axis.length * (step + rng.random()) / _PERIOD_PROBES
+            shifted = q.copy()
+            shifted[index] += axis.length
             # H need not be defined for every momentum.
             with suppress(ArithmeticError, ValueError, TypeError):
-                energy, defined = float(self.energy(q, p, math)), True
-                self._check_periods(q, p, energy)
-        if not defined:
-            raise BanachError("the Hamiltonian has no real value for momenta between −1 and 1")
-
-    def _check_periods(self, q: list[float], p: list[float], energy: float) -> None:
-        for index, axis in enumerate(self.domain.axes):
-            shifted = [*q[:index], q[index] + axis.length, *q[index + 1 :]]
-            if not math.isclose(self.energy(shifted, p, math), energy, rel_tol=1e-6, abs_tol=1e-6):
-                raise BanachError(
-                    f"expected a Hamiltonian with period {axis.length:g} in {axis.name}",
-                    hint=f"use terms such as cos(2*pi*{axis.name}/{axis.length:g}), or change "
-                    "the domain; write its ends exactly, as in [0, 2*pi]",
-                )
+                pairs.append((float(self.energy(q, p, math)), float(self.energy(shifted, p, math))))
+        return pairs
 
     @cached_property
     def _expression(self) -> Expression:
         return Expression(str(self.hamiltonian), phase_names(self.domain))
+
+
+def _check_period(pairs: list[tuple[float, float]], axis: Axis) -> None:
+    """Raise unless the two energies of each pair agree, beside how much H varies along the axis."""
+    energies = [here for here, _ in pairs]
+    variation = max(energies) - min(energies)
+    allowed = _PERIOD_TOLERANCE * variation + _ROUNDING * max(map(abs, energies))
+    if any(abs(there - here) > allowed for here, there in pairs):
+        raise BanachError(
+            f"expected a Hamiltonian with period {axis.length:g} in {axis.name}",
+            hint=f"use terms such as cos(2*pi*{axis.name}/{axis.length:g}), or change "
+            "the domain; write its ends exactly, as in [0, 2*pi]",
+        )

@@ -4,9 +4,9 @@ A series has an odd size on each axis, and holds the wavenumbers −K … K in o
 count from the box's lower corner.
 """
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Complex, Float
@@ -15,82 +15,66 @@ from numpy.typing import NDArray
 from banach import Grid
 from banach.spaces import Axis, Domain
 
-Series: TypeAlias = Complex[Array, "*modes"]
-
-#: White noise puts a coefficient this far above its geometric mean once in 10⁹ times.
-_NOISE_MARGIN = 6
-#: On a coarser grid the highest wavenumbers are as likely to be signal as noise.
-_LEAST_CELLS_TO_DENOISE = 32
-
-
-def wavenumbers(size: int) -> NDArray[Any]:
-    return np.arange(size) - size // 2
+Series: TypeAlias = Complex[Array, "..."]
 
 
 def analyse(values: Float[Array, "*shape"], grid: Grid) -> Series:
-    """The series through samples on any periodic grid, less the ambiguous Nyquist wavenumber."""
+    """The series through samples on an evenly spaced periodic grid.
+
+    An even number of cells cannot tell the highest wavenumber from its negative, so each gets half.
+    """
     cells = [axis.cells(points) for axis, points in grid.axes]
-    series = jnp.fft.fftshift(jnp.fft.fftn(values[*map(slice, cells)], norm="forward"))
-    series = series[*(slice(1 - count % 2, None) for count in cells)]
+    one_period = values[tuple(slice(count) for count in cells)]
+    series = jnp.fft.fftn(one_period, norm="forward")
     for position, (axis, count) in enumerate(zip(grid.domain.axes, cells, strict=True)):
-        series = _shifted(series, position, -axis.offset / count)
+        wanted = _wavenumbers(count // 2 * 2 + 1)
+        shares = np.where(2 * np.abs(wanted) == count, 0.5, 1.0)
+        phases = np.exp(-2j * np.pi * axis.offset / count * wanted)
+        series = jnp.take(series, wanted % count, axis=position, mode="clip")
+        series = _times(series, shares * phases, position)
     return series
 
 
-def truncated(series: Series, modes: int) -> Series:
-    """The wavenumbers up to `modes` on each axis."""
-    margins = [max(size // 2 - modes, 0) for size in series.shape]
-    return series[
-        *(slice(cut, size - cut) for cut, size in zip(margins, series.shape, strict=True))
-    ]
+def truncated(series: Series, modes: int | Sequence[int]) -> Series:
+    """The wavenumbers up to `modes`, which is one number or one for each axis."""
+    kept = []
+    for size, highest in zip(series.shape, np.broadcast_to(modes, series.ndim), strict=True):
+        margin = max(size // 2 - int(highest), 0)
+        kept.append(slice(margin, size - margin))
+    return series[tuple(kept)]
 
 
-def noise_threshold(series: Series) -> Float[Array, ""]:
-    """The size below which a coefficient is white noise, judged by the highest wavenumbers."""
-    series, size = jax.lax.stop_gradient(series), series.shape[-1]
-    if size + 1 < _LEAST_CELLS_TO_DENOISE:
-        return jnp.zeros((), series.real.dtype)
-    # A geometric mean ignores the odd large coefficient as a median would, with no sorting.
-    floor = jnp.exp(jnp.log(jnp.abs(series[..., : (size + 1) // 8])).mean())
-    # Cutting at the level of rounding would gain nothing, and zero the derivatives of clean data.
-    rounding = 10 * np.finfo(floor.dtype).eps * jnp.sqrt(power(series))
-    return jnp.where(floor > rounding, _NOISE_MARGIN * floor, 0)
-
-
-def without_noise(series: Series, threshold: Float[Array, ""]) -> Series:
-    mean = tuple(size // 2 for size in series.shape)
-    return jnp.where(jnp.abs(series) < threshold, 0, series).at[mean].set(series[mean])
-
-
-def power(series: Series) -> Float[Array, ""]:
-    """The function's mean square."""
-    return jnp.sum(series.real**2 + series.imag**2)
+def above(series: Series, modes: int | Sequence[int]) -> Series:
+    """The part of the series that `truncated` leaves out, in the series' own shape."""
+    indices = np.ogrid[tuple(slice(size) for size in series.shape)]
+    outside = jnp.zeros((), bool)
+    for index, highest in zip(indices, np.broadcast_to(modes, series.ndim), strict=True):
+        outside |= np.abs(index - index.size // 2) > highest
+    return jnp.where(outside, series, 0)
 
 
 def gradient(series: Series, domain: Domain) -> list[Series]:
+    """The series of the derivative along each axis."""
     return [
-        series * _along(2j * np.pi / axis.length * wavenumbers(size), position, series)
+        _times(series, 2j * np.pi / axis.length * _wavenumbers(size), position)
         for position, (axis, size) in enumerate(zip(domain.axes, series.shape, strict=True))
     ]
 
 
 def on_grid(series: Series, grid: Grid) -> Float[Array, "*shape"]:
-    """The series' exact values on a periodic grid of any size."""
+    """The series' exact values on an evenly spaced periodic grid of any size."""
     for position, (axis, points) in enumerate(grid.axes):
         series = _synthesised(series, position, axis, points)
     return series.real
 
 
-def at_point(series: Series, domain: Domain, point: Float[Array, " dim"]) -> Float[Array, ""]:
-    for axis, position in zip(domain.axes, point, strict=True):
-        angle = 2 * np.pi * (position - axis.lower) / axis.length
-        series = jnp.tensordot(jnp.exp(1j * angle * wavenumbers(len(series))), series, 1)
-    return series.real
-
-
 def _synthesised(series: Series, position: int, axis: Axis, points: int) -> Series:
+    """Values in place of coefficients, along one axis."""
     cells, size = axis.cells(points), series.shape[position]
-    lines = jnp.moveaxis(_shifted(series, position, axis.offset / cells), position, -1)
+    if axis.offset:
+        phases = np.exp(2j * np.pi * axis.offset / cells * _wavenumbers(size))
+        series = _times(series, phases, position)
+    lines = jnp.moveaxis(series, position, -1)
     # Wavenumbers that the grid cannot tell apart are added, not dropped.
     lines = jnp.pad(lines, [(0, 0)] * (lines.ndim - 1) + [(0, -size % cells)])
     folded = lines.reshape(*lines.shape[:-1], -1, cells).sum(axis=-2)
@@ -100,13 +84,12 @@ def _synthesised(series: Series, position: int, axis: Axis, points: int) -> Seri
     return jnp.moveaxis(values, -1, position)
 
 
-def _shifted(series: Series, position: int, fraction: float) -> Series:
-    """The series of the function read `fraction` of a period further along one axis."""
-    if fraction == 0:
-        return series
-    phases = np.exp(2j * np.pi * fraction * wavenumbers(series.shape[position]))
-    return series * _along(phases, position, series)
+def _wavenumbers(size: int) -> NDArray[Any]:
+    return np.arange(size) - size // 2
 
 
-def _along(factors: NDArray[Any], position: int, series: Series) -> Array:
-    return jnp.asarray(factors, series.dtype).reshape(-1, *[1] * (series.ndim - 1 - position))
+def _times(series: Series, factors: NDArray[Any], position: int) -> Series:
+    """The series, with one factor for each wavenumber of one axis."""
+    shape = [1] * series.ndim
+    shape[position] = -1
+    return series * jnp.asarray(factors, series.dtype).reshape(shape)

@@ -9,7 +9,7 @@ from banach.geometry import Floats
 from banach.spaces import Domain
 
 #: Of shape (2 × dimension + 1, ...): the positions q, then the momenta p, then the value z.
-State: TypeAlias = Float[Array, "attributes *particles"]
+State: TypeAlias = Float[Array, "attributes ..."]
 
 
 def unpack(state: State) -> tuple[Array, Array, Array]:

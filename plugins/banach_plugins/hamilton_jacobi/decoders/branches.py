@@ -10,10 +10,11 @@ from jaxtyping import Array, Bool, Float, Int
 
 from banach.geometry import Bins, chunk_size, flat_index, fold_ragged, map_in_chunks
 from banach_plugins.hamilton_jacobi.decoders.inversion import Interpolant, Root
-from banach_plugins.particles.sheet import SECOND_DIFFERENCE, Sheet, difference
+from banach_plugins.particles.differences import difference
+from banach_plugins.particles.sheet import Sheet
 
 #: The best roots so far, and scratch space with which to break ties between equal ones.
-_Best = tuple[Root, Int[Array, " targets"]]
+_Best = tuple[Root, Array]
 
 _BINS_PER_CELL = 2
 _BINS_AT_ONCE = 8192
@@ -22,14 +23,21 @@ _BINS_AT_ONCE = 8192
 def least_roots(
     sheet: Sheet, crossed: Bool[Array, ""], targets: Float[Array, "targets dim"], nodes: int
 ) -> Root:
-    """The minimising labels. They carry no derivatives."""
+    """The minimising labels. They carry no derivatives.
+
+    Args:
+        sheet: The particles.
+        crossed: Whether the sheet has folded, so that a target may have several labels.
+        targets: Positions, in cells.
+        nodes: The particles on each axis of the local interpolant.
+    """
     sheet, targets = jax.lax.stop_gradient((sheet, targets))
     channels = jnp.concatenate([sheet.displacement, sheet.value[..., None]], axis=-1)
     interpolant = Interpolant.of(channels, nodes)
 
     def polish(target: Array, guess: Array) -> Root:
-        cell = jnp.floor(guess).astype(int)
-        return interpolant.invert(target, cell, guess - cell)
+        corner = jnp.floor(guess)
+        return interpolant.invert(target, corner.astype(int), guess - corner)
 
     def only_roots() -> Root:
         guesses = map_in_chunks(sheet.locate, targets, cost=64)
@@ -51,14 +59,16 @@ def _search_every_cell(sheet: Sheet, interpolant: Interpolant, targets: Array, k
     """
     shape = np.array(sheet.shape)
     per_axis = _BINS_PER_CELL * shape
-    bins = Bins.of(targets / shape, per_axis, capacity=math.prod(per_axis), among=~known.found)
+    fractions = targets / shape.astype(targets.dtype)
+    bins = Bins.of(fractions, per_axis, capacity=math.prod(per_axis), among=~known.found)
     cells = jnp.indices(sheet.shape).reshape(len(shape), -1).T
     lower, upper = (jnp.floor(_BINS_PER_CELL * b).astype(int) for b in _bounds(sheet, cells))
     extents = upper - lower + 1
 
     def visit_bins(best: _Best, cell: Array, rank: Array, real: Array) -> _Best:
         place = lower[cell] + _unravel(rank, extents[cell])
-        keys, laps = flat_index(place, per_axis), place // per_axis
+        keys = flat_index(place, per_axis)
+        laps = place // per_axis
 
         def visit_targets(best: _Best, pair: Array, member: Array, real: Array) -> _Best:
             index = bins.order[bins.starts[keys[pair]] + member]
@@ -83,12 +93,13 @@ def _bounds(sheet: Sheet, cells: Int[Array, "cells dim"]) -> tuple[Array, Array]
     """The corners of a box around each cell's image."""
     axes = range(len(sheet.shape))
     # An edge bows out by an eighth of its second difference. Twice that leaves room to spare.
-    bow = sum(jnp.abs(difference(sheet.displacement, a, SECOND_DIFFERENCE)) for a in axes) / 4
+    bow = sum(jnp.abs(difference(sheet.displacement, a, 2)) for a in axes) / 4
     lower, upper = sheet.displacement - bow - 0.01, sheet.displacement + bow + 0.01
-    for axis, step in zip(axes, np.eye(len(axes), dtype=int), strict=True):
+    for axis, step in zip(axes, np.eye(len(axes), dtype=lower.dtype), strict=True):
         lower = jnp.minimum(lower, jnp.roll(lower, -1, axis) + step)
         upper = jnp.maximum(upper, jnp.roll(upper, -1, axis) + step)
-    return cells + lower.reshape(cells.shape), cells + upper.reshape(cells.shape)
+    corners = cells.astype(lower.dtype)
+    return corners + lower.reshape(cells.shape), corners + upper.reshape(cells.shape)
 
 
 def _unravel(rank: Int[Array, " size"], extents: Int[Array, "size dim"]) -> Int[Array, "size dim"]:
@@ -102,7 +113,8 @@ def _unravel(rank: Int[Array, " size"], extents: Int[Array, "size dim"]) -> Int[
 def _keep_least(best: _Best, index: Int[Array, " size"], roots: Root) -> _Best:
     """Offer `roots` to the targets at `index`. An index past the end offers nothing."""
     (labels, values), owners = best
-    nowhere, entries = len(values), jnp.arange(len(index))
+    nowhere = len(values)
+    entries = jnp.arange(len(index))
     values = values.at[index].min(roots.value, mode="drop")
     index = jnp.where(roots.value == values[index], index, nowhere)
     # Two branches tie at a kink, and their labels must not be mixed.

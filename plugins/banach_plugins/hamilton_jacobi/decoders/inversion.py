@@ -10,10 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from banach.geometry import Floats
-from banach_plugins.particles.sheet import solve
-
-#: The steps so far, the place in the cell, the value once converged and whether to go on.
-_Search = tuple[Array, Array, Array, Array]
+from banach_plugins.particles.matrices import solve
 
 #: At a cusp, each step of Newton's method gains only a factor of 2/3.
 _MAX_STEPS = 40
@@ -21,13 +18,24 @@ _MAX_STEPS = 40
 _MARGIN = 0.5
 
 
+class _Search(NamedTuple):
+    steps: Array
+    #: The place in the cell, from 0 to 1 on each axis.
+    within: Array
+    #: Infinite until the search has converged.
+    value: Array
+    going: Array
+
+
 class Root(NamedTuple):
-    label: Float[Array, "*targets dim"]
+    """For each target, a label whose characteristic ends there."""
+
+    label: Float[Array, "... dim"]
     #: The value that the label carries, which is infinite if no root was found.
-    value: Float[Array, "*targets"]
+    value: Float[Array, "..."]
 
     @property
-    def found(self) -> Bool[Array, "*targets"]:
+    def found(self) -> Bool[Array, "..."]:
         return self.value < jnp.inf
 
 
@@ -56,6 +64,7 @@ class Interpolant(eqx.Module):
 
     @classmethod
     def of(cls, values: Float[Array, "*shape channels"], nodes: int) -> Self:
+        """The interpolant through `nodes` values on each axis, centred on each cell."""
         margins = [(nodes // 2 - 1, nodes // 2)] * (values.ndim - 1)
         return cls(jnp.pad(values, [*margins, (0, 0)], mode="wrap"), nodes)
 
@@ -66,37 +75,42 @@ class Interpolant(eqx.Module):
 
     def __call__(self, label: Float[Array, " dim"]) -> Float[Array, " channels"]:
         cell = jnp.floor(label).astype(int)
-        return self._evaluate(self._patch(cell), label - cell)
+        return self._evaluate(self._patch(cell), label - cell.astype(label.dtype))
 
     def invert(self, target: Array, cell: Int[Array, " dim"], start: Float[Array, " dim"]) -> Root:
         """Solve label + displacement(label) = target in `cell`, from the place `start` in it.
 
         The channels must be the displacement, then the value.
         """
-        patch, dimension = self._patch(cell), len(cell)
-        identity = jnp.eye(dimension, dtype=target.dtype)
+        patch = self._patch(cell)
+        corner = cell.astype(target.dtype)
+        identity = jnp.eye(len(cell), dtype=target.dtype)
         eps = float(np.finfo(target.dtype).eps)
 
-        def improve(state: _Search) -> _Search:
-            count, within, _, _ = state
+        def improve(search: _Search) -> _Search:
+            within = search.within
             values, slopes = self._with_slopes(patch, within)
-            residual = target - cell - within - values[:-1]
+            residual = target - corner - within - values[:-1]
             # At a cusp the Jacobian is singular, and a step from the root would leave it.
             exact = jnp.abs(residual).max() <= 4 * eps * max(self.padded.shape)
             step = jnp.where(exact, 0, solve(identity + slopes[:-1], residual))
             converged = jnp.abs(step).max() <= eps**0.3
             outward = (jnp.abs(within - 0.5) >= 0.5 + _MARGIN) & (step * (within - 0.5) > 0)
-            value = jnp.where(converged, values[-1] + jnp.sum(slopes[-1] * step), jnp.inf)
-            going = ~converged & ~outward.any() & (count < _MAX_STEPS)
-            return count + 1, jnp.clip(within + step, -_MARGIN, 1 + _MARGIN), value, going
+            return _Search(
+                steps=search.steps + 1,
+                within=jnp.clip(within + step, -_MARGIN, 1 + _MARGIN),
+                value=jnp.where(converged, values[-1] + jnp.sum(slopes[-1] * step), jnp.inf),
+                going=~converged & ~outward.any() & (search.steps < _MAX_STEPS),
+            )
 
-        state = (jnp.zeros((), int), start, jnp.full((), jnp.inf, start.dtype), jnp.array(True))
-        _, within, value, _ = jax.lax.while_loop(lambda state: state[3], improve, state)
-        return Root(cell + within, value)
+        no_value = jnp.full((), jnp.inf, start.dtype)
+        search = _Search(jnp.zeros((), int), start, no_value, jnp.array(True))
+        search = jax.lax.while_loop(lambda search: search.going, improve, search)
+        return Root(corner + search.within, search.value)
 
     def _patch(self, cell: Int[Array, " dim"]) -> Array:
         shape = np.array(self.padded.shape[:-1]) - (self.nodes - 1)
-        sizes = (*[self.nodes] * len(cell), self.padded.shape[-1])
+        sizes = (self.nodes,) * len(cell) + self.padded.shape[-1:]
         return jax.lax.dynamic_slice(self.padded, jnp.append(cell % shape, 0), sizes)
 
     def _evaluate(self, patch: Array, within: Float[Array, " dim"]) -> Float[Array, " channels"]:

@@ -9,9 +9,14 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from banach import DecoderModule, Grid, Sampled
-from banach.geometry import Mesh, bin_of, block, flat_index, nearest, shortest
-from banach_plugins.particles.sheet import fractions_of, single_valued
+from banach.geometry import Mesh, bin_of, block, flat_index, map_in_chunks, nearest, shortest
+from banach_plugins.particles.refusals import refuse_if_coarse, single_valued
+from banach_plugins.particles.sheet import Sheet
+from banach_plugins.particles.targets import fractions_of
 from banach_plugins.stages.mls.least_squares import fit_scattered, refuse_if_thin
+
+#: Pruning leaves the particles about this many times farther apart.
+_THINNING = 2
 
 
 def fill_distance(
@@ -51,14 +56,24 @@ def prune(
 
 @final
 class PrunedFit(DecoderModule):
+    """Keeps particles that are two fill distances apart, and fits polynomials to those.
+
+    Attributes:
+        degree: The total degree of the polynomials.
+        support: The weight's radius, in fill distances of the particles kept.
+        max_error: The largest estimated error that is answered, as a share of the range of u.
+    """
+
     degree: int = eqx.field(static=True)
     support: float = eqx.field(static=True)
+    max_error: float = eqx.field(static=True)
 
     @eqx.filter_jit
     def __call__(self, latent: Sampled, query: Mesh) -> Sampled:
-        sheet, labels = single_valued(latent), latent.grid
+        sheet = single_valued(latent)
+        labels = latent.grid
         dtype, dimension = sheet.value.dtype, len(sheet.shape)
-        moved = sheet.displacement.reshape(-1, dimension) / np.array(sheet.shape)
+        moved = sheet.displacement.reshape(-1, dimension) / np.array(sheet.shape, dtype)
         points = (fractions_of(labels, dtype) + moved) % 1
 
         fixed = jax.lax.stop_gradient(points)
@@ -74,4 +89,19 @@ class PrunedFit(DecoderModule):
             radius=self.support * fill_distance(points, probes, kept),
             among=kept,
         )
-        return Sampled(refuse_if_thin(values, sound, self.degree).reshape(1, *query.shape), query)
+        values = refuse_if_thin(values, sound, self.degree)
+        values = refuse_if_coarse(values, sheet, self._errors(sheet, query), self.max_error)
+        return Sampled(values.reshape(1, *query.shape), query)
+
+    def _errors(self, sheet: Sheet, query: Mesh) -> Float[Array, " targets"]:
+        """An estimate of the error at each query."""
+        order = 2 * (self.degree // 2 + 1)
+        label_errors = _THINNING**order * sheet.interpolation_error(order)
+        corners = block(2, len(sheet.shape))
+
+        def error_at(target: Array) -> Array:
+            cell = jnp.floor(sheet.locate(target)).astype(int)
+            return sheet.at(label_errors, cell + corners).max()
+
+        errors: Array = map_in_chunks(error_at, sheet.targets(query), cost=64)
+        return errors

@@ -1,4 +1,4 @@
-"""Decoders that rebuild a function from the values that scattered points carry."""
+"""The decoders `pruned-mls` and `viscosity`."""
 
 from __future__ import annotations
 
@@ -33,6 +33,9 @@ class PrunedMls(Decoder):
     support: Positive | None = None
     """The weight's radius, in fill distances of the particles kept. By default degree + 1.5.
     It shrinks where it would hold more than four particles for each coefficient."""
+    max_error: Positive = 0.01
+    """Refuse if the error between the particles, as their differences show it, may anywhere exceed
+    this share of the solution's range."""
 
     def input_type(self, problem: Problem, encoded: Type) -> Particles:
         return particles_for(problem.output)
@@ -43,7 +46,7 @@ class PrunedMls(Decoder):
     def build(self, site: Site[Particles, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.hamilton_jacobi.decoders.pruned_mls import PrunedFit
 
-        return PrunedFit(self.degree, self.support or self.degree + 1.5)
+        return PrunedFit(self.degree, self.support or self.degree + 1.5, self.max_error)
 
 
 @final
@@ -62,6 +65,9 @@ class Viscosity(Decoder):
     tolerance: Positive | None = None
     """An error in u that you accept in return for speed. A grid finer than the particles' is then
     filled from the solution's Fourier series, wherever that series' tail is smaller than this."""
+    max_error: Positive = 0.01
+    """Refuse if the error between the particles, as their differences show it, may anywhere exceed
+    this share of the solution's range."""
 
     def input_type(self, problem: Problem, encoded: Type) -> Particles:
         if isinstance(encoded, Particles):
@@ -71,4 +77,4 @@ class Viscosity(Decoder):
     def build(self, site: Site[Particles, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.hamilton_jacobi.decoders.viscosity import LeastBranch
 
-        return LeastBranch(equation_of(site.problem), self.nodes, self.tolerance)
+        return LeastBranch(equation_of(site.problem), self.nodes, self.tolerance, self.max_error)

@@ -1,7 +1,7 @@
 """The viscosity solution, as the least value over the characteristics that reach a point."""
 
 from collections.abc import Callable
-from typing import TypeVar, final
+from typing import final
 
 import equinox as eqx
 import jax
@@ -11,44 +11,48 @@ from jaxtyping import Array, Bool, Float
 from banach import DecoderModule, Grid, Sampled, refuse_if
 from banach.geometry import Mesh, map_in_chunks
 from banach_plugins.hamilton_jacobi import fourier
+from banach_plugins.hamilton_jacobi.analysis.convexity import (
+    is_always_convex,
+    is_convex,
+    momentum_reach,
+)
 from banach_plugins.hamilton_jacobi.decoders.branches import least_roots
 from banach_plugins.hamilton_jacobi.decoders.inversion import Interpolant
-from banach_plugins.hamilton_jacobi.dynamics import is_convex
 from banach_plugins.hamilton_jacobi.equation import Equation
-from banach_plugins.particles.sheet import Sheet, refuse_if_torn, solve
-from banach_plugins.particles.states import unpack
-
-_T = TypeVar("_T")
+from banach_plugins.particles.matrices import solve
+from banach_plugins.particles.refusals import refuse_if_coarse, untorn
+from banach_plugins.particles.sheet import Sheet
 
 #: Values on a mesh, and whether a characteristic was found for every one.
-_Answer = tuple[Float[Array, "*shape"], Bool[Array, ""]]
-
-
-def refuse_unless_convex(value: _T, crossed: Array, equation: Equation, particles: Sampled) -> _T:
-    largest = jax.lax.stop_gradient(jnp.abs(unpack(particles.values)[1]).max())
-    return refuse_if(
-        value,
-        jax.lax.cond(crossed, lambda: ~is_convex(equation, largest), lambda: False),
-        "characteristics have crossed, and the Hamiltonian is not convex in p, so the least of "
-        "their values is not the viscosity solution",
-        hint="choose an earlier data.time or a smaller input; past this caustic, the equation "
-        "needs a monotone grid scheme",
-    )
+_Answer = tuple[Float[Array, "..."], Bool[Array, ""]]
 
 
 @final
 class LeastBranch(DecoderModule):
+    """u(x) = min z(y) over the labels y with q(y) = x, where q and z are interpolated in y.
+
+    Attributes:
+        equation: Its Hamiltonian must be convex in p if characteristics have crossed.
+        nodes: The particles on each axis of the local interpolant.
+        tolerance: If given, the error in u that filling a fine grid by Fourier series may add.
+        max_error: The largest estimated error that is answered, as a share of the range of u.
+    """
+
     equation: Equation = eqx.field(static=True)
     nodes: int = eqx.field(static=True)
     tolerance: float | None = eqx.field(static=True)
+    max_error: float = eqx.field(static=True)
 
     @eqx.filter_jit
     def __call__(self, latent: Sampled, query: Mesh) -> Sampled:
         sheet = Sheet.of(latent)
         crossed = sheet.is_crossed()
-        sheet = refuse_unless_convex(sheet, crossed, self.equation, latent)
-        sheet = refuse_if_torn(sheet, sheet.is_torn())
-        if self.tolerance and isinstance(query, Grid) and query.size > latent.grid.size:
+        if not is_always_convex(self.equation):
+            sheet = self._refuse_unless_convex(sheet, crossed, latent)
+        sheet = untorn(sheet)
+        is_even = isinstance(query, Grid) and not query.stretched
+        if self.tolerance and is_even and query.size > latent.grid.size:
+            assert isinstance(query, Grid)
             values, found = self._by_series(sheet, crossed, latent.grid, query, self.tolerance)
         else:
             values, found = self._directly(sheet, crossed, query)
@@ -58,7 +62,22 @@ class LeastBranch(DecoderModule):
             "no characteristic was found that ends at one of the queries",
             hint="check that the queries are finite, and raise encoder.points",
         )
+        errors = sheet.interpolation_error(self.nodes)
+        values = refuse_if_coarse(values, sheet, errors, self.max_error)
         return Sampled(values[None], query)
+
+    def _refuse_unless_convex(self, sheet: Sheet, crossed: Array, particles: Sampled) -> Sheet:
+        def is_not_convex() -> Array:
+            return ~is_convex(self.equation, momentum_reach(self.equation, particles.values))
+
+        return refuse_if(
+            sheet,
+            jax.lax.cond(crossed, is_not_convex, lambda: False),
+            "characteristics have crossed, and the Hamiltonian is not convex in p, so the least "
+            "of their values is not the viscosity solution",
+            hint="choose an earlier data.time or a smaller input; past this caustic, the equation "
+            "needs a monotone grid scheme",
+        )
 
     def _directly(self, sheet: Sheet, crossed: Array, query: Mesh) -> _Answer:
         targets = sheet.targets(query)
@@ -82,9 +101,9 @@ class LeastBranch(DecoderModule):
         """Solve on the `coarse` grid alone, if the solution is smooth enough to extend from it."""
         values, found = self._directly(sheet, crossed, coarse)
         series = fourier.analyse(values, coarse)
-        modes = min(series.shape) // 2
-        head = fourier.truncated(series, modes - max(2, modes // 10))
-        tail = jnp.abs(series).sum() - jnp.abs(head).sum()
+        modes = (min(coarse.shape) - 1) // 2
+        tail = jnp.abs(fourier.above(series, modes - max(2, modes // 10))).sum()
+        series = fourier.truncated(series, modes)
         answer: _Answer = jax.lax.cond(
             found & ~crossed & (tail <= tolerance),
             lambda: (fourier.on_grid(series, query), found),

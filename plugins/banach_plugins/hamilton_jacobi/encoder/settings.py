@@ -1,3 +1,5 @@
+"""The `characteristics` encoder."""
+
 from __future__ import annotations
 
 import math
@@ -36,12 +38,13 @@ class Characteristics(Encoder):
     modes: Count | None = None
     """The highest wavenumber kept on each axis. By default, all that the particles resolve."""
     denoise: bool = True
-    """Whether to drop coefficients that do not stand out from the input's white noise, as its
-    highest wavenumbers show it. Clean inputs, and those under 32 points, are left alone."""
+    """Whether to remove the input's white noise, as its highest wavenumbers show it. Clean inputs,
+    narrow features and inputs of under 32 points are left alone."""
     max_loss: Positive = 0.01
-    """Refuse an input if more than this share of its standard deviation is detail above `modes`."""
+    """Refuse an input if its detail above `modes`, or detail as fine as its own grid, anywhere
+    exceeds this share of its amplitude, which is half its range."""
     max_noise: Positive = 0.1
-    """Refuse an input if more than this share of its standard deviation looks like noise."""
+    """Refuse an input if its noise anywhere exceeds this share of its range."""
 
     def output_type(self, problem: Problem) -> Particles:
         space = problem.input
@@ -51,7 +54,8 @@ class Characteristics(Encoder):
                 f"expected one channel on a periodic grid, found {space}",
                 hint="set input.periodic to true, if the functions are periodic",
             )
-        if (count := self._per_axis(space) ** space.domain.dimension) > _MAX_PARTICLES:
+        count = self._per_axis(space) ** space.domain.dimension
+        if count > _MAX_PARTICLES:
             message = f"{count:,} particles are past the limit of {_MAX_PARTICLES:,}"
             raise BanachError(message, hint="`points` counts each axis", key=("points",))
         return particles_on(space.domain)
@@ -62,7 +66,7 @@ class Characteristics(Encoder):
         return 0.05 * (shortest / math.tau) ** 2
 
     def claims(self, site: Site[Field, Particles]) -> list[Claim]:
-        return ["refinement", *["affine"] * (not self.denoise)]
+        return ["refinement"] if self.denoise else ["refinement", "affine"]
 
     def enlargements(self, site: Site[Field, Particles]) -> list[str]:
         return [f"encoder.points={2 * self._per_axis(site.input)}"]

@@ -1,30 +1,39 @@
+"""The flow (q, p, z) ↦ Ψₜ(q, p, z) along characteristics, solved or learnt."""
+
+from functools import partial
 from typing import Self, final
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from banach import ApproximatorModule, Fitted, Normaliser, Sampled, refuse_if
 from banach.nn import ErrorPart, Latents
 from banach_plugins.hamilton_jacobi.dynamics import energy
 from banach_plugins.hamilton_jacobi.equation import Equation
+from banach_plugins.hamilton_jacobi.flows.guards import checked
+from banach_plugins.hamilton_jacobi.flows.samples import solved, starting_states
 from banach_plugins.hamilton_jacobi.solvers.settings import CharacteristicSolver
 from banach_plugins.particles.states import State, positions_in, unpack
 from banach_plugins.stages.layers import Perceptron
 
 _SCALING_SAMPLES = 1024
 _SIGNATURE_PROBES = 8
+_SIGNATURE_TOLERANCE = 1e-5
 
 
 @final
 class SolvedFlow(ApproximatorModule):
+    """Moves particles by solving the characteristic equations."""
+
     equation: Equation = eqx.field(static=True)
     solver: CharacteristicSolver = eqx.field(static=True)
 
     def __call__(self, encoded: Sampled) -> Sampled:
-        return encoded.with_values(self.solver.advance(self.equation, encoded.values))
+        end = self.solver.advance(self.equation, encoded.values)
+        return checked(self.equation, encoded, encoded.with_values(end))
 
     def error_parts(self) -> list[ErrorPart]:
         return _error_parts(self, self)
@@ -32,6 +41,8 @@ class SolvedFlow(ApproximatorModule):
 
 @final
 class NetworkFlow(ApproximatorModule):
+    """Moves each particle by one network of (cos q, sin q, p), which gives (Δq, Δp, Δz)."""
+
     network: Perceptron
     #: Turns the network's outputs into changes of the state.
     changes: Normaliser
@@ -53,6 +64,7 @@ class NetworkFlow(ApproximatorModule):
         refuses: bool,
         key: PRNGKeyArray,
     ) -> Self:
+        """A network with random weights and `hidden` layer sizes, to stand for `exact`."""
         dimension = exact.equation.domain.dimension
         sizes = (3 * dimension, *hidden, 2 * dimension + 1)
         return cls(
@@ -65,8 +77,6 @@ class NetworkFlow(ApproximatorModule):
         )
 
     def fit(self, latents: Latents) -> Self:
-        from banach_plugins.hamilton_jacobi.flows.samples import solved, starting_states
-
         starts = starting_states(self.exact.equation, self.max_momentum, _SCALING_SAMPLES, seed=0)
         changes = solved(self.exact.equation, self.exact.solver, starts) - starts
         return self.with_(changes=Normaliser(Fitted(changes.mean(1)), Fitted(changes.std(1))))
@@ -84,14 +94,15 @@ class NetworkFlow(ApproximatorModule):
 
     @eqx.filter_jit
     def __call__(self, encoded: Sampled) -> Sampled:
-        signature = _signature(self.exact.equation, self.max_momentum)
+        equation, solver = self.exact.equation, self.exact.solver
         state = refuse_if(
             encoded.values,
-            ~jnp.allclose(signature, self.signature.value, rtol=1e-5, atol=1e-5),
+            ~_agree(_signature(equation, self.max_momentum), self.signature.value),
             "the flow was learnt for another Hamiltonian or time",
             hint="train again, or use the approximator 'exact-flow'",
         )
-        outside = jnp.abs(unpack(state)[1]).max() > self.max_momentum
+        _, momenta, _ = unpack(state)
+        outside = jnp.abs(momenta).max() > self.max_momentum
         if self.refuses:
             state = refuse_if(
                 state,
@@ -100,11 +111,11 @@ class NetworkFlow(ApproximatorModule):
                 hint="train with a larger approximator.max_momentum, or with "
                 "approximator.outside=solve",
             )
-            return encoded.with_values(self.unguarded(state))
-        # All particles go the same way, since a mixture would put a step in the solution.
-        return encoded.with_values(
-            jax.lax.cond(outside, lambda: self.exact(encoded).values, lambda: self.unguarded(state))
-        )
+            end = self.unguarded(state)
+        else:
+            # All particles go the same way, since a mixture would put a step in the solution.
+            end = jax.lax.cond(outside, partial(solver.advance, equation), self.unguarded, state)
+        return checked(equation, encoded, encoded.with_values(end))
 
 
 def _error_parts(flow: ApproximatorModule, exact: SolvedFlow) -> list[ErrorPart]:
@@ -116,10 +127,19 @@ def _error_parts(flow: ApproximatorModule, exact: SolvedFlow) -> list[ErrorPart]
     ]
 
 
+def _agree(signature: Float[Array, " probes"], learnt: Float[Array, " probes"]) -> Bool[Array, ""]:
+    """Whether two signatures agree, with the energies and the time each on their own scale."""
+    learnt = learnt.astype(signature.dtype)
+    gaps = jnp.abs(signature - learnt)
+    same_energies = gaps[:-1].max() <= _SIGNATURE_TOLERANCE * jnp.abs(learnt[:-1]).max()
+    return same_energies & (gaps[-1] <= _SIGNATURE_TOLERANCE * learnt[-1])
+
+
 def _signature(equation: Equation, max_momentum: float) -> Float[Array, " probes"]:
-    """The time, and the Hamiltonian at a few fixed states."""
+    """The Hamiltonian at a few fixed states, and then the time."""
     shape = (2, equation.domain.dimension, _SIGNATURE_PROBES)
     # Multiples of an irrational number are well spread, and the same in every NumPy release.
     places, speeds = (np.arange(1, np.prod(shape) + 1) ** 2 * np.sqrt(2) % 1).reshape(shape)
-    q, p = positions_in(equation.domain, places), max_momentum * (2 * speeds - 1)
+    q = positions_in(equation.domain, places)
+    p = max_momentum * (2 * speeds - 1)
     return jnp.append(energy(equation, jnp.asarray(q, float), jnp.asarray(p, float)), equation.time)

@@ -16,6 +16,7 @@ _OVERSHOOT = 1.05
 
 
 def starting_states(equation: Equation, max_momentum: float, count: int, seed: int) -> Floats:
+    """`count` states (q, p, 0) from a Halton sequence, of shape (2 × dimension + 1, count)."""
     dimension = equation.domain.dimension
     fractions = qmc.Halton(2 * dimension, seed=seed).random(count).T
     momenta = _OVERSHOOT * max_momentum * (2 * fractions[dimension:] - 1)

@@ -10,6 +10,22 @@ if TYPE_CHECKING:
 
 
 @final
+class CharacteristicEquations(Law):
+    """A stage's characteristic solver moves q, p and u as an independent integrator does.
+
+    It catches what conserves energy and is still wrong: running backwards, for another time, or
+    with another equation for u.
+    """
+
+    kind = "characteristic-equations"
+
+    def verify(self, subject: "Subject", case: Case) -> None:
+        from banach_plugins.hamilton_jacobi.laws.modules import characteristic_equations
+
+        characteristic_equations(subject, case)
+
+
+@final
 class EnergyConservation(Law):
     """A stage's characteristic solver keeps each particle's energy."""
 

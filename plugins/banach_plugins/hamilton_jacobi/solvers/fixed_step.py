@@ -11,7 +11,8 @@ import numpy as np
 from jaxtyping import Array
 
 from banach import refuse_if
-from banach_plugins.hamilton_jacobi.dynamics import energy, velocity
+from banach_plugins.hamilton_jacobi.analysis.quadratic import as_quadratic
+from banach_plugins.hamilton_jacobi.dynamics import energy, largest_of_each, velocity
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.particles.states import State, unpack
 
@@ -20,9 +21,26 @@ Velocity = Callable[[State], State]
 _GAUSS_SKEW = math.sqrt(3) / 6
 #: Each sweep gains a factor of about 0.3 × step × the flow's Lipschitz constant.
 _GAUSS_SWEEPS = 16
+_LEAST_DEFAULT_STEPS = 128
+_STEPS_PER_RADIAN = 100
+
+
+def default_steps(equation: Equation) -> int:
+    """Enough steps that, in each, a particle from rest crosses at most 1/628 of the box.
+
+    The count depends on no unit. Only a quadratic H tells how fast such a particle is.
+    """
+    quadratic = as_quadratic(equation)
+    if quadratic is None:
+        return _LEAST_DEFAULT_STEPS
+    lengths = np.array([axis.length for axis in equation.domain.axes])
+    radians = 2 * np.pi * equation.time * np.max(quadratic.speeds() / lengths)
+    return max(_LEAST_DEFAULT_STEPS, round(_STEPS_PER_RADIAN * float(radians)))
 
 
 def rk4_step(field: Velocity, state: State, length: float) -> State:
+    """The change in one step of the classical Runge–Kutta method."""
+
     def stage(carry: tuple[State, State], weights: Array) -> tuple[tuple[State, State], None]:
         slope, total = carry
         slope = field(state + length * weights[0] * slope)
@@ -31,11 +49,11 @@ def rk4_step(field: Velocity, state: State, length: float) -> State:
     # Written out, the stages are fused into one expression that repeats the earlier ones.
     tableau = jnp.array([[0, 1 / 6], [1 / 2, 1 / 3], [1 / 2, 1 / 3], [1, 1 / 6]], state.dtype)
     (_, mean_slope), _ = jax.lax.scan(stage, (jnp.zeros_like(state),) * 2, tableau)
-    return state + length * mean_slope
+    return length * mean_slope
 
 
 def gauss_step(field: Velocity, state: State, length: float) -> State:
-    """Solves the stage equations by fixed-point iteration, and gives NaN if that fails."""
+    """The change in one step of the Gauss–Legendre method, or NaN if it does not settle."""
 
     def sweep(slopes: tuple[State, State], _: None = None) -> tuple[tuple[State, State], None]:
         early, late = slopes
@@ -45,9 +63,11 @@ def gauss_step(field: Velocity, state: State, length: float) -> State:
 
     slopes, _ = jax.lax.scan(sweep, (jnp.zeros_like(state),) * 2, length=_GAUSS_SWEEPS)
     (early, late), _ = sweep(slopes)
-    change = jnp.abs(early - slopes[0]).max() + jnp.abs(late - slopes[1]).max()
-    settled = change <= 1000 * np.finfo(state.dtype).eps * jnp.abs(late).max()
-    return jnp.where(settled, state + length * (early + late) / 2, jnp.nan)
+    # Each attribute is judged in its own units. The value feeds back into none of the others.
+    change = largest_of_each(early - slopes[0]) + largest_of_each(late - slopes[1])
+    size = largest_of_each(late) + largest_of_each(state) / length
+    settled = jnp.all((change <= 1000 * float(np.finfo(state.dtype).eps) * size)[:-1])
+    return jnp.where(settled, length * (early + late) / 2, jnp.nan)
 
 
 @eqx.filter_jit
@@ -58,14 +78,22 @@ def march(
     steps: int,
     max_drift: float,
 ) -> State:
-    @jax.checkpoint
-    def advance(state: State, _: None) -> tuple[State, None]:
-        return step(partial(velocity, equation), state, equation.time / steps), None
+    """The state after `steps` equal steps, refused if a particle's energy has drifted."""
 
-    end, _ = jax.lax.scan(advance, start, length=steps)
+    @jax.checkpoint
+    def advance(change: State, _: None) -> tuple[State, None]:
+        field = partial(velocity, equation)
+        return change + step(field, start + change, equation.time / steps), None
+
+    # Summed apart from the state, many small changes lose less to rounding.
+    change, _ = jax.lax.scan(advance, jnp.zeros_like(start), length=steps)
+    end = start + change
     before, after = (energy(equation, *unpack(state)[:2]) for state in (start, end))
-    scale = jnp.maximum(jnp.abs(before).max(), jnp.abs(end[-1] - start[-1]).max() / equation.time)
-    allowed = max(max_drift, 1000 * float(np.finfo(start.dtype).eps)) * scale
+    # The mean of p·∇ₚH along each path. Like the spread of H, it ignores a constant added to H.
+    kinetic = change[-1] / equation.time + before
+    scale = jnp.maximum(jnp.ptp(before), jnp.abs(kinetic).max())
+    rounding = 1000 * float(np.finfo(start.dtype).eps) * jnp.maximum(scale, jnp.abs(before).max())
+    allowed = jnp.maximum(max_drift * scale, rounding)
     return refuse_if(
         end,
         ~((jnp.abs(after - before) <= allowed).all() & jnp.isfinite(end).all()),

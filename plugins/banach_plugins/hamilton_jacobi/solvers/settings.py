@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, ClassVar, final
 
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from banach_plugins.particles.states import State
 
 _MAX_STEPS = 10**6
-_DEFAULT_STEP = 0.01
 
 
 class CharacteristicSolver(Component):
@@ -31,7 +29,10 @@ class CharacteristicSolver(Component):
 
     def claims(self) -> list[Claim]:
         """The laws that a stage with this solver claims."""
-        return ["energy-conservation", "semigroup", *["symplecticity"] * self.symplectic]
+        claims: list[Claim] = ["characteristic-equations", "energy-conservation", "semigroup"]
+        if self.symplectic:
+            claims.append("symplecticity")
+        return claims
 
     @abstractmethod
     def advance(self, equation: Equation, state: State) -> State:
@@ -44,16 +45,21 @@ class CharacteristicSolver(Component):
 
 class _FixedStep(CharacteristicSolver):
     steps: Annotated[Count, Le(_MAX_STEPS)] | None = None
-    """The number of equal steps. By default, enough to make each at most 0.01 long."""
+    """The number of equal steps. By default 128, or more if the drift and the potential of a
+    quadratic H carry a particle over a fifth of the box."""
     max_drift: Positive = 1e-6
-    """Refuse if a particle's energy changes by more than this share of the largest energy, or
-    of the largest rate of change of u. The true flow conserves energy."""
+    """Refuse if a particle's energy changes by more than this share of the spread of the
+    energies, or of the largest p·∇ₚH. The true flow conserves energy."""
 
     def step_count(self, equation: Equation) -> int:
-        if self.steps is None and equation.time > _MAX_STEPS * _DEFAULT_STEP:
+        """The given number of steps, or else the default for this equation."""
+        from banach_plugins.hamilton_jacobi.solvers.fixed_step import default_steps
+
+        steps = self.steps or default_steps(equation)
+        if steps > _MAX_STEPS:
             message = f"a time of {equation.time:g} takes over {_MAX_STEPS:,} default steps"
             raise BanachError(message, hint="set the solver's `steps`, or shorten the time")
-        return self.steps or math.ceil(equation.time / _DEFAULT_STEP)
+        return steps
 
 
 @final
@@ -97,8 +103,8 @@ class Adaptive(CharacteristicSolver):
     order = 8
 
     tolerance: Positive = 1e-12
-    """The error allowed in a step, for the worst particle. It is raised to what the precision
-    can reach."""
+    """The error allowed in a step, for the worst particle, relative to the box and to how much u
+    varies. It is raised to what the precision can reach."""
     max_steps: Annotated[Count, Le(_MAX_STEPS)] = 4096
     """Refuse a flow that needs more steps than this."""
 

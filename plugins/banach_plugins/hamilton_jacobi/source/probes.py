@@ -3,21 +3,25 @@
 from dataclasses import replace
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from banach import RefusalError, Sampled, raising_refusals
+from banach import Grid, RefusalError, Sampled, raising_refusals
 from banach.data import Functions
-from banach_plugins.hamilton_jacobi.dynamics import energy_gradients, is_convex
+from banach_plugins.hamilton_jacobi import fourier
+from banach_plugins.hamilton_jacobi.analysis.convexity import is_convex, momentum_reach
+from banach_plugins.hamilton_jacobi.dynamics import energy_gradients
 from banach_plugins.hamilton_jacobi.encoder.modules import launch
+from banach_plugins.hamilton_jacobi.encoder.noise import without_noise
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.solvers.settings import Adaptive
-from banach_plugins.hamilton_jacobi.source.pairs import double_precision, series_through
-from banach_plugins.hamilton_jacobi.source.reference import first_labels
 from banach_plugins.particles.sheet import Sheet
+from banach_plugins.particles.spaces import label_domain
 from banach_plugins.particles.states import positions_in, unpack
 
+_LEAST_LABELS = {1: 256, 2: 48, 3: 32}
 _INPUTS = 8
 _GROWTH_PROBES = 4096
 #: Caustics are sought up to this multiple of the equation's time.
@@ -26,14 +30,16 @@ _SLICES = 64
 
 
 def findings(equation: Equation, inputs: Functions) -> dict[str, float | str]:
-    with double_precision():
-        starts = []
-        for (values,) in inputs.values[:_INPUTS]:
-            series = series_through(jnp.asarray(values, float), inputs.grid)
-            starts.append(eqx.filter_jit(launch)(series, first_labels(equation, series)))
-        largest = max(float(np.abs(unpack(start.values)[1]).max()) for start in starts)
-        convex = eqx.filter_jit(is_convex)(equation, jnp.asarray(largest))
-        growth, caustic = growth_constant(equation), first_caustic(equation, starts)
+    """What `banach compile` reports, from H and the first few training inputs."""
+    with jax.enable_x64(True), raising_refusals():
+        starts = [_start(jnp.asarray(u, float), inputs.grid) for (u,) in inputs.values[:_INPUTS]]
+        together = jnp.stack([start.values for start in starts], axis=1)
+        _, momenta, _ = unpack(together)
+        largest = float(np.abs(momenta).max())
+        reach = eqx.filter_jit(momentum_reach)(equation, together)
+        convex = bool(eqx.filter_jit(is_convex)(equation, reach))
+        growth = growth_constant(equation)
+        caustic = first_caustic(equation, starts)
     return {
         "growth constant": "unbounded: momenta may blow up" if growth is None else growth,
         "convex in p": "yes" if convex else "no",
@@ -44,7 +50,8 @@ def findings(equation: Equation, inputs: Functions) -> dict[str, float | str]:
 
 def growth_constant(equation: Equation) -> float | None:
     """The least L with −p·∇_q H ≤ L(1 + |p|²), or None if the ratio keeps growing with |p|."""
-    rng, shape = np.random.default_rng(0), (equation.domain.dimension, _GROWTH_PROBES)
+    rng = np.random.default_rng(0)
+    shape = (equation.domain.dimension, _GROWTH_PROBES)
     q = jnp.asarray(positions_in(equation.domain, rng.random(shape)))
     directions = rng.standard_normal(shape)
     sizes = 10 ** rng.uniform(-1, 4, _GROWTH_PROBES)
@@ -52,14 +59,18 @@ def growth_constant(equation: Equation) -> float | None:
     by_q = np.asarray(eqx.filter_jit(energy_gradients)(equation, q, jnp.asarray(p))[0])
     with np.errstate(all="ignore"):
         ratios = np.nan_to_num(-np.sum(p * by_q, axis=0) / (1 + sizes**2), posinf=np.inf)
-    near, far = (float(ratios[part].max(initial=0)) for part in (sizes < 100, sizes >= 100))
-    return max(near, far) + 0.0 if far <= 2 * near < np.inf else None
+    near = float(ratios[sizes < 100].max(initial=0))
+    far = float(ratios[sizes >= 100].max(initial=0))
+    if not np.isfinite(near) or far > 2 * near:
+        return None
+    return abs(max(near, far))  # not −0
 
 
 def first_caustic(equation: Equation, starts: list[Sampled]) -> float | str:
     """The earliest time at which the characteristics from any of `starts` cross."""
     step = replace(equation, time=_HORIZON * equation.time / _SLICES)
-    particles, before = starts, 1.0
+    particles = starts
+    before = 1.0
     for done in range(_SLICES):
         try:
             with raising_refusals():
@@ -71,6 +82,15 @@ def first_caustic(equation: Equation, starts: list[Sampled]) -> float | str:
             return (done + before / (before - after)) * step.time
         before = after
     return f"later than {_HORIZON * equation.time:g}"
+
+
+@eqx.filter_jit
+def _start(values: Float[Array, "*shape"], grid: Grid) -> Sampled:
+    """Particles from one input, less its noise, on labels that are at least as fine."""
+    series = fourier.analyse(values - values.mean(), grid)
+    series, _ = without_noise(series, values, grid)
+    count = max(_LEAST_LABELS[series.ndim], *series.shape)
+    return launch(series, Grid.of(label_domain(grid.domain), count))
 
 
 @eqx.filter_jit

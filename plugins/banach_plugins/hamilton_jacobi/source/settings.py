@@ -1,3 +1,5 @@
+"""The `hamilton-jacobi` source, which also tells the stages their equation."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Self, final
@@ -65,11 +67,12 @@ def _form_of_initial(value: object) -> str:
 class HamiltonJacobi(GeneratedSource):
     """u_t + H(x, ∇u) = 0 on a periodic box, from u(·, 0) to the viscosity solution u(·, time).
 
-    Each output value is found by shooting a characteristic at its point. Past a caustic, H must
-    be convex in p.
+    Each output value is found by shooting a characteristic at its point, with code that no model
+    shares. If characteristics cross at any time, H must be convex in p.
     """
 
     kind = "hamilton-jacobi"
+    revision = 2
 
     hamiltonian: Annotated[
         Annotated[str, Tag("<expression>")] | Annotated[Choice[Hamiltonian], Tag("<named>")],
@@ -96,10 +99,8 @@ class HamiltonJacobi(GeneratedSource):
     def check(self, problem: Problem) -> None:
         domain = problem.input.domain
         for space in (problem.input, problem.output):
-            periodic = all(axis.periodic for axis in space.domain.axes)
-            if not (
-                periodic and domain.axes and space.channels == 1 and space.domain.same_box(domain)
-            ):
+            periodic = bool(domain.axes) and all(axis.periodic for axis in space.domain.axes)
+            if not (periodic and space.channels == 1 and space.domain.same_box(domain)):
                 raise BanachError(
                     f"expected one channel on one periodic box, in and out, found {space}",
                     hint="use input: {domain: {x: [0, 2*pi]}, periodic: true}, and no output",
@@ -110,8 +111,8 @@ class HamiltonJacobi(GeneratedSource):
             if self.initial.axes:
                 with under_key("initial"):
                     check_order(self.initial.axes, problem.input)
-        elif self.initial.modes > (most := _MAX_MODES[domain.dimension]):
-            message = f"expected at most {most} on {domain.dimension} axes"
+        elif self.initial.modes > _MAX_MODES[domain.dimension]:
+            message = f"expected at most {_MAX_MODES[domain.dimension]} on {domain.dimension} axes"
             raise BanachError(message, key=("initial", "modes"))
 
     def stored_input(self) -> tuple[StoredArray, ...]:
@@ -122,36 +123,57 @@ class HamiltonJacobi(GeneratedSource):
     def generate(
         self, rng: np.random.Generator, input_grid: Grid, output_grid: Grid
     ) -> tuple[Floats, Floats]:
-        from banach_plugins.hamilton_jacobi.source.pairs import random_pair
+        from banach_plugins.hamilton_jacobi.source.pairs import pair_from
+        from banach_plugins.hamilton_jacobi.source.random_fields import draw_field
 
         assert isinstance(self.initial, RandomFields)
         equation = Equation(input_grid.domain, self.hamiltonian, self.time)
-        return random_pair(equation, self.initial, rng, input_grid, output_grid)
+        initial = draw_field(equation.domain, rng, **self.initial.model_dump())
+        return pair_from(equation, initial, input_grid, output_grid)
 
     def training_pairs(self, problem: Problem) -> Pairs:
-        if isinstance(self.initial, RandomFields):
-            return GeneratedSource.training_pairs(self._resolved(problem), problem)
-        from banach_plugins.hamilton_jacobi.source.pairs import stored_pairs
-
-        return stored_pairs(problem, self.initial, self.seed, test=False)
+        if isinstance(self.initial, StoredFields):
+            return self._stored_pairs(problem, self.initial, test=False)
+        return GeneratedSource.training_pairs(self._resolved(problem), problem)
 
     def test_pairs(self, problem: Problem, resolution: tuple[int, ...] | None) -> Pairs:
-        if isinstance(self.initial, RandomFields):
-            return GeneratedSource.test_pairs(self._resolved(problem), problem, resolution)
-        from banach_plugins.hamilton_jacobi.source.pairs import stored_pairs
-
-        return stored_pairs(problem, self.initial, self.seed, test=True, shape=resolution)
+        if isinstance(self.initial, StoredFields):
+            return self._stored_pairs(problem, self.initial, test=True, shape=resolution)
+        return GeneratedSource.test_pairs(self._resolved(problem), problem, resolution)
 
     def calibration_pairs(self, problem: Problem) -> Pairs | None:
-        random = isinstance(self.initial, RandomFields)
-        return (
-            GeneratedSource.calibration_pairs(self._resolved(problem), problem) if random else None
-        )
+        if isinstance(self.initial, StoredFields):
+            return None
+        return GeneratedSource.calibration_pairs(self._resolved(problem), problem)
 
     def probe(self, problem: Problem, pairs: Pairs) -> dict[str, float | str]:
         from banach_plugins.hamilton_jacobi.source.probes import findings
 
         return findings(equation_of(problem), pairs.inputs)
+
+    def _stored_pairs(
+        self,
+        problem: Problem,
+        fields: StoredFields,
+        *,
+        test: bool,
+        shape: tuple[int, ...] | None = None,
+    ) -> Pairs:
+        """The file's training or test inputs, with solutions on a grid of `shape` or their own."""
+        from banach import Grid
+        from banach.data import Pairs
+        from banach.io import read_functions
+        from banach_plugins.hamilton_jacobi.source.pairs import pairs_from_samples
+
+        with under_key("initial"):
+            stored = read_functions(self.stored_input(), problem.input).functions
+        for_training, for_testing = Pairs(stored, stored).split(fields.test, seed=self.seed)
+        inputs = for_testing.inputs if test else for_training.inputs
+        if len(inputs) == 0:
+            hint = "give a share above 0, and a file of two or more samples"
+            raise BanachError("no samples were held out", hint=hint, key=("initial", "test"))
+        grid = Grid.of(problem.output.domain, shape or stored.grid.shape)
+        return pairs_from_samples(equation_of(problem), inputs, grid)
 
     def _resolved(self, problem: Problem) -> Self:
         default = _DEFAULT_RESOLUTION[problem.input.domain.dimension]
@@ -169,7 +191,8 @@ class HamiltonJacobi(GeneratedSource):
 
 def equation_of(problem: Problem) -> Equation:
     """The equation behind a problem, whose source must be `hamilton-jacobi`."""
-    if not isinstance(source := problem.source, HamiltonJacobi):
+    source = problem.source
+    if not isinstance(source, HamiltonJacobi):
         raise BanachError(
             "expected a sound `data` section of the kind 'hamilton-jacobi', which gives H",
             hint="to use your own initial data, name their file under data.initial",

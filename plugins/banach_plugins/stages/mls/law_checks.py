@@ -1,3 +1,5 @@
+"""Tests a decoder on polynomials and waves, which are known exactly."""
+
 from collections.abc import Callable
 from typing import Any
 

@@ -17,13 +17,15 @@ from banach.geometry import block, map_in_chunks, nearest, shortest
 
 _T = TypeVar("_T")
 
-Fit = tuple[Float[Array, "*targets channels"], Bool[Array, "*targets"]]
+#: Values of shape (..., channel), and whether the neighbours determine each one soundly.
+Fit = tuple[Float[Array, "... channels"], Bool[Array, "..."]]
 
 #: Σ|aⱼ| is below 2 amid well-spread points, and reaches tens in the corner of a random cloud.
 _MAX_AMPLIFICATION = 200
 
 
 def coefficient_count(degree: int, dimension: int) -> int:
+    """The number of monomials up to a total degree."""
     return math.comb(degree + dimension, dimension)
 
 
@@ -51,10 +53,9 @@ def fit_at_origin(
     # One step of refinement wins back the digits that the normal equations lose.
     shares += weighted @ jax.scipy.linalg.cho_solve(factor, constant - shares @ basis)
     defect = jnp.abs(shares @ basis - constant).max()
-    sound = (defect < np.finfo(basis.dtype).eps ** 0.6) & (
-        jnp.abs(shares).sum() < _MAX_AMPLIFICATION
-    )
-    return shares @ values, sound
+    reproduces = defect < float(np.finfo(basis.dtype).eps) ** 0.6
+    is_stable = jnp.abs(shares).sum() < _MAX_AMPLIFICATION
+    return shares @ values, reproduces & is_stable
 
 
 def fit_scattered(
@@ -70,6 +71,15 @@ def fit_scattered(
     """Moving least squares in the unit box, with the weight (1 − r²)⁴.
 
     The weight's support is `radius`, or less where that holds over four points a coefficient.
+
+    Args:
+        points: Where the values are known, as fractions of the box.
+        values: The values there.
+        targets: Where they are wanted.
+        degree: The total degree of the polynomials.
+        periodic: Whether each axis wraps round.
+        radius: The largest support of the weight.
+        among: Which points may be used. By default, all.
     """
     terms = coefficient_count(degree, len(periodic))
     neighbours = nearest(points, targets, 4 * terms + 1, periodic, among)
@@ -91,6 +101,7 @@ def fit_scattered(
 
 
 def refuse_if_thin(value: _T, sound: Bool[Array, " targets"], degree: int) -> _T:
+    """`value`, unless the fit at some target is not sound."""
     return refuse_if(
         value,
         ~sound.all(),

@@ -3,13 +3,15 @@
 from typing import Self, final
 
 import equinox as eqx
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, Int
 
 from banach import DecoderModule, Grid, Normaliser, RefusalError, Sampled
 from banach.data import Functions
 from banach.geometry import Mesh, map_in_chunks
-from banach_plugins.particles.sheet import fractions_of
+from banach_plugins.particles.targets import fractions_of
 from banach_plugins.stages.mls.least_squares import (
     Fit,
     coefficient_count,
@@ -23,6 +25,13 @@ from banach_plugins.stages.mls.stencils import stencil_around
 
 @final
 class FieldFit(DecoderModule):
+    """u(x) = P(x), where the polynomial P minimises Σ wⱼ (zⱼ − P(xⱼ))² over the nearest points.
+
+    Attributes:
+        normaliser: Gives the latent field's channels the outputs' units.
+        degree: The total degree of P.
+    """
+
     normaliser: Normaliser
     degree: int = eqx.field(static=True)
 
@@ -31,7 +40,8 @@ class FieldFit(DecoderModule):
 
     @eqx.filter_jit
     def __call__(self, latent: Sampled, query: Mesh) -> Sampled:
-        mesh, known = latent.mesh, latent.values.reshape(len(latent.values), -1).T
+        mesh = latent.mesh
+        known = latent.values.reshape(len(latent.values), -1).T
         targets = fractions_of(query, known.dtype)
         periodic = tuple(axis.periodic for axis in mesh.domain.axes)
         if isinstance(mesh, Grid):
@@ -57,18 +67,52 @@ class FieldFit(DecoderModule):
                 f"degree {self.degree} needs {width} points on each axis, found a grid of {grid}",
                 hint="lower decoder.degree, or give the input on a finer grid",
             )
-        cells = np.array([axis.cells(points) for axis, points in grid.axes])
-        offsets = np.array([axis.offset for axis in grid.domain.axes], known.dtype)
         # Where the last node repeats the first, indices wrap round before it.
-        shape = tuple(np.where(periodic, cells, grid.shape).tolist())
+        shape = tuple(axis.cells(n) if axis.periodic else n for axis, n in grid.axes)
         known = known.reshape(*grid.shape, -1)[*map(slice, shape)].reshape(-1, known.shape[1])
 
         def fit(target: Float[Array, " dim"]) -> Fit:
-            index = target * cells - offsets
+            index = _index_of(target, grid, shape)
             nodes, flat, weights = stencil_around(index, width, shape, periodic)
-            basis = monomials((nodes - index) / (width / 2), self.degree)
-            return fit_at_origin(basis, weights, known[flat])
+            if grid.stretched:
+                offsets = _fractions_at(nodes, grid, shape, target.dtype) - target
+                offsets /= jnp.abs(offsets).max(axis=0)
+            else:
+                offsets = (nodes.astype(index.dtype) - index) / (width / 2)
+            return fit_at_origin(monomials(offsets, self.degree), weights, known[flat])
 
         cost = width ** len(shape) * coefficient_count(self.degree, len(shape))
         fits: Fit = map_in_chunks(fit, targets, cost=cost)
         return fits
+
+
+def _index_of(
+    target: Float[Array, " dim"], grid: Grid, shape: tuple[int, ...]
+) -> Float[Array, " dim"]:
+    """The fractional grid index of a target, which is given as fractions of the box."""
+    indices = []
+    for position, (axis, points) in enumerate(grid.axes):
+        if not grid.is_stretched(position):
+            indices.append(target[position] * axis.cells(points) - axis.offset)
+            continue
+        line = grid.fractions_along(position)[: shape[position]].astype(target.dtype)
+        numbers = np.arange(len(line), dtype=target.dtype)
+        laps = jnp.zeros((), target.dtype)
+        if axis.periodic:
+            laps = jnp.floor(target[position] - line[0])
+            line = np.append(line, line[0] + 1)
+            numbers = np.append(numbers, numbers[-1] + 1)
+        indices.append(jnp.interp(target[position] - laps, line, numbers) + laps * shape[position])
+    return jnp.stack(indices)
+
+
+def _fractions_at(
+    nodes: Int[Array, "rows dim"], grid: Grid, shape: tuple[int, ...], dtype: DTypeLike
+) -> Float[Array, "rows dim"]:
+    """Where nodes sit, as fractions of the box. Those past a periodic seam lie outside it."""
+    columns = []
+    for position, size in enumerate(shape):
+        laps, index = jnp.divmod(nodes[:, position], size)
+        line = jnp.asarray(grid.fractions_along(position), dtype)
+        columns.append(line[index] + laps.astype(dtype))
+    return jnp.stack(columns, axis=1)

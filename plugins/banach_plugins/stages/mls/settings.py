@@ -8,6 +8,7 @@ from annotated_types import Le
 
 from banach import BanachError, Count, Decoder, Field, Particles
 from banach.components import Claim, Problem, Site
+from banach.settings import Positive
 from banach.spaces import Type
 from banach_plugins.particles.spaces import particles_for
 
@@ -44,6 +45,9 @@ class Mls(Decoder):
     `hermite`, or 2 for a field on scattered points."""
     hermite: bool = False
     """Whether to fit the particles' momenta too, as the gradient. It pays with an exact flow."""
+    max_error: Positive = 0.01
+    """Refuse if the error between the particles, as their differences show it, may anywhere exceed
+    this share of the solution's range."""
 
     def input_type(self, problem: Problem, encoded: Type) -> Particles | Field:
         output = problem.output
@@ -57,8 +61,10 @@ class Mls(Decoder):
         return Field(output.domain, output.channels)
 
     def claims(self, site: Site[Particles | Field, Field]) -> list[Claim]:
-        of_fields = ["affine", "refinement", "point-order"] if isinstance(site.input, Field) else []
-        return [*fit_claims(self._degree(site.input)), *of_fields]
+        claims = fit_claims(self._degree(site.input))
+        if isinstance(site.input, Field):
+            claims += ["affine", "refinement", "point-order"]
+        return claims
 
     def build(self, site: Site[Particles | Field, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach import Normaliser
@@ -66,9 +72,12 @@ class Mls(Decoder):
         from banach_plugins.stages.mls.modules import FieldFit
 
         if isinstance(site.input, Particles):
-            return LabelFit(self._degree(site.input), self.hermite)
+            return LabelFit(self._degree(site.input), self.hermite, self.max_error)
         return FieldFit(Normaliser.identity(site.output.channels), self._degree(site.input))
 
     def _degree(self, latent: Particles | Field) -> int:
-        scattered = isinstance(latent, Field) and latent.layout == "points"
-        return self.degree or (5 if self.hermite else 2 if scattered else 4)
+        if self.degree:
+            return self.degree
+        if self.hermite:
+            return 5
+        return 2 if isinstance(latent, Field) and latent.layout == "points" else 4
