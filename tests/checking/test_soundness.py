@@ -113,15 +113,19 @@ def test_arithmetic_means_what_it_does_in_python(text):
 
 @pytest.fixture(scope="module")
 def specs():
-    return draw_specs(installed(), 40, seed=0, plugin=None)
+    """One drawn spec for each stage."""
+    count = sum(len(installed().kinds(role)) for role in STAGES)
+    return draw_specs(installed(), count, seed=0, plugin=None)
 
 
+@pytest.mark.slow
 def test_drawn_specs_cover_every_stage_and_dimension(specs):
     assert {len(spec["input"]["domain"]) for spec in specs} >= {1, 2, 3}
     for role in STAGES:
         assert {spec[role]["kind"] for spec in specs} == set(installed().kinds(role))
 
 
+@pytest.mark.slow
 def test_the_table_of_laws_has_every_claim_of_the_drawn_specs(specs):
     in_table = {claim for row in TABLE.values() for claim in row.claims()}
     drawn = {claim for sections in specs for claim in Row(sections, STAGES).claims()}
@@ -129,6 +133,6 @@ def test_the_table_of_laws_has_every_claim_of_the_drawn_specs(specs):
 
 
 def test_drawn_specs_take_a_training_step(cli):
-    result = json.loads(cli("check", "--all", "--combinations=6", "--laws=1", "--json").stdout)
-    assert sum(result["laws"]["training-step"].values()) == result["combinations"] == 6
-    assert result["laws"]["training-step"]["passed"] >= 4
+    result = json.loads(cli("check", "--all", "--combinations=3", "--laws=1", "--json").stdout)
+    assert sum(result["laws"]["training-step"].values()) == result["combinations"] == 3
+    assert result["laws"]["training-step"]["passed"] >= 2

@@ -35,6 +35,8 @@ def compatible_stages(
         options[role] = [fixed[role]] if role in fixed else _with_default_settings(registry, role)
     choices = []
     for encoder in options["encoder"]:
+        if not _fit_together(problem, encoder, None, None):
+            continue
         for decoder in options["decoder"]:
             if not _fit_together(problem, encoder, None, decoder):
                 continue
