@@ -17,6 +17,8 @@ from banach_plugins.hamilton_jacobi.fourier import Series
 _CELLS_PER_WAVE = 2.5
 #: Wavenumbers up to this one are trusted on any grid that can hold them.
 _LOW_MODES = 3
+#: In fewer samples, several narrow features can pass for noise, so less noise is allowed.
+_SAMPLES_TO_TELL_NOISE = 128
 
 
 def launch(series: Series, labels: Grid) -> Sampled:
@@ -74,10 +76,11 @@ class Launch(EncoderModule):
             "the input is not finite",
             hint="remove or repair its NaN and infinite values",
         )
+        max_noise = self.max_noise * min(1, grid.size / _SAMPLES_TO_TELL_NOISE)
         kept = refuse_if(
             kept,
-            noise > 2 * self.max_noise * amplitude + rounding,
-            f"more than {100 * self.max_noise:g}% of the input's range looks like noise",
+            noise > 2 * max_noise * amplitude + rounding,
+            f"more than {100 * max_noise:.2g}% of the input's range looks like noise",
             hint="if it is detail, sample the input more finely; if not, raise encoder.max_noise",
         )
         most_lost = self.max_loss * amplitude + rounding

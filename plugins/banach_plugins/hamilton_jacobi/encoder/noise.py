@@ -16,6 +16,8 @@ from banach_plugins.particles.differences import difference
 _NOISE_MARGIN = 6
 #: On a coarser grid the highest wavenumbers are as likely to be signal as noise.
 _LEAST_CELLS = 32
+#: The share of all coefficients that a noise floor covers, at least.
+_LEAST_FLOOR = 0.55
 #: How often Gaussian noise may be taken for a narrow feature, at most.
 _FALSE_ALARMS = 1e-3
 #: A change below this share of the input's amplitude does no harm, whatever it looks like.
@@ -46,10 +48,13 @@ def without_noise(
     floor = _noise_floor(jax.lax.stop_gradient(series), grid)
 
     def filtered() -> tuple[Series, Array]:
-        dropped = jnp.where(jnp.abs(series) < _NOISE_MARGIN * floor, series, 0)
+        at_floor = jnp.abs(series) < _NOISE_MARGIN * floor
+        dropped = jnp.where(at_floor, series, 0)
         change = fourier.on_grid(jax.lax.stop_gradient(dropped), grid)
         largest = jnp.abs(change).max()
-        is_noise = _is_white(change) & _is_rough_everywhere(samples, jnp.std(change))
+        # A floor is wide. The end of a falling spectrum is not.
+        is_noise = at_floor.sum() >= int(_LEAST_FLOOR * series.size)
+        is_noise &= _is_white(change) & _is_rough_everywhere(samples, jnp.std(change))
         is_noise |= largest <= _NEGLIGIBLE * amplitude
         return jnp.where(is_noise, series - dropped, series), jnp.where(is_noise, largest, 0)
 

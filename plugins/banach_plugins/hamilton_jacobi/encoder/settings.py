@@ -44,7 +44,8 @@ class Characteristics(Encoder):
     """Refuse an input if its detail above `modes`, or detail as fine as its own grid, anywhere
     exceeds this share of its amplitude, which is half its range."""
     max_noise: Positive = 0.1
-    """Refuse an input if its noise anywhere exceeds this share of its range."""
+    """Refuse an input if its noise anywhere exceeds this share of its range. An input of under
+    128 samples is allowed proportionally less."""
 
     def output_type(self, problem: Problem) -> Particles:
         space = problem.input

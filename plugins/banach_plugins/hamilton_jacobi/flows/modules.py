@@ -1,6 +1,5 @@
 """The flow (q, p, z) ↦ Ψₜ(q, p, z) along characteristics, solved or learnt."""
 
-from functools import partial
 from typing import Self, final
 
 import equinox as eqx
@@ -114,7 +113,9 @@ class NetworkFlow(ApproximatorModule):
             end = self.unguarded(state)
         else:
             # All particles go the same way, since a mixture would put a step in the solution.
-            end = jax.lax.cond(outside, partial(solver.advance, equation), self.unguarded, state)
+            end = jax.lax.cond(
+                outside, lambda: solver.advance(equation, state), lambda: self.unguarded(state)
+            )
         return checked(equation, encoded, encoded.with_values(end))
 
 
