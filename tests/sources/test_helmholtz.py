@@ -3,14 +3,13 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from banach import load_spec
-from banach_plugins.sources.helmholtz.settings import Helmholtz
 from banach_plugins.sources.helmholtz.solver import Medium
 from support import grid, relative
 
 
-def far_field_by_differences(medium, directions, cells, layer=20):
+def far_field_by_differences(medium, omega, directions, cells, layer=20):
     """Five-point differences for the scattered field, inside a perfectly matched layer."""
-    omega, h = medium.settings.frequency, 1 / cells
+    h = 1 / cells
     x = h * np.arange(-layer, cells + layer + 1) - 0.5
 
     def stretch(x):
@@ -29,9 +28,10 @@ def far_field_by_differences(medium, directions, cells, layer=20):
 
 
 def test_finite_differences_agree_and_the_born_approximation_does_not():
-    medium = Medium.drawn(Helmholtz(), np.random.default_rng(0))
-    real, imaginary = medium.far_field(grid(7, 7, periodic=True))
-    born, full = far_field_by_differences(medium, 2 * np.pi * np.arange(7) / 7, cells=200)
+    omega = 18 * np.pi
+    medium = Medium.drawn(np.random.default_rng(0), 4, width=0.015, height=0.2)
+    real, imaginary = medium.far_field(omega, grid(7, 7, periodic=True))
+    born, full = far_field_by_differences(medium, omega, 2 * np.pi * np.arange(7) / 7, cells=200)
     assert relative(real + 1j * imaginary, full) < 0.01 < 0.08 < relative(born, full)
 
 

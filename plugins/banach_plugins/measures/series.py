@@ -6,7 +6,7 @@ from functools import lru_cache, reduce
 import numpy as np
 
 from banach import Grid
-from banach.geometry import Floats, axis_fractions
+from banach.geometry import Floats
 from banach_plugins.stages.bases.families import basis_values
 
 #: The angle that each side of the cube is bent through.
@@ -14,30 +14,35 @@ _BEND = 1.5
 
 
 def on_manifold(point: Floats) -> Floats:
-    """Each coordinate winds along an arc in a plane of its own, and two neighbours bend a third.
+    """Map a point of the cube [−½, ½]^d to 3d coefficients, whose norm is typically one.
 
-    The arcs keep all directions alike in length, so none hides at the scale of a sample's gaps.
+    Each coordinate winds along an arc in a plane of its own, and the product of two neighbouring
+    coordinates gives a third direction. The arcs keep all the cube's directions equally long, so
+    none is too short to show between samples.
     """
-    angles, twists = _BEND * point, point * np.roll(point, 1) / 4
+    angles = _BEND * point
+    twists = point * np.roll(point, 1) / 4
     terms = np.concatenate([np.sin(angles), np.cos(angles) - 1, twists])
     return np.asarray(terms / (_BEND * math.sqrt(len(point) / 12)))
 
 
 def sample(coefficients: Floats, grid: Grid) -> Floats:
+    """The series Σ c_j e_j on a grid, with the grid's shape."""
     return np.tensordot(coefficients, _basis(len(coefficients), grid), 1)
 
 
 @lru_cache(maxsize=2)
 def _basis(count: int, grid: Grid) -> Floats:
-    terms = math.ceil((count + 1) ** (1 / len(grid.shape))) + 1
-    factors = [
-        basis_values("fourier", axis, terms, axis_fractions(axis, points), np)
-        for axis, points in grid.axes
+    """The first `count` functions e_j, of shape (count, *grid.shape)."""
+    dimension = grid.domain.dimension
+    terms = math.ceil((count + 1) ** (1 / dimension)) + 1
+    by_axis = [
+        basis_values("fourier", axis, terms, grid.fractions_along(index), np)
+        for index, axis in enumerate(grid.domain.axes)
     ]
-    orders = sorted(np.ndindex(*[terms] * len(factors)), key=lambda order: (max(order), sum(order)))
-    return np.array(
-        [
-            reduce(np.multiply.outer, (f[k] for f, k in zip(factors, order, strict=True)))
-            for order in orders[1 : count + 1]
-        ]
-    )
+    orders = sorted(np.ndindex((terms,) * dimension), key=lambda order: (max(order), sum(order)))
+    functions = []
+    for order in orders[1 : count + 1]:  # the first is the constant
+        factors = [waves[term] for waves, term in zip(by_axis, order, strict=True)]
+        functions.append(reduce(np.multiply.outer, factors))
+    return np.array(functions)

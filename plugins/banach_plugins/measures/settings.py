@@ -1,4 +1,4 @@
-"""Laws for random inputs. Each draws the coefficients of a series in one basis."""
+"""Settings of the measures. Each draws the coefficients of a series in one fixed basis."""
 
 from __future__ import annotations
 
@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 
 
 class Measure(Component):
-    """Draws Σ c_j e_j. The e_j are products of cosines and sines, by rising frequency, with mean
-    zero and norm one."""
+    """A probability law for input functions Σ c_j e_j, given by the law of their coefficients.
+
+    The e_j are products of cosines and sines, in order of rising frequency. Each has mean zero and
+    norm one.
+    """
 
     role = "measure"
 
@@ -30,17 +33,23 @@ class Measure(Component):
 
     def check(self, resolution: int, dimension: int) -> None:
         """Raise a `BanachError` if a grid would confuse some terms with others."""
-        if resolution < (least := math.ceil((self.size + 1) ** (1 / dimension)) + 2):
+        least = math.ceil((self.size + 1) ** (1 / dimension)) + 2
+        if resolution < least:
             message = f"expected at least {least}, to tell the inputs' {self.size} terms apart"
             raise BanachError(message, key=("resolution",))
 
     @abstractmethod
-    def coefficients(self, rng: np.random.Generator) -> Floats: ...
+    def coefficients(self, rng: np.random.Generator) -> Floats:
+        """Draw one function's coefficients, of shape (size,)."""
 
 
 @final
 class Hypercube(Measure):
-    """The infinite-dimensional cube: c_j = amplitude × j^−decay × y_j, with y_j ~ U(0, 1)."""
+    """The infinite-dimensional cube: c_j = amplitude × j^−decay × y_j, with y_j ~ U(0, 1).
+
+    Lanthaler and Stuart prove the curse of parametric complexity on such cubes. A `decay` near 1
+    gives rough inputs that are hard to learn from, and one of 3 or more gives smooth ones.
+    """
 
     kind = "hypercube"
 
@@ -56,6 +65,7 @@ class Hypercube(Measure):
         return self.terms
 
     def sides(self) -> Floats:
+        """The length of each side of the cube, of shape (terms,)."""
         import numpy as np
 
         return self.amplitude * np.arange(1.0, self.terms + 1) ** -self.decay
@@ -66,7 +76,11 @@ class Hypercube(Measure):
 
 @final
 class Manifold(Measure):
-    """A cube of a chosen dimension, gently bent so that it spans many more directions."""
+    """A cube of a chosen dimension, gently bent so that it spans many more directions.
+
+    A uniform point of the cube is mapped smoothly to three times as many coefficients. Use it to
+    see how the error's rate depends on the inputs' intrinsic dimension.
+    """
 
     kind = "manifold"
 

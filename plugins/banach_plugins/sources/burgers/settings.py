@@ -1,3 +1,5 @@
+"""Settings of the Burgers source."""
+
 from __future__ import annotations
 
 import math
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from banach.data import Functions
     from banach.geometry import Floats
 
-#: Of viscosity × time / length². Below it, the quadrature no longer resolves the shocks.
+#: The least viscosity × time / length². Below it, the quadrature no longer resolves the shocks.
 _LEAST_DIFFUSION = 1e-5
 
 
@@ -25,7 +27,8 @@ class Burgers(GeneratedSource):
     """Viscous Burgers flow on a circle, from u(·, 0) to u(·, time), solved by Cole–Hopf.
 
     The equation is u_t + u u_x = viscosity × u_xx. Initial data are N(0, 625(−Δ + 25)⁻²) on the
-    unit circle, with mean zero and 512 frequencies, stretched to the domain.
+    unit circle, with mean zero and 512 frequencies, stretched to the domain. The solution is exact
+    up to rounding at every resolution. Both spaces must be one channel on one periodic axis.
     """
 
     kind = "burgers"
@@ -37,17 +40,18 @@ class Burgers(GeneratedSource):
     time: Positive = 1.0
     """When the output is taken."""
     initial: Choice[Measure] | None = None
-    """Another law for the initial data. Batches are then not augmented, which would leave it."""
+    """Another law for the initial data. Batches are then not augmented, as that would change it."""
 
     def known_symmetries(self) -> tuple[Symmetry, ...]:
-        return () if self.initial else (Shift(), Reflect(negate="both"))
+        if self.initial is not None:
+            return ()
+        return Shift(), Reflect(negate="both")
 
     def check(self, problem: Problem) -> None:
         for space in (problem.input, problem.output):
             on_circle = space.domain.dimension == 1 and space.domain.axes[0].periodic
-            if not (
-                on_circle and space.channels == 1 and space.domain.same_box(problem.input.domain)
-            ):
+            same_box = space.domain.same_box(problem.input.domain)
+            if not (on_circle and same_box and space.channels == 1):
                 raise BanachError(
                     f"expected one channel on one periodic axis, in and out, found {space}",
                     hint="use input: {domain: {x: [0, 2*pi]}, periodic: true}, and no output",
@@ -61,7 +65,8 @@ class Burgers(GeneratedSource):
                 hint=f"set input.domain.{axis.name} to [0, {self.length:g}] as well",
                 key=("length",),
             )
-        if self.viscosity < (least := _LEAST_DIFFUSION * axis.length * axis.length / self.time):
+        least = _LEAST_DIFFUSION * axis.length * axis.length / self.time
+        if self.viscosity < least:
             message = f"expected at least {least:.3g}, below which the solver loses accuracy"
             raise BanachError(message, key=("viscosity",))
 
@@ -70,7 +75,8 @@ class Burgers(GeneratedSource):
     ) -> tuple[Floats, Floats]:
         from banach_plugins.sources.burgers.solver import draw_initial, sample_series, solve
 
-        initial, length = draw_initial(rng, self.initial), input_grid.domain.axes[0].length
+        initial = draw_initial(rng, self.initial)
+        length = input_grid.domain.axes[0].length
         # On the unit circle the same flow has less viscosity, and takes less time.
         final = solve(initial, self.viscosity / length, self.time / length, output_grid)
         return sample_series(initial, input_grid)[None], final[None]

@@ -6,10 +6,11 @@ import numpy as np
 
 from banach import Grid
 from banach.data import Functions
-from banach.geometry import Floats, axis_fractions
+from banach.geometry import Floats
 from banach.spaces import Domain
 from banach_plugins.sources.darcy.solver import solve
 
+#: The number of terms on each axis in the random field's series.
 _COSINES = 421
 
 
@@ -20,26 +21,39 @@ def draw_pair(
     input_grid: Grid,
     output_grid: Grid,
 ) -> tuple[Floats, Floats]:
+    """Draw a permeability, and solve for its pressure.
+
+    Args:
+        rng: Draws the random field.
+        permeabilities: The value where the field is negative, and the value elsewhere.
+        nodes: The number of nodes on each axis of the solver's grid.
+        input_grid: Where to give the permeability.
+        output_grid: Where to give the pressure.
+
+    Returns:
+        The permeability and the pressure, each of shape (1, *grid.shape).
+    """
     orders = np.arange(_COSINES)
     eigenvalues = np.pi**2 * np.add.outer(orders**2, orders**2)
     amplitudes = rng.standard_normal(eigenvalues.shape) / (eigenvalues + 9)
     amplitudes[0, 0] = 0
 
+    def cosines(fractions: Floats) -> Floats:
+        norms = np.where(orders > 0, np.sqrt(2), 1)
+        return np.asarray(norms * np.cos(np.pi * np.outer(fractions, orders)))
+
     def permeability(grid: Grid) -> Floats:
-        rows, columns = (
-            np.where(orders, np.sqrt(2), 1)
-            * np.cos(np.pi * np.outer(axis_fractions(*axis), orders))
-            for axis in grid.axes
-        )
-        return np.where(rows @ amplitudes @ columns.T < 0, *permeabilities)
+        field = cosines(grid.fractions_along(0)) @ amplitudes @ cosines(grid.fractions_along(1)).T
+        return np.where(field < 0, *permeabilities)
 
     square = Domain(tuple(replace(axis, placement="nodes") for axis in output_grid.domain.axes))
     fine = Grid.of(square, nodes)
-    pressure = Functions(solve(permeability(fine), np.ones(fine.shape))[None, None], fine)
-    return permeability(input_grid)[None], pressure.on(output_grid).values[0]
+    pressure = solve(permeability(fine), forcing=np.ones(fine.shape))
+    on_output_grid = Functions(pressure[None, None], fine).on(output_grid)
+    return permeability(input_grid)[None], on_output_grid.values[0]
 
 
 def solve_sampled(inputs: Functions) -> Functions:
     """The pressures on the permeabilities' own grid, whose samples are taken as nodes."""
-    pressures = [solve(each, np.ones_like(each))[None] for (each,) in inputs.values]
+    pressures = [solve(sample[0], np.ones_like(sample[0]))[None] for sample in inputs.values]
     return Functions(np.stack(pressures), inputs.grid)

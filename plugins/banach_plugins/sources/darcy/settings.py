@@ -1,3 +1,5 @@
+"""Settings of the Darcy source."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, final
@@ -7,6 +9,7 @@ from annotated_types import Ge, Le
 from banach import BanachError, GeneratedSource, Symmetry
 from banach.components import Problem
 from banach.settings import Positive, Resolution
+from banach.spaces import Domain
 from banach_plugins.symmetries.settings import Reflect, Transpose
 
 if TYPE_CHECKING:
@@ -24,7 +27,9 @@ class Darcy(GeneratedSource):
     """Darcy flow on the unit square, from the permeability a to the pressure u.
 
     The equation is −∇·(a∇u) = 1, with u = 0 on the boundary. The permeability takes one of two
-    values, by the sign of a field drawn from N(0, (−Δ + 9)⁻²) with zero Neumann conditions.
+    values, by the sign of a field drawn from N(0, (−Δ + 9)⁻²) with zero Neumann conditions. This
+    is the benchmark of Li et al. (2021). Both spaces must be one channel on the unit square, with
+    `grid: nodes` or `cells`.
     """
 
     kind = "darcy"
@@ -42,15 +47,8 @@ class Darcy(GeneratedSource):
 
     def check(self, problem: Problem) -> None:
         for space in (problem.input, problem.output):
-            axes = [
-                (a.lower, a.upper, a.periodic, a.placement != "left") for a in space.domain.axes
-            ]
-            names = problem.input.domain.names
-            if (
-                axes != [(0, 1, False, True)] * 2
-                or space.channels != 1
-                or space.domain.names != names
-            ):
+            same_axes = space.domain.names == problem.input.domain.names
+            if not (_is_unit_square(space.domain) and same_axes and space.channels == 1):
                 raise BanachError(
                     f"expected one channel on the unit square's nodes or cells, found {space}",
                     hint="use input: {domain: {x: [0, 1], y: [0, 1]}}, and no output",
@@ -70,3 +68,11 @@ class Darcy(GeneratedSource):
         from banach_plugins.sources.darcy.fields import solve_sampled
 
         return solve_sampled(inputs)
+
+
+def _is_unit_square(domain: Domain) -> bool:
+    """Whether it is [0, 1]² with walls, and with grids that are symmetric about its centre."""
+    return domain.dimension == 2 and all(
+        axis.lower == 0 and axis.upper == 1 and not axis.periodic and axis.placement != "left"
+        for axis in domain.axes
+    )

@@ -15,11 +15,14 @@ from scipy.sparse.linalg import LinearOperator, cg, splu
 from banach import BanachError
 from banach.geometry import Floats
 
+#: A grid with no more cells than this on an axis is solved directly.
 _DIRECT_CELLS = 32
+#: The weight of each Jacobi smoothing step.
 _DAMPING = 0.8
 
 
 def solve(permeability: Floats, forcing: Floats) -> Floats:
+    """The solution u, from a and f. All three have the shape (node, node)."""
     cells = len(permeability) - 1
     matrix = _stiffness(permeability)
     preconditioner = LinearOperator(matrix.shape, _v_cycle(matrix, cells), dtype=float)
@@ -31,17 +34,21 @@ def solve(permeability: Floats, forcing: Floats) -> Floats:
 
 
 def _stiffness(permeability: Floats) -> Any:
+    """The sparse matrix of −∇·(a∇u) on the interior nodes, times the square of the spacing."""
+    # The permeability on the faces between nodes, along each axis.
     down = (permeability[1:, 1:-1] + permeability[:-1, 1:-1]) / 2
     across = (permeability[1:-1, 1:] + permeability[1:-1, :-1]) / 2
     diagonal = down[1:] + down[:-1] + across[:, 1:] + across[:, :-1]
     # The last node of a row is not the neighbour of the first node of the next.
     beside = np.pad(across[:, 1:-1], ((0, 0), (0, 1))).ravel()[:-1]
-    below, width = down[1:-1].ravel(), len(diagonal)
+    below = down[1:-1].ravel()
+    width = len(diagonal)
     bands = [-below, -beside, diagonal.ravel(), -beside, -below]
     return sparse.diags_array(bands, offsets=[-width, -1, 0, 1, width], format="csr")
 
 
 def _v_cycle(matrix: Any, cells: int) -> Callable[[Any], Any]:
+    """A function that solves with `matrix` approximately, by one multigrid V-cycle."""
     if cells <= _DIRECT_CELLS:
         return splu(matrix.tocsc()).solve
     prolong, restrict = _transfers(cells)

@@ -1,3 +1,5 @@
+"""Settings of the synthetic ECG source."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
@@ -13,7 +15,9 @@ if TYPE_CHECKING:
     from banach import Grid
     from banach.geometry import Floats
 
-_SECONDS = 1, 60
+_LEAST_SECONDS = 1
+_MOST_SECONDS = 60
+_MOST_DECIBELS = 200
 
 
 @final
@@ -23,6 +27,9 @@ class Ecg(GeneratedSource):
     Time is in seconds, and the mother's signal has a mean square near one. Each heartbeat is five
     Gaussian waves (McSharry et al., 2003). Every pair is a subject of its own, with its own
     waveforms and rates, so no subject is on both sides of a split.
+
+    The input must have one channel and the output two, on one axis of 1 to 60 seconds that is not
+    periodic.
     """
 
     kind = "ecg"
@@ -39,26 +46,28 @@ class Ecg(GeneratedSource):
 
     def check(self, problem: Problem) -> None:
         lead, hearts = problem.input, problem.output
-        fits = lead.domain == hearts.domain and (lead.channels, hearts.channels) == (1, 2)
-        spans = [
-            not a.periodic and _SECONDS[0] <= a.length <= _SECONDS[1] for a in lead.domain.axes
-        ]
-        if not fits or spans != [True]:
+        axes = lead.domain.axes
+        is_recording = (
+            len(axes) == 1
+            and not axes[0].periodic
+            and _LEAST_SECONDS <= axes[0].length <= _MOST_SECONDS
+        )
+        has_channels = lead.channels == 1 and hearts.channels == 2
+        if not (is_recording and has_channels and lead.domain == hearts.domain):
             raise BanachError(
-                f"expected one channel in and two out, over {_SECONDS[0]} to {_SECONDS[1]} seconds "
-                f"that are not periodic, found {lead} and {hearts}",
+                f"expected one channel in and two out, over {_LEAST_SECONDS} to {_MOST_SECONDS} "
+                f"seconds that are not periodic, found {lead} and {hearts}",
                 hint="`banach specs ecg` shows the spaces",
             )
-        for name, decibels in (
-            ("signal_to_noise", self.signal_to_noise),
-            ("fetal_power", [self.fetal_power]),
-        ):
-            if max(map(abs, decibels)) > 200:
-                raise BanachError("expected at most 200 decibels either way", key=(name,))
+        message = f"expected at most {_MOST_DECIBELS} decibels either way"
+        if max(map(abs, self.signal_to_noise)) > _MOST_DECIBELS:
+            raise BanachError(message, key=("signal_to_noise",))
+        if abs(self.fetal_power) > _MOST_DECIBELS:
+            raise BanachError(message, key=("fetal_power",))
 
     def generate(
         self, rng: np.random.Generator, input_grid: Grid, output_grid: Grid
     ) -> tuple[Floats, Floats]:
         from banach_plugins.sources.ecg.signals import draw_subject
 
-        return draw_subject(self, rng, input_grid)
+        return draw_subject(rng, input_grid, self.signal_to_noise, self.fetal_power)

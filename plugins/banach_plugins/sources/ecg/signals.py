@@ -1,10 +1,11 @@
+"""Random heartbeats and noise, which are the same functions on every grid."""
+
 from typing import NamedTuple
 
 import numpy as np
 
 from banach import Grid
-from banach.geometry import Floats, axis_fractions
-from banach_plugins.sources.ecg.settings import Ecg
+from banach.geometry import Floats
 
 # The P, Q, R, S and T waves, in radians of the cardiac cycle.
 _PHASES = np.radians([-60, -15, 0, 15, 90])
@@ -14,7 +15,14 @@ _NOISE_HERTZ = 1, 100
 
 
 class _Heart(NamedTuple):
-    """Rates are in beats per minute, and breathing in hertz."""
+    """The law of one kind of heart.
+
+    Attributes:
+        rate: The mean over subjects, in beats per minute.
+        deviation: The rate's standard deviation over subjects.
+        limits: The least and the greatest rate.
+        breathing: The frequency at which breathing changes the signal's size, in hertz.
+    """
 
     rate: float
     deviation: float
@@ -22,17 +30,30 @@ class _Heart(NamedTuple):
     breathing: float
 
 
-_MOTHER = _Heart(80, 20, (55, 120), 0.25)
-_FETUS = _Heart(135, 25, (100, 190), 0.9)
+_MOTHER = _Heart(rate=80, deviation=20, limits=(55, 120), breathing=0.25)
+_FETUS = _Heart(rate=135, deviation=25, limits=(100, 190), breathing=0.9)
 
 
-def draw_subject(settings: Ecg, rng: np.random.Generator, grid: Grid) -> tuple[Floats, Floats]:
+def draw_subject(
+    rng: np.random.Generator, grid: Grid, signal_to_noise: tuple[float, float], fetal_power: float
+) -> tuple[Floats, Floats]:
+    """Draw one recording.
+
+    Args:
+        rng: Draws the hearts and the noise.
+        grid: Evenly spaced times, in seconds.
+        signal_to_noise: The range of the mother's power over the noise's, in decibels.
+        fetal_power: The mean of the fetus's power over the mother's, in decibels.
+
+    Returns:
+        The noisy lead, of shape (1, time), and the mother's and fetus's signals, as (2, time).
+    """
     duration = grid.domain.axes[0].length
-    times = duration * axis_fractions(*grid.axes[0])
+    times = duration * grid.fractions_along(0)
     mother = _beats(_MOTHER, rng, times, duration)
-    fetus = _beats(_FETUS, rng, times, duration) * 10 ** (rng.normal(settings.fetal_power, 2) / 20)
-    signal_to_noise = rng.uniform(min(settings.signal_to_noise), max(settings.signal_to_noise))
-    noise = _noise(rng, grid) * 10 ** (-signal_to_noise / 20)
+    fetus = _beats(_FETUS, rng, times, duration) * 10 ** (rng.normal(fetal_power, 2) / 20)
+    decibels = rng.uniform(min(signal_to_noise), max(signal_to_noise))
+    noise = _noise(rng, grid) * 10 ** (-decibels / 20)
     return (mother + fetus + noise)[None], np.stack([mother, fetus])
 
 
@@ -49,19 +70,22 @@ def _beats(heart: _Heart, rng: np.random.Generator, times: Floats, duration: flo
 
     power = np.mean(waveform(np.linspace(0, 2 * np.pi, 256, endpoint=False)) ** 2)
     breath = 1 + 0.1 * np.sin(2 * np.pi * (heart.breathing * times + rng.random()))
-    signal = waveform(2 * np.pi * np.interp(times, beats, np.arange(len(beats))))
-    return np.asarray(rng.choice([-1, 1]) * breath * signal / np.sqrt(power))
+    cycles = np.interp(times, beats, np.arange(len(beats)))
+    signal = waveform(2 * np.pi * cycles)
+    polarity = rng.choice([-1, 1])
+    return np.asarray(polarity * breath * signal / np.sqrt(power))
 
 
 def _noise(rng: np.random.Generator, grid: Grid) -> Floats:
     """Band-limited noise of unit power, as a series, so that every grid samples the same noise."""
     ((axis, points),) = grid.axes
     # Its period is twice the window, so that the window's two ends are unrelated.
-    orders = np.arange(*(round(2 * axis.length * hertz) for hertz in _NOISE_HERTZ))
+    lowest, highest = (round(2 * axis.length * hertz) for hertz in _NOISE_HERTZ)
+    orders = np.arange(lowest, highest)
     cells = 2 * axis.cells(points)
-    amplitudes = [1, 1j] @ rng.standard_normal((2, len(orders))) / np.sqrt(len(orders))
+    real, imaginary = rng.standard_normal((2, len(orders)))
+    amplitudes = (real + 1j * imaginary) / np.sqrt(len(orders))
+    shifted = amplitudes * np.exp(2j * np.pi * orders * axis.offset / cells)
     spectrum = np.zeros(cells, complex)
-    np.add.at(
-        spectrum, orders % cells, amplitudes * np.exp(2j * np.pi * orders * axis.offset / cells)
-    )
+    np.add.at(spectrum, orders % cells, shifted)  # frequencies that alias are added
     return np.fft.ifft(spectrum, norm="forward").real[:points]

@@ -1,3 +1,5 @@
+"""Sums of smooth bumps with random signs, on ever larger blocks of a cube's coordinates."""
+
 import hashlib
 
 import numpy as np
@@ -6,15 +8,25 @@ from banach.geometry import Floats
 
 
 def on_blocks(coordinates: Floats, exponent: float, cells: int, smoothness: int) -> float:
-    """The sum of the bumps on blocks of 1, 2, 4, ... coordinates, each times size^−exponent."""
-    sizes = [2**k for k in range((len(coordinates) + 1).bit_length() - 1)]
-    return sum(
-        float(size**-exponent) * _bumps(coordinates[size - 1 : 2 * size - 1], cells, smoothness)
-        for size in sizes
-    )
+    """The sum of the bumps on blocks of 1, 2, 4, ... coordinates, each times size^−exponent.
+
+    Args:
+        coordinates: A point of the unit cube. Those after the last whole block do not count.
+        exponent: How fast the larger blocks fall in height.
+        cells: The number of bumps along each coordinate.
+        smoothness: The number of continuous derivatives.
+    """
+    total = 0.0
+    size = 1
+    while 2 * size - 1 <= len(coordinates):
+        block = coordinates[size - 1 : 2 * size - 1]
+        total += float(size**-exponent) * _bumps(block, cells, smoothness)
+        size *= 2
+    return total
 
 
 def _bumps(point: Floats, cells: int, smoothness: int) -> float:
+    """The value at `point` of the bump in its cell, which is ±1 at the cell's centre."""
     within, cell = np.modf(point * cells)
     # A hash stands for a table of signs, which would have cells ** len(point) entries.
     sign = 1 if hashlib.sha256(cell.astype(np.uint8).tobytes()).digest()[0] % 2 else -1

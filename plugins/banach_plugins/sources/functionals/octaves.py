@@ -1,3 +1,5 @@
+"""A Lipschitz function of many variables, with equal slopes at every scale."""
+
 from functools import cache
 
 import numpy as np
@@ -5,11 +7,12 @@ import numpy as np
 from banach.geometry import Floats
 
 _SCALES = 2.0 ** np.arange(8)
-#: So many in each octave that no network finds them one by one.
+#: Plane waves in each octave: so many that no network finds them one by one.
 _WAVES = 256
 
 
 def in_octaves(coefficients: Floats) -> float:
+    """Σ_k 2^−k g_k(2^k c), where each g_k is a fixed sum of plane waves with variance one."""
     directions, phases = _plane_waves(len(coefficients))
     waves = np.cos(_SCALES[:, None] * (directions @ coefficients) + phases)
     return float(np.sqrt(2 / _WAVES) * np.sum(waves.sum(axis=1) / _SCALES))
@@ -17,5 +20,7 @@ def in_octaves(coefficients: Floats) -> float:
 
 @cache
 def _plane_waves(size: int) -> tuple[Floats, Floats]:
-    rng, shape = np.random.default_rng(0), (len(_SCALES), _WAVES)
+    """Wave vectors of shape (octave, wave, size), and phases of shape (octave, wave)."""
+    rng = np.random.default_rng(0)
+    shape = (len(_SCALES), _WAVES)
     return 2 * rng.standard_normal((*shape, size)), rng.uniform(0, 2 * np.pi, shape)

@@ -1,4 +1,4 @@
-"""Functionals that show the theory's limits. An output with a domain is a constant function."""
+"""Settings of the functionals. If the output has a domain, it is a constant function on it."""
 
 from __future__ import annotations
 
@@ -27,11 +27,12 @@ class _Functional(GeneratedSource):
     """Points on each axis."""
 
     @abstractmethod
-    def value(self, coefficients: Floats) -> float: ...
+    def value(self, coefficients: Floats) -> float:
+        """The functional's value at the input that has these coefficients."""
 
     def check(self, problem: Problem) -> None:
-        channels = problem.input.channels, problem.output.channels
-        if not problem.input.domain.axes or channels != (1, 1):
+        has_channels = problem.input.channels == 1 and problem.output.channels == 1
+        if problem.input.form == "scalars" or not has_channels:
             raise BanachError(
                 f"expected one channel on a domain in, and one out, found {problem.input} "
                 f"and {problem.output}",

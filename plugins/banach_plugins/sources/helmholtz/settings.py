@@ -1,3 +1,5 @@
+"""Settings of the scattering source."""
+
 from __future__ import annotations
 
 import math
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from banach import Grid
     from banach.geometry import Floats
 
-#: Of frequency × width. Above it, the solver has under five points to a wavelength.
+#: The largest frequency × width. Above it, the solver has under five points to a wavelength.
 _WIDEST = 1.5
 
 
@@ -45,23 +47,25 @@ class Helmholtz(GeneratedSource):
     """The number of bumps."""
 
     def check(self, problem: Problem) -> None:
-        spaces = problem.input, problem.output
-        medium, far = spaces if self.direction == "forward" else spaces[::-1]
-        square = [math.isclose(a.length, 1) for a in medium.domain.axes]
-        if square != [True, True] or medium.channels != 1:
+        if self.direction == "forward":
+            medium, far = problem.input, problem.output
+        else:
+            medium, far = problem.output, problem.input
+        has_unit_sides = all(math.isclose(axis.length, 1) for axis in medium.domain.axes)
+        if medium.domain.dimension != 2 or not has_unit_sides or medium.channels != 1:
             raise BanachError(
                 f"expected the medium as one channel on a unit square, found {medium}",
                 hint="the bundled specs scattering and inverse-scattering show the spaces",
             )
-        if [axis.periodic for axis in far.domain.axes] != [True, True] or far.channels != 2:
+        is_periodic = all(axis.periodic for axis in far.domain.axes)
+        if far.domain.dimension != 2 or not is_periodic or far.channels != 2:
             raise BanachError(
                 f"expected the far field as two channels on two periodic axes, found {far}",
                 hint="give that space `periodic: true` and `channels: [real, imaginary]`",
             )
         if self.frequency * self.width > _WIDEST:
-            message = (
-                f"expected at most {_WIDEST / self.frequency:.3g}, or the solver loses accuracy"
-            )
+            widest = _WIDEST / self.frequency
+            message = f"expected at most {widest:.3g}, or the solver loses accuracy"
             raise BanachError(message, key=("width",))
 
     def generate(
@@ -69,7 +73,7 @@ class Helmholtz(GeneratedSource):
     ) -> tuple[Floats, Floats]:
         from banach_plugins.sources.helmholtz.solver import Medium
 
-        medium = Medium.drawn(self, rng)
+        medium = Medium.drawn(rng, self.scatterers, width=self.width, height=self.contrast)
         if self.direction == "forward":
-            return medium.sampled(input_grid), medium.far_field(output_grid)
-        return medium.far_field(input_grid), medium.sampled(output_grid)
+            return medium.sampled(input_grid), medium.far_field(self.frequency, output_grid)
+        return medium.far_field(self.frequency, input_grid), medium.sampled(output_grid)
