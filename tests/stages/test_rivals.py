@@ -79,6 +79,7 @@ def test_a_basis_reproduces_its_span_anywhere(float64, family):
         assert relative(found, function(*query.coordinates)) < 1e-11
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decoder", ["trunk", "nomad", "integral"])
 def test_a_learned_decoder_learns_heat_flow_and_answers_between_points(tmp_path, decoder):
     spec = write_problem(
