@@ -25,8 +25,8 @@ def error(hamiltonian: str, dimension: int, noise: float = 0, **settings: Any) -
     points, expected = truth(hamiltonian, dimension)
     values = Waves.standard(dimension)(grid(128, dimension))
     values += noise * np.random.default_rng(0).standard_normal(values.shape)
-    operator = untrained(spec(hamiltonian, dimension, **settings))
-    return float(np.abs(operator.predict(values, points=points.T) - expected).max())
+    model = untrained(spec(hamiltonian, dimension, **settings))
+    return float(np.abs(model.predict(values, points=points.T) - expected).max())
 
 
 def orders() -> None:
@@ -35,7 +35,7 @@ def orders() -> None:
     for kind in ("mls", "pruned-mls"):
         for dimension in (1, 2):
             for degree in range(1, 5):
-                decoder = {"kind": kind, "degree": degree}
+                decoder = {"kind": kind, "degree": degree, "max_error": 1}
                 coarse, fine = (
                     error("pendulum", dimension, points=n, approximator=flow, decoder=decoder)
                     for n in (32, 256)
@@ -56,14 +56,14 @@ def defaults() -> None:
 def caustics() -> None:
     for initial, time in ((Waves.cosine(), 2.0), (Waves.standard(2), 2.5)):
         dimension = initial.wavevectors.shape[1]
-        operator = untrained(spec("free", dimension, time=time, decoder="viscosity"))
+        model = untrained(spec("free", dimension, time=time, decoder="viscosity"))
         x = grid(128, dimension)
         # The nodes where the solution bends most sharply downwards lie on or beside a kink.
-        u = operator.predict(initial(x))
+        u = model.predict(initial(x))
         bends = np.ravel(np.roll(u, 1, 0) - 2 * u + np.roll(u, -1, 0))
         kinks = x.reshape(dimension, -1)[:, np.argsort(bends)[:128]]
         points = np.hstack([kinks, truth("free", dimension)[0][:, :384]])
-        found = operator.predict(initial(x), points=points.T)
+        found = model.predict(initial(x), points=points.T)
         worst = np.abs(found - by_hopf_lax(initial, time, points)).max()
         print(f"free particle, {dimension}D, time {time}: {worst:.1e}")
 

@@ -6,12 +6,12 @@ The error is the largest over 20 random initial data and 256 points, against sho
 """
 
 import argparse
-import tempfile
 import time
 from dataclasses import replace
 from typing import Any
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -25,15 +25,15 @@ from machine import describe
 INPUTS, QUERIES, PARTICLES = 20, 256, 2**14
 
 
-def end_to_end(operator: banach.Operator, duration: float) -> str:
+def end_to_end(model: banach.Model, duration: float) -> str:
     """The largest error with the learned flow, and with the exact one in its place."""
-    dimension, rng = operator.input.domain.dimension, np.random.default_rng(1)
+    dimension, rng = model.operator.input.domain.dimension, np.random.default_rng(1)
     initials = [Waves.random(dimension, rng) for _ in range(INPUTS)]
     inputs = np.stack([initial(grid(64, dimension)) for initial in initials])
     points = rng.uniform(0, 2 * np.pi, (dimension, QUERIES))
-    exact = replace(operator, approximator=operator.approximator.exact)
+    exact = replace(model, operator=replace(model.operator, approximator=model.approximator.exact))
     try:
-        answers = [each.predict(inputs, points=points.T) for each in (operator, exact)]
+        answers = [each.predict(inputs, points=points.T) for each in (model, exact)]
     except banach.RefusalError as refusal:
         return f"no error end to end ({refusal.message})"
     truth = np.stack([by_shooting("pendulum", initial, duration, points) for initial in initials])
@@ -41,9 +41,9 @@ def end_to_end(operator: banach.Operator, duration: float) -> str:
     return f"error {learned:.1e} (exact flow: {floor:.1e})"
 
 
-def against_rk4(operator: banach.Operator, training_seconds: float) -> str:
+def against_rk4(model: banach.Model, training_seconds: float) -> str:
     """Compares the network with the fewest RK4 steps that are as accurate."""
-    network = operator.approximator
+    network = model.approximator
     equation = network.exact.equation
     starts = starting_states(equation, network.max_momentum / 1.05, PARTICLES, seed=1)
     truth, state = flow("pendulum", starts, equation.time), jnp.asarray(starts)
@@ -73,15 +73,15 @@ def main() -> None:
     parser.add_argument("specs", nargs="+")
     parser.add_argument("--set", action="append", default=[], dest="overrides")
     arguments = parser.parse_args()
+    jax.config.update("jax_enable_x64", True)
     print(describe("banach", "jax", "optax"))
     for name in arguments.specs:
         spec = banach.load_spec(name, arguments.overrides)
-        with tempfile.TemporaryDirectory() as folder:
-            started = time.monotonic()
-            operator = banach.train(spec, folder)
-            seconds = time.monotonic() - started
-        print(f"{name}: trained in {seconds:.0f} s; {end_to_end(operator, spec.data.time)}")
-        print(f"  {against_rk4(operator, seconds)}", flush=True)
+        started = time.monotonic()
+        model = banach.train(spec)
+        seconds = time.monotonic() - started
+        print(f"{name}: trained in {seconds:.0f} s; {end_to_end(model, spec.data.time)}")
+        print(f"  {against_rk4(model, seconds)}", flush=True)
 
 
 if __name__ == "__main__":

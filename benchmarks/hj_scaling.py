@@ -31,11 +31,11 @@ CASES = {
 def compiled(hamiltonian: str, time: float, decoder: Any, points: int) -> tuple[Any, int]:
     """A call, and the bytes that it needs."""
     flow = {"kind": "exact-flow", "solver": {"kind": "rk4", "steps": 4, "max_drift": 1e-3}}
-    operator = untrained(
+    model = untrained(
         spec(hamiltonian, 2, points=points, time=time, approximator=flow, decoder=decoder)
     )
     values = jnp.asarray(Waves.standard(2)(grid(points, 2)))
-    program = eqx.filter_jit(lambda u: operator(u)).lower(values).compile()
+    program = eqx.filter_jit(lambda u: model(u)).lower(values).compile()
     usage = program.compiled.memory_analysis()
     size = usage.argument_size_in_bytes + usage.output_size_in_bytes + usage.temp_size_in_bytes
     return partial(program, values), size

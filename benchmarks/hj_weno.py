@@ -102,10 +102,10 @@ def characteristics(case: str, steps: int, particles: int, decoder: Any, values:
     name, dimension = parts(case)
     solver = {"kind": "rk4", "steps": steps, "max_drift": 1e-2}
     approximator = {"kind": "exact-flow", "solver": solver}
-    operator = untrained(
+    model = untrained(
         spec(name, dimension, points=particles, approximator=approximator, decoder=decoder)
     )
-    compiled = eqx.filter_jit(lambda u: operator(u)).lower(values).compile()
+    compiled = eqx.filter_jit(lambda u: model(u)).lower(values).compile()
     return lambda: compiled(values)
 
 

@@ -1,9 +1,9 @@
 """Draws images/characteristics.png: `python docs/make_characteristics.py`."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import matplotlib.pyplot as plt
 import numpy as np
@@ -18,16 +18,16 @@ BLUE, ORANGE, GREY = "#1f5fa8", "#d9730d", "#9aa0a6"
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        spec = banach.load_spec("caustic", [*SETTINGS, f"data.time={TIME}"])
-        operator = banach.train(spec, folder)
+    jax.config.update("jax_enable_x64", True)
+    spec = banach.load_spec("caustic", [*SETTINGS, f"data.time={TIME}"])
+    model = banach.train(spec)
     grid = banach.Grid.of(spec.problem.input.domain, 1024)
     (x,) = grid.coordinates
     initial = 0.5 * np.sin(x) + 0.2 * np.cos(2 * x)
-    solution = operator.predict(initial)
+    solution = model.predict(initial)
 
-    states = [operator.encoder(banach.Sampled(jnp.asarray(initial)[None], grid)).values]
-    short = replace(operator.approximator.equation, time=TIME / SLICES)
+    states = [model.encoder(banach.Sampled(jnp.asarray(initial)[None], grid)).values]
+    short = replace(model.approximator.equation, time=TIME / SLICES)
     for _ in range(SLICES):
         states.append(Rk4().advance(short, states[-1]))
     q, _, z = np.moveaxis(np.stack(states), 1, 0)

@@ -1,6 +1,7 @@
 """Tests a decoder on polynomials and waves, which are known exactly."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -21,6 +22,7 @@ _POINTS = {1: 48, 2: 24, 3: 16}
 
 
 def polynomial_reproduction(subject: Subject, case: Case) -> None:
+    """A product of as many linear factors as the degree comes back exactly."""
     rng, dimension = np.random.default_rng(case["seed"]), subject.site.output.domain.dimension
     slopes = rng.uniform(1, 2, (_degree(subject, "polynomial-reproduction"), dimension))
 
@@ -33,6 +35,7 @@ def polynomial_reproduction(subject: Subject, case: Case) -> None:
 
 
 def approximation_order(subject: Subject, case: Case) -> None:
+    """Twice the points on each axis divide the error by at least 2^(degree + ½)."""
     rng, dimension = np.random.default_rng(case["seed"]), subject.site.output.domain.dimension
     degree, phase = _degree(subject, "approximation-order"), rng.uniform(0, 2 * np.pi)
 
@@ -65,8 +68,12 @@ def _decoded(subject: Subject, function: Function, points: int, queries: Floats)
     """The decoder's values of `function`, less the units that its normaliser adds."""
     domain = subject.site.output.domain
     query = PointSet.equally_weighted(domain, jnp.asarray(positions_in(domain, queries)))
+    module = subject.module
+    if hasattr(module, "max_error"):
+        # An order shows on coarse grids, whose errors a decoder would otherwise refuse.
+        module = replace(module, max_error=1.0)
     zero, one, found = (
-        values_of(subject(_samples_of(subject, each, points), query))[0]
+        values_of(subject(_samples_of(subject, each, points), query, module=module))[0]
         for each in (lambda at: 0 * at[0], lambda at: 1 + 0 * at[0], function)
     )
     return np.asarray((found - zero) / (one - zero))
