@@ -60,6 +60,13 @@ def test_stored_initial_data_and_the_probes_of_compile(cli, tmp_path):
     assert report["findings"]["growth constant"] == pytest.approx(0.5, abs=0.01)
 
 
+def test_a_saved_exact_flow_solves_the_equation_that_an_override_gives(tmp_path):
+    untrained(spec("free", approximator={"kind": "exact-flow", "solver": "rk4"})).save(tmp_path)
+    model = banach.load(tmp_path, ["data.hamiltonian=2 * p_x", "data.time=1"])
+    (x,) = grid(16, 1)
+    np.testing.assert_allclose(model(np.sin(x)), np.sin(x - 2), rtol=0, atol=1e-8)
+
+
 def test_a_briefly_trained_flow_is_accurate_and_lbfgs_improves_it(learned):
     initial = Waves.standard(1)
     found = banach.load(learned).predict(initial(grid(32, 1)))

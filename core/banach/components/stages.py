@@ -151,6 +151,9 @@ class Stage(Component):
     #: Whether the stage needs values in their physical units, as one that solves an equation does.
     #: An operator with such a stage is not held to the `units` law.
     physical_units: ClassVar[bool] = False
+    #: Whether the source's settings say what the stage computes, as an equation that it solves
+    #: does. A saved model with such a stage follows overrides of `data`.
+    reads_source: ClassVar[bool] = False
 
     def resolved(self, site: Site[Any, Any]) -> Self:
         """These settings, with each default that depends on the problem or the data written out.

@@ -64,6 +64,8 @@ def read_model(
         spec = checked(document, overrides, registry)
     # Other data do not make another operator, so it is built for the data that it was saved with.
     built_from = saved.model_copy(update={"hardware": spec.hardware})
+    if any(stage.reads_source for stage in (spec.encoder, spec.approximator, spec.decoder)):
+        built_from = spec  # unless it solves the equation that `data` states
     weights = safetensors.numpy.load(manifest.verified(folder, WEIGHTS))
     with spec.locating(), running_on(spec.hardware):
         try:

@@ -59,6 +59,7 @@ class Viscosity(Decoder):
 
     kind = "viscosity"
     trainable = False
+    reads_source = True
 
     nodes: Literal[4, 6, 8, 10, 12] = 8
     """Particles on each axis of the local interpolant, and so the order of the error."""
@@ -73,6 +74,12 @@ class Viscosity(Decoder):
         if isinstance(encoded, Particles):
             equation_of(problem)
         return particles_for(problem.output)
+
+    def claims(self, site: Site[Particles, Field]) -> list[Claim]:
+        if self.tolerance is None:
+            return []
+        # The law's tolerance is a share of u, and its examples are about 0.01 or larger.
+        return [{"kind": "query-independence", "tolerance": max(100 * self.tolerance, 1e-7)}]
 
     def build(self, site: Site[Particles, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.hamilton_jacobi.decoders.viscosity import LeastBranch

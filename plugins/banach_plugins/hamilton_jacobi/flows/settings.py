@@ -24,6 +24,8 @@ _DEFAULT_WIDTH = {1: 24, 2: 32, 3: 48}
 
 
 class _Flow(Approximator):
+    reads_source = True
+
     if TYPE_CHECKING:  # each flow declares it, to say what it uses the solver for
         solver: CharacteristicSolver
 
