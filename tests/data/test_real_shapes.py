@@ -224,7 +224,7 @@ def test_a_streamed_file_is_never_whole_in_memory(cli, tmp_path, monkeypatch):
         "output": {"file": "d.h5", "key": "u"},
         "stream": True,
     }
-    monkeypatch.setattr("banach.io.alignment.STREAMED_BYTES", 2**20)
+    monkeypatch.setattr("banach.io.values.STREAMED_BYTES", 2**20)
     spec = write_problem(tmp_path, data=data)
     tracemalloc.start()
     banach.train(spec, tmp_path / "model")

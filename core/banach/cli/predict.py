@@ -26,15 +26,21 @@ _POINTS = "FILE[:KEY]"
 
 def predict(
     folder: ModelFolder,
-    files: Annotated[
-        list[Path],
+    out: Annotated[
+        Path,
+        typer.Option(
+            help="A .npy, .npz, .nc, .zarr, .mat, .h5 or .csv file; for meshes, a folder."
+        ),
+    ],
+    inputs: Annotated[
+        list[Path] | None,
         typer.Option(
             "--input", help="The inputs: a file or a pattern. Repeat it to join channels."
         ),
-    ],
-    out: Annotated[
-        Path, typer.Option(help="The file to write: .npy, .npz, .nc, .zarr, .mat, .h5 or .csv.")
-    ],
+    ] = None,
+    parameters: Annotated[
+        Path | None, typer.Option(help="A table of loads or materials, with a row for each case.")
+    ] = None,
     key: Annotated[
         list[str] | None, typer.Option(help="Their key. By default, training's.")
     ] = None,
@@ -42,7 +48,10 @@ def predict(
         str | None, typer.Option(help="The order of unnamed axes, as in x,sample.")
     ] = None,
     input_points: Annotated[
-        str | None, typer.Option(metavar=_POINTS, help="Where scattered inputs are.")
+        str | None,
+        typer.Option(
+            metavar=_POINTS, help="Where scattered inputs are, or a shape as bare points."
+        ),
     ] = None,
     resolution: Resolution = None,
     points: Annotated[
@@ -59,20 +68,29 @@ def predict(
 ) -> None:
     """Apply a model, and write its outputs with their names, coordinates and units."""
     shape = parse_resolution(resolution) if resolution else None
+    from banach.io.mesh_results import targets_on_meshes
+    from banach.io.roles import is_mesh_file
     from banach.io.writing import writer_for
     from banach.model.inputs import Inputs
     from banach.model.manifest import FILES
     from banach.model.model import load
     from banach.model.prediction import Prediction, Request
 
-    targets = writer_for(out).files(out)
+    files = [*(inputs or ()), *([parameters] if parameters else ())]
+    is_folder = not out.suffix or (out.is_dir() and any(map(is_mesh_file, files)))
+    targets = [] if is_folder else list(writer_for(out).files(out))
     model = load(folder, overrides or ())
     point_files = [parse_array(text)[0] for text in (input_points, points) if text]
-    check_not_read(targets, model.spec, files, point_files, [folder / name for name in FILES])
-    inputs = Inputs.in_files(model.spec, files, key or (), parse_axes(axes), _points(input_points))
+    read = [model.spec, files, point_files, [folder / name for name in FILES]]
+    check_not_read(targets, read)
+    given = Inputs.in_files(model.spec, files, key or (), parse_axes(axes), _points(input_points))
     request = Request(shape, _points(points), steps, interval)
-    prediction = Prediction.plan(model.operator, model.metadata, inputs, request)
-    written = prediction.write(out)
+    prediction = Prediction.plan(model.operator, model.metadata, given, request)
+    if is_folder:
+        check_not_read(targets_on_meshes(prediction.layout, out), read)
+        written = prediction.write_meshes(out)
+    else:
+        written = prediction.write(out)
 
     unusual = prediction.unusual.nonzero()[0].tolist()
     if unusual:
@@ -88,11 +106,14 @@ def predict(
     }
     if prediction.half_widths is not None:
         result["half_widths"] = prediction.half_widths.tolist()
-        result["bounds"] = [str(file) for file in written if file != out]
+        result["bounds"] = [str(file) for file in written if file != out and not is_folder]
     if as_json:
         print_json(result)
         return
-    print(f"Wrote {out}, of shape {result['shape']}.")
+    if is_folder:
+        print(f"Wrote {len(written)} meshes to {out}, with the predicted fields added.")
+    else:
+        print(f"Wrote {out}, of shape {result['shape']}.")
     if prediction.half_widths is not None:
         widths = ", ".join(f"±{width:.3g}" for width in prediction.half_widths)
         print(f"Wrote its bounds to {' and '.join(result['bounds'] or [str(out)])}: {widths}.")

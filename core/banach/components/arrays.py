@@ -47,8 +47,18 @@ class LocatedArray(Settings):
 
 
 @final
+class StoredBeside(Settings):
+    """An array that belongs with some points."""
+
+    file: SpecPath | None = None
+    """Its file or pattern. By default, the points' own."""
+    key: str | None = None
+    """The array's name, if the file holds several."""
+
+
+@final
 class StoredPoints(LocatedArray):
-    """The coordinates of scattered values. A sample with fewer points is padded with NaN."""
+    """A mesh, or bare coordinates. In one array, a sample with fewer points is padded with NaN."""
 
     key: Annotated[
         Annotated[str | None, Tag("<one>")] | Annotated[tuple[str, ...], MinLen(1), Tag("<list>")],
@@ -57,10 +67,18 @@ class StoredPoints(LocatedArray):
     """The array's name, if the file holds several; or a name for each axis, as in `[x, y]`."""
     axes: tuple[str, ...] | None = None
     """The array's axes, if they are not (point, coordinate) or, where each sample has its own
-    points, (sample, point, coordinate)."""
-    weights: Literal["density", "equal"] = "density"
-    """How much each point counts in an integral or an error: the share of the region that it
-    stands for, as estimated from the `density` of the points, or an `equal` share."""
+    points, (sample, point, coordinate). A curvilinear grid has `i`, `j` and `k` for `point`."""
+    cells: StoredBeside | None = None
+    """The nodes of each cell, of shape (cell, node) or (sample, cell, node). A mesh file and a
+    curvilinear grid have their own."""
+    weights: Annotated[
+        Annotated[Literal["density", "equal"], Tag("<rule>")]
+        | Annotated[StoredBeside, Tag("<array>")],
+        Discriminator(lambda value: "<rule>" if isinstance(value, str) else "<array>"),
+    ] = "density"
+    """How much each point counts in an integral or an error. With `density`, by the region that it
+    stands for: from the cells, or else estimated from the spacing. With `equal`, all the same. Or
+    name an array of your own."""
 
 
 @final
@@ -88,8 +106,7 @@ class StoredArray(LocatedArray):
 
 #: One array, or a list of arrays that are joined as channels.
 StoredArrays: TypeAlias = Annotated[
-    Annotated[StoredArray, Tag("<one>")]
-    | Annotated[tuple[StoredArray, ...], MinLen(1), Tag("<list>")],
+    Annotated[StoredArray, Tag("<one>")] | Annotated[tuple[StoredArray, ...], Tag("<list>")],
     Discriminator(_is_list),
 ]
 

@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Literal, final
 
-from banach.components.arrays import StoredArray
+from banach.components.arrays import StoredArray, StoredPoints
 from banach.components.base import Component
 from banach.components.choice import Choice
 from banach.settings import NonNegative
@@ -107,6 +107,17 @@ class Source(Component):
     def stored_input(self) -> tuple[StoredArray, ...]:
         """How the inputs were stored, so that `predict` can read a file of the same layout."""
         return ()
+
+    def stored_shape(self) -> StoredPoints | None:
+        """How the inputs' points or meshes were stored."""
+        return next((array.points for array in self.stored_input() if array.points), None)
+
+    def point_weights(self) -> Literal["density", "equal", "own"]:
+        """How scattered inputs are weighted, which new ones must follow."""
+        shape = self.stored_shape()
+        if shape is None:
+            return "density"
+        return shape.weights if isinstance(shape.weights, str) else "own"
 
     def calibration_pairs(self, problem: Problem) -> "Pairs | None":
         """Further pairs to calibrate intervals on. Without this, some are held out of training."""

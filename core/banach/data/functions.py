@@ -50,6 +50,7 @@ class Functions:
         mesh: A grid, a fixed point set, or a point set for each sample.
         masked: Whether NaN stands for a missing value.
         cases: Each sample's name, if the data give names.
+        cells: Each sample's `CellMesh`, if they came from meshes.
         labels: What the arrays that they were read from were called.
     """
 
@@ -58,6 +59,7 @@ class Functions:
     _: KW_ONLY
     masked: bool = False
     cases: NDArray[Any] | None = None
+    cells: NDArray[np.object_] | None = None
     labels: Labels | None = None
 
     @property
@@ -87,6 +89,7 @@ class Functions:
             values=self.values[samples],
             mesh=self.mesh.select(samples),
             cases=None if self.cases is None else self.cases[samples],
+            cells=None if self.cells is None else self.cells[samples],
         )
         if "summary" in vars(self):  # a stream need not be read again
             vars(subset)["summary"] = Summary(*(each[samples] for each in self.summary))  # type: ignore[arg-type]
@@ -131,13 +134,13 @@ class Functions:
                 np.arange(len(self)),
                 shape,
             )
-            return replace(self, values=stream, mesh=mesh, masked=masked)
+            return replace(self, values=stream, mesh=mesh, masked=masked, cells=None)
         values = self._moved(self._filled(self.values), mesh)
         if masked:
             values = np.where(
                 self._moved(np.isnan(self.values).astype(float), mesh) > 0.5, np.nan, values
             )
-        return replace(self, values=values, mesh=mesh, masked=masked)
+        return replace(self, values=values, mesh=mesh, masked=masked, cells=None)
 
     def complete(self) -> "Functions":
         """On one mesh, with no missing value, as a stage's `fit` receives them."""
@@ -172,7 +175,7 @@ class Functions:
             hashlib.sha256(np.ascontiguousarray(v, "<f4").data).digest()[:8] for v in values
         )
         weights = self.mesh.weights.reshape(-1, 1, self.mesh.size)
-        if self.masked or self.mesh.per_sample:
+        if self.masked or not weights.all():
             weights = weights * ~(np.isnan(values) & self.masked)
             weights = weights / weights.sum(axis=-1, keepdims=True)
             first = np.take_along_axis(

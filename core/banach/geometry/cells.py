@@ -116,6 +116,18 @@ class CellMesh:
 
     def check(self) -> None:
         """Refuse cells that are degenerate or inverted, or that name a node which is not there."""
+        if not self.is_numbered_either_way:
+            fault = "is inverted: its nodes run the other way round from the others'"
+            _refuse(self._is_reversed, 0, fault)
+
+    @property
+    def is_numbered_either_way(self) -> bool:
+        """Whether so many cells run the other way round that their order of nodes means nothing."""
+        return bool(self._is_reversed.mean() >= _FEW_REVERSED)
+
+    @cached_property
+    def _is_reversed(self) -> NDArray[np.bool_]:
+        """Whether each cell's orientation is the rarer one. A cell that has none is refused."""
         signs = []
         for first, kind, cells in self.chunks():
             outside = ((cells < 0) | (cells >= len(self.points))).any(axis=1)
@@ -129,9 +141,7 @@ class CellMesh:
             _refuse(twisted, first, "is inverted: it is twisted or folded")
             signs.append(sizes.sum(axis=1) > 0)
         positive = np.concatenate(signs)
-        is_odd = positive != (positive.mean() >= 0.5)
-        if is_odd.mean() < _FEW_REVERSED:
-            _refuse(is_odd, 0, "is inverted: its nodes run the other way round from the others'")
+        return np.asarray(positive != (positive.mean() >= 0.5))
 
     @cached_property
     def _integrals(self) -> tuple[Floats, Floats, Floats]:

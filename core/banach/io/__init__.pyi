@@ -7,6 +7,13 @@ from .lazy import LazyEntries as LazyEntries, Read as Read, lazy_array as lazy_a
 from .memory import InMemory as InMemory
 from .opening import LabelledArray as LabelledArray
 from .pairing import pair as pair, subsampled as subsampled, with_labels_of as with_labels_of
-from .roles import Entry as Entry, Unreadable as Unreadable
+from .points import LabelledPoints as LabelledPoints
+from .roles import (
+    Entry as Entry,
+    Unreadable as Unreadable,
+    is_mesh_file as is_mesh_file,
+    is_on_mesh as is_on_mesh,
+)
 from .screening import roughness as roughness
+from .shapes import features_of as features_of
 from .writing import case_chunks as case_chunks, write_result as write_result

@@ -6,27 +6,29 @@ from dataclasses import dataclass
 from typing import Any, final
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from banach.components.arrays import StoredArray
+from banach.components.arrays import StoredArray, StoredPoints
 from banach.data.functions import Functions
-from banach.data.streams import Stream
 from banach.errors import BanachError, under_key
-from banach.geometry.grids import Floats, Grid
+from banach.geometry.cells import Location
+from banach.geometry.grids import Grid
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh
 from banach.io.arranging import Arranged, arrange, check_same_grid
 from banach.io.cases import Indices, matching
 from banach.io.channels import match_channels
 from banach.io.coordinates import Placement
+from banach.io.meshes import location_of, on_points
 from banach.io.opening import LabelledArray
-from banach.io.points import LabelledPoints, read_points
+from banach.io.points import LabelledPoints
 from banach.io.screening import check_fill_values, check_values
-from banach.spaces.labels import ArrayLabels, Labels
+from banach.io.shapes import Shape, Shapes, read_shapes
+from banach.io.values import joined_values
+from banach.spaces.labels import ArrayLabels, ChannelLabels, Labels
 from banach.spaces.layouts import spatial_axes
 from banach.spaces.types import Field
-
-#: A set of more bytes than this stays on disk.
-STREAMED_BYTES = 2**29
 
 
 @final
@@ -40,12 +42,21 @@ class Aligned:
         counts: The sizes of the leading axes that count them.
         arrays: How each array was stored.
         placements: For each axis of a grid, where its stored entries sat.
+        shapes: For scattered values, their meshes or points.
     """
 
     functions: Functions
     counts: tuple[int, ...]
     arrays: Sequence[Arranged]
     placements: dict[str, Placement]
+    shapes: Shapes | None = None
+
+    @property
+    def has_samples(self) -> bool:
+        """Whether the data have an axis of samples, or are one sample with none."""
+        if self.shapes and not self.shapes.is_shared:
+            return True
+        return any("sample" in a.labels.axes or len(a.selections) > 1 for a in self.arrays)
 
 
 def read_functions(
@@ -55,8 +66,13 @@ def read_functions(
     leading: Sequence[str] = ("sample",),
     stream: bool | None = None,
     by_name: bool = True,
+    shape: StoredPoints | None = None,
+    location: Location | None = None,
 ) -> Aligned:
-    """Open the arrays that a spec names, and `align` them with a space."""
+    """Open the arrays that a spec names, and `align` them with a space.
+
+    They sit on their own `points` or mesh if they have any, and otherwise on `shape`.
+    """
     opened, points = [], None
     for index, array in enumerate(arrays):
         with under_key(*_key_of(index, arrays)):
@@ -64,7 +80,11 @@ def read_functions(
             if array.points and points is None:
                 with under_key("points"):
                     points = LabelledPoints.stored(array.points)
-    return align(opened, space, points, leading=leading, stream=stream, by_name=by_name)
+    if points is None and shape is not None:
+        points = LabelledPoints.stored(shape)
+    return align(
+        opened, space, points, leading=leading, stream=stream, by_name=by_name, location=location
+    )
 
 
 def align(
@@ -75,7 +95,8 @@ def align(
     leading: Sequence[str] = ("sample",),
     stream: bool | None = None,
     by_name: bool = True,
-    may_be_one_sample: bool = False,
+    is_new: bool = False,
+    location: Location | None = None,
 ) -> Aligned:
     """Match the axes, channels, cases and units of some arrays with a space, and check the values.
 
@@ -89,71 +110,86 @@ def align(
         leading: The axes that count functions: `sample` and, for trajectories, `time`.
         stream: Whether to leave the values on disk. By default, large sets are left.
         by_name: Whether the arrays' cases are joined by name. Otherwise, by their order.
-        may_be_one_sample: Whether an unlabelled array may lack the sample axis.
+        is_new: Whether they are inputs to predict from. An unlabelled array may then lack the
+            sample axis, and a table may have rows for further shapes.
+        location: Whether values on a mesh sit at its nodes or at its cells' centres. By default,
+            as in training, or else where the arrays are.
 
     Returns:
         Functions with values of shape (sample, channel, *mesh.shape), in the first array's order
-        of cases.
+        of cases or, if the space has features, in the shapes'.
     """
+    given = space.without_features()
+    location = space.labels.location if space.labels else location or location_of(arrays)
+    if space.layout == "points":
+        arrays = [on_points(array, location) for array in arrays]
+    # Beside a shape, even a single array may be a list of parameters.
+    is_alone = len(arrays) == 1 and (points is None or may_be_field(arrays[0], space))
     arranged = []
-    for index, (array, known) in enumerate(with_known_labels(arrays, space)):
+    for index, (array, known) in enumerate(with_known_labels(arrays, given)):
         with under_key(*_key_of(index, arrays)):
             arranged.append(
-                arrange(
-                    array,
-                    space,
-                    leading,
-                    known,
-                    is_alone=len(arrays) == 1,
-                    may_be_one_sample=may_be_one_sample,
-                )
+                arrange(array, given, leading, known, is_alone=is_alone, may_be_one_sample=is_new)
             )
     fields = [each for each in arranged if set(spatial_axes(space)) <= set(each.labels.axes)]
-    cases, rows = _joined_cases(arranged, by_name)
-    counts, shape = _common_shape(arranged, fields, len(leading))
-    order, channels = match_channels(arranged, space)
     for field in fields[1:]:
         check_same_grid(field.first, fields[0].first)
-    placements = fields[0].first.placements
-    axis_units = {name: p.units for name, p in placements.items() if p.coordinates is not None}
-    if arranged[0].first.times() is not None:
-        axis_units["time"] = arranged[0].first.units("time")
 
-    mesh: Mesh
-    if space.layout == "grid":
-        mesh = Grid(space.domain, shape, tuple(placements[n].stretched for n in space.domain.names))
-    else:
-        points = points or LabelledPoints.attached_to(
-            arrays[arranged.index(fields[0])], space.domain
-        )
-        if isinstance(points, LabelledPoints):
-            with under_key("points"):
-                read = read_points(
-                    points, space, cases if by_name else None, fields[0].labels.headers.get("point")
-                )
-            points = read.mesh
-            axis_units |= read.units
-        mesh = _for_each_function(points, counts, shape)
-
-    labels = Labels(
-        arrays=tuple(each.labels for each in arranged),
-        channels=channels,
-        axis_units=axis_units,
-        stretched={name: p.stretched for name, p in placements.items() if p.stretched},
-        falling=tuple(name for name, p in placements.items() if p.is_falling),
+    shapes = None
+    if space.layout == "points":
+        shapes = _shapes(arrays, fields, points, space, location)
+    cases, rows, shapes = _joined_cases(
+        arranged, shapes, by_name, not fields or bool(space.feature_names), is_new
     )
+    counts, shape = _common_shape(arranged, rows, fields, shapes, len(leading))
+    order, channels = match_channels(arranged, given)
+    features = shapes.features(space) if shapes and space.feature_names else None
+
+    placements = fields[0].first.placements if fields else {}
     functions = Functions(
-        _values(arranged, rows, order, counts, shape, stream),
-        mesh,
+        joined_values(
+            [each.joined for each in arranged], rows, order, features, counts, shape, stream
+        ),
+        _mesh(space, shape, placements, points, shapes, counts),
         masked=space.masked,
         cases=None if cases is None else np.repeat(cases, math.prod(counts[1:])),
-        labels=labels,
+        cells=_cells(shapes, counts),
+        labels=_labels(space, arranged, channels, placements, shapes, location),
     )
     check_values(functions)
-    check_fill_values(
-        functions, [i for i, each in enumerate(channels) if arrays[each.array].missing is None]
-    )
-    return Aligned(functions, counts, arranged, placements)
+    undeclared = [i for i, each in enumerate(channels) if arrays[each.array].missing is None]
+    check_fill_values(functions, undeclared)
+    return Aligned(functions, counts, arranged, placements, shapes)
+
+
+def may_be_field(array: LabelledArray, space: Field) -> bool:
+    """False for a table beside a shape whose columns are the space's channels."""
+    content = array.pieces[0].content
+    if not isinstance(content, pd.DataFrame):
+        return True
+    is_named = bool(array.columns) or bool(set(content.columns) & set(space.channel_names))
+    return not (space.feature_names or is_named or content.shape[1] <= space.given_channels)
+
+
+def _shapes(
+    arrays: Sequence[LabelledArray],
+    fields: Sequence[Arranged],
+    points: LabelledPoints | PointSet | None,
+    space: Field,
+    location: Location,
+) -> Shapes:
+    if isinstance(points, PointSet):
+        return Shapes([Shape(points.coordinates.T, weights=points.weights)], is_shared=True)
+    attached = (LabelledPoints.attached_to(array, space.domain) for array in arrays)
+    points = points or next(filter(None, attached), None)
+    if points is None:
+        raise BanachError(
+            "expected the coordinates of the scattered values",
+            hint="give them as `points` in a spec, or with --input-points",
+        )
+    names = fields[0].labels.headers.get("point") if fields else None
+    with under_key("points"):
+        return read_shapes(points, space, location, names)
 
 
 def _key_of(index: int, arrays: Sequence[Any]) -> tuple[int, ...]:
@@ -179,87 +215,112 @@ def with_known_labels(
 
 
 def _joined_cases(
-    arranged: Sequence[Arranged], by_name: bool
-) -> tuple[list[str] | None, list[Indices | None]]:
-    """The cases' names, and for each array the rows that hold them, unless they are in order."""
-    cases = next((each.cases for each in arranged if each.cases is not None), None)
-    rows: list[Indices | None] = []
-    for each in arranged:
-        if not by_name or cases is None or each.cases is None or each.cases == cases:
-            rows.append(None)
-        else:
-            sides = "the first array", repr(each.labels.name) if each.labels.name else "a later one"
-            rows.append(matching(cases, each.cases, sides))
-    return cases, rows
+    arranged: Sequence[Arranged],
+    shapes: Shapes | None,
+    by_name: bool,
+    shapes_lead: bool,
+    is_new: bool,
+) -> tuple[list[str] | None, list[Indices | None], Shapes | None]:
+    """The cases' names, the rows of each array that hold them, and the shapes in their order."""
+    named = [
+        (repr(a.labels.name) if a.labels.name else "the table or array", a.cases) for a in arranged
+    ]
+    if shapes:
+        named.insert(0 if shapes_lead else len(named), ("the shapes", shapes.cases))
+    side, cases = next(((side, names) for side, names in named if names is not None), ("", None))
+
+    def rows_of(other: str, names: list[str] | None) -> Indices | None:
+        if not by_name or cases is None or names is None or names == cases:
+            return None
+        return matching(cases, names, (side, other), may_have_more=is_new and shapes_lead)
+
+    rows = [rows_of(other, names) for other, names in named]
+    if shapes is None:
+        return cases, rows, None
+    order = rows.pop(0 if shapes_lead else -1)
+    return cases, rows, shapes if order is None else shapes.reordered(order)
 
 
 def _common_shape(
-    arranged: Sequence[Arranged], fields: Sequence[Arranged], leading: int
+    arranged: Sequence[Arranged],
+    rows: Sequence[Indices | None],
+    fields: Sequence[Arranged],
+    shapes: Shapes | None,
+    leading: int,
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    counts = {each.joined.shape[:leading] for each in arranged}
-    shapes = {each.joined.shape[leading + 1 :] for each in fields}
-    if len(counts) > 1 or len(shapes) != 1:
+    """The sizes of the leading axes, and the shape of the mesh."""
+    counts = {
+        (each.joined.shape[0] if kept is None else len(kept), *each.joined.shape[1:leading])
+        for each, kept in zip(arranged, rows, strict=True)
+    }
+    sizes = {each.joined.shape[leading + 1 :] for each in fields}
+    if shapes:
+        counts, sizes = counts or {(len(shapes.each),)}, sizes or {(shapes.size,)}
+    if len(counts) > 1 or len(sizes) != 1:
         stored = ", ".join(str(each.first.content.shape) for each in arranged)
         raise BanachError(
             f"expected at least one field, and the same samples and grid in all, found {stored}",
             hint="state each array's order with `axes`",
         )
-    return counts.pop(), shapes.pop()
-
-
-def _for_each_function(
-    points: PointSet | None, counts: tuple[int, ...], shape: tuple[int, ...]
-) -> PointSet:
-    if points is None:
+    count, size = counts.pop(), sizes.pop()
+    if shapes and (
+        size != (shapes.size,) or not (shapes.is_shared or len(shapes.each) == count[0])
+    ):
+        samples = "" if shapes.is_shared else f"{len(shapes.each)} samples at "
         raise BanachError(
-            "expected the coordinates of the scattered values",
-            hint="give them as `points` in a spec, or with --input-points",
-        )
-    samples = len(points.coordinates) if points.per_sample else counts[0]
-    if points.shape != shape or samples != counts[0]:
-        found = f"{samples} samples at {points}" if points.per_sample else str(points)
-        raise BanachError(
-            f"the values are {counts[0]} samples at {shape[0]} points, but the coordinates are of "
-            f"{found}",
+            f"the values are {count[0]} samples at {size[0]} points, but the coordinates are of "
+            f"{samples}{shapes.size} points",
             hint="give the coordinates that belong to these values, or state `axes`",
         )
-    return points.select(np.repeat(np.arange(counts[0]), math.prod(counts[1:])))
+    return count, size
 
 
-def _values(
-    arranged: Sequence[Arranged],
-    rows: Sequence[Indices | None],
-    order: Indices,
-    counts: tuple[int, ...],
+def _mesh(
+    space: Field,
     shape: tuple[int, ...],
-    stream: bool | None,
-) -> Floats | Stream:
-    """The arrays' channels, joined and in `order`, of shape (function, channel, *shape)."""
+    placements: dict[str, Placement],
+    points: LabelledPoints | PointSet | None,
+    shapes: Shapes | None,
+    counts: tuple[int, ...],
+) -> Mesh:
+    if shapes is None:
+        return Grid(space.domain, shape, tuple(placements[n].stretched for n in space.domain.names))
+    if isinstance(points, PointSet):
+        return points
+    mesh = shapes.point_set(space)
+    return mesh.select(_shape_of_each(len(mesh.coordinates), counts)) if mesh.per_sample else mesh
 
-    def stacked(parts: list[Floats]) -> Floats:
-        full = [np.broadcast_to(part, (*part.shape[:2], *shape)) for part in parts]
-        values = np.concatenate(full, axis=1) if len(full) > 1 else full[0]
-        if np.array_equal(order, np.arange(values.shape[1])):
-            return np.ascontiguousarray(values)
-        return values.take(order, axis=1)
 
-    def read(functions: Indices) -> Floats:
-        if not len(functions):
-            return np.empty((0, len(order), *shape))
-        samples, *further = np.unravel_index(functions, counts)
-        return stacked(
-            [
-                array.joined.some(samples if kept is None else kept[samples], *further)
-                for array, kept in zip(arranged, rows, strict=True)
-            ]
-        )
+def _cells(shapes: Shapes | None, counts: tuple[int, ...]) -> NDArray[np.object_] | None:
+    if shapes is None or shapes.each[0].mesh is None:
+        return None
+    meshes = np.array([shape.mesh for shape in shapes.each], object)
+    return meshes[_shape_of_each(len(meshes), counts)]
 
-    if stream is None:
-        stream = sum(array.joined.bytes for array in arranged) > STREAMED_BYTES
-    if stream:
-        return Stream(read, np.arange(math.prod(counts)), (len(order), *shape))
-    parts = []
-    for array, kept in zip(arranged, rows, strict=True):
-        whole = array.joined.whole() if kept is None else array.joined.whole()[kept]
-        parts.append(whole.reshape(-1, *whole.shape[len(counts) :]))
-    return stacked(parts)
+
+def _shape_of_each(shapes: int, counts: tuple[int, ...]) -> Indices:
+    """For each function, the number of its sample's shape."""
+    return np.repeat(np.arange(counts[0]) % shapes, math.prod(counts[1:]))
+
+
+def _labels(
+    space: Field,
+    arranged: Sequence[Arranged],
+    channels: Sequence[ChannelLabels],
+    placements: dict[str, Placement],
+    shapes: Shapes | None,
+    location: Location,
+) -> Labels:
+    axis_units = {name: p.units for name, p in placements.items() if p.coordinates is not None}
+    if arranged and arranged[0].first.times() is not None:
+        axis_units["time"] = arranged[0].first.units("time")
+    sizes = [shape.size for shape in shapes.each] if shapes else []
+    return Labels(
+        arrays=tuple(each.labels for each in arranged),
+        channels=(*channels, *(ChannelLabels(array=-1, name=n) for n in space.feature_names)),
+        axis_units=axis_units | (shapes.units if shapes else {}),
+        stretched={name: p.stretched for name, p in placements.items() if p.stretched},
+        falling=tuple(name for name, p in placements.items() if p.is_falling),
+        location=location,
+        sizes=(min(sizes), max(sizes)) if sizes else None,
+    )

@@ -34,7 +34,13 @@ def sorting(names: Sequence[str]) -> Indices:
     return np.array(sorted(range(len(keys)), key=keys.__getitem__), int)
 
 
-def matching(names: Sequence[str], others: Sequence[str], sides: tuple[str, str]) -> Indices:
+def matching(
+    names: Sequence[str],
+    others: Sequence[str],
+    sides: tuple[str, str],
+    *,
+    may_have_more: bool = False,
+) -> Indices:
     """For each of `names`, the index of the same case among `others`.
 
     Names agree if they are equal; or equal but for case, spaces, a file's suffix and leading zeros;
@@ -44,6 +50,7 @@ def matching(names: Sequence[str], others: Sequence[str], sides: tuple[str, str]
         names: The first side's case names.
         others: The second side's.
         sides: What to call the two sides in a message.
+        may_have_more: Whether `others` may hold further cases, which are then named in the log.
 
     Raises:
         BanachError: If a case has no partner, or more than one.
@@ -54,9 +61,14 @@ def matching(names: Sequence[str], others: Sequence[str], sides: tuple[str, str]
         _check_distinct(each, side)
     readings: tuple[Callable[[Sequence[str]], list[str]], ...] = (list, _plain, _varying_parts)
     attempts = [(read(names), read(others)) for read in readings]
+    # A file such as plate_007 may be the row 7, however few files there are to compare.
+    attempts.append((_numbers(names), _numbers(others)))
     attempts = [pair for pair in attempts if all(len(set(keys)) == len(keys) for keys in pair)]
     keys, other_keys = max(attempts, key=lambda pair: len(set(pair[0]) & set(pair[1])))
-    if set(keys) == set(other_keys):
+    if set(keys) < set(other_keys) and may_have_more:
+        unused = _without_partner(others, other_keys, keys)
+        _log.warning("These cases are only in %s, and are not used: %s.", sides[1], _listed(unused))
+    if set(keys) == set(other_keys) or (set(keys) < set(other_keys) and may_have_more):
         index_of = {key: index for index, key in enumerate(other_keys)}
         return np.array([index_of[key] for key in keys])
     alone = _without_partner(names, keys, other_keys), _without_partner(others, other_keys, keys)
@@ -99,9 +111,17 @@ def _plain(names: Sequence[str]) -> list[str]:
     return keys
 
 
+def _numbers(names: Sequence[str]) -> list[str]:
+    """The numbers in each name, if the names differ in nothing else."""
+    keys = _plain(names)
+    if len({re.sub(r"\d+", "#", key) for key in keys}) > 1:
+        return keys
+    return [" ".join(re.findall(r"\d+", key)) or key for key in keys]
+
+
 def _varying_parts(names: Sequence[str]) -> list[str]:
     if len(names) < 2:
-        return [" ".join(re.findall(r"\d+", key)) for key in _plain(names)]
+        return _plain(names)
     # A number is one token, so that a_10 and u_20 do not both become 0.
     tokens = [re.findall(r"\d+(?:\.\d+)?|.", key) for key in _plain(names)]
     start = _shared_start(tokens)

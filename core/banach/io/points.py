@@ -1,24 +1,22 @@
 """Reads the coordinates of scattered values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal, Self, final
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from banach.components.arrays import StoredPoints
+from banach.components.arrays import StoredBeside, StoredPoints
 from banach.errors import BanachError
 from banach.geometry.grids import Floats
-from banach.geometry.point_sets import PointSet
-from banach.geometry.quadrature import density_weights
 from banach.io.arranging import names_of_cases, naming_file
 from banach.io.axes import role_of
 from banach.io.cases import matching
+from banach.io.meshes import mesh_in, on_points
 from banach.io.opening import LabelledArray, Piece
 from banach.io.pieces import Selection, select_entries
-from banach.io.screening import check_points
 from banach.io.tables import table_array
 from banach.io.units import check_units
 from banach.io.views import Joined, View
@@ -31,30 +29,38 @@ _WANTED = ("sample", "coordinate", "point")
 @final
 @dataclass(frozen=True)
 class LabelledPoints:
-    """The coordinates of scattered values, not yet read.
+    """Meshes, or the coordinates of scattered values, not yet read.
 
     Attributes:
         arrays: One array with all the coordinates, or one for each axis of the domain.
-        weights: How the points are weighted in integrals.
+        weights: How the points are weighted in integrals: by a rule, or by the user's own array.
+        cells: The nodes of each cell, if the arrays are not from a mesh file.
     """
 
     arrays: Sequence[LabelledArray]
-    weights: Literal["density", "equal"] = "density"
+    weights: Literal["density", "equal"] | LabelledArray = "density"
+    cells: LabelledArray | None = None
 
     @classmethod
     def stored(cls, points: StoredPoints) -> Self:
+        def beside(array: StoredBeside) -> LabelledArray:
+            return LabelledArray.in_files(array.file or points.file, array.key)
+
         keys = points.key if isinstance(points.key, tuple) else [points.key]
         return cls(
             [
                 LabelledArray.in_files(points.file, key, axes=points.axes, select=points.select)
                 for key in keys
             ],
-            points.weights,
+            points.weights if isinstance(points.weights, str) else beside(points.weights),
+            points.cells and beside(points.cells),
         )
 
     @classmethod
     def attached_to(cls, array: LabelledArray, domain: Domain) -> Self | None:
-        """The coordinates that an array carries itself, as xarray's x(point) and y(point)."""
+        """The mesh or the coordinates that an array carries, as xarray's x(point) and y(point)."""
+        if mesh_in(array.pieces[0]):
+            return cls([array])
         contents = [piece.content for piece in array.pieces]
         if not all(
             isinstance(c, xr.DataArray) and set(domain.names) <= set(c.coords) for c in contents
@@ -75,49 +81,47 @@ class LabelledPoints:
 
 @final
 @dataclass(frozen=True)
-class ReadPoints:
-    """A point set, with the units that each axis declared."""
+class Coordinates:
+    """Coordinates as they were read.
 
-    mesh: PointSet
-    units: dict[str, str] = field(default_factory=dict)
-
-
-def read_points(
-    points: LabelledPoints,
-    space: Field,
-    cases: Sequence[str] | None = None,
-    names: Sequence[str] | None = None,
-) -> ReadPoints:
-    """Read and check coordinates.
-
-    Args:
-        points: Where they are stored.
-        space: The space whose domain must hold them.
-        cases: The names of the samples that they belong to, in the order wanted.
-        names: The names of the points, in the order wanted.
+    Attributes:
+        values: Of shape (sample, dimension, point), padded with NaN.
+        is_shared: Whether they are one set of points for all samples.
+        cases: The samples' names, if they have any.
+        units: The units that each axis declared.
+        structure: The shape of a curvilinear grid.
     """
+
+    values: Floats
+    is_shared: bool
+    cases: list[str] | None
+    units: dict[str, str]
+    structure: tuple[int, ...] | None
+
+
+def read_coordinates(
+    points: LabelledPoints, space: Field, names: Sequence[str] | None
+) -> Coordinates:
+    """Read arrays of coordinates. If their points have `names`, they are put in that order."""
     domain, columns, units = space.domain, [], []
-    for array in points.arrays:
-        selections = []
+    cases: list[str] | None = None
+    for stored in points.arrays:
+        array, selections = on_points(stored, "point"), []
         for piece in array.pieces:
             with naming_file(piece, len(array.pieces)):
                 selections.append(_select(array, piece, space, names, len(points.arrays) == 1))
         views = [View(each.content.variable, each.kept, _WANTED) for each in selections]
         if len({view.shape[1] for view in views}) > 1:
-            raise BanachError(
-                "the files' points have unequal numbers of coordinates", key=("file",)
-            )
-        values = Joined(views).whole().astype(float)
-        is_shared = "sample" not in selections[0].kept and len(selections) == 1
-        own_cases = names_of_cases(array, selections)
-        if cases is not None and own_cases is not None and not is_shared:
-            values = values[matching(cases, own_cases, ("the values", "the points"))]
+            message = "the files' points have unequal numbers of coordinates"
+            raise BanachError(message, key=("file",))
+        values, own_cases = Joined(views).whole().astype(float), names_of_cases(array, selections)
+        if cases is not None and own_cases is not None:
+            values = values[matching(cases, own_cases, ("the first coordinate", repr(array.name)))]
+        cases = cases or own_cases
         columns.append(values)
         units += _units(selections[0])
-    if (
-        sum(each.shape[1] for each in columns) != domain.dimension
-        or len({each.shape[::2] for each in columns}) > 1
-    ):
+    is_complete = sum(each.shape[1] for each in columns) == domain.dimension
+    if not is_complete or len({each.shape[::2] for each in columns}) > 1:
         shapes = ", ".join(str(array.pieces[0].content.shape) for array in points.arrays)
         raise BanachError(
             f"expected points of shape (count, {domain.dimension}), found {shapes}",
@@ -126,10 +130,9 @@ def read_points(
     declared = dict(zip(domain.names, units, strict=True))
     for name, expected in space.labels.axis_units.items() if space.labels else ():
         check_units(declared.get(name, ""), expected, f"the axis {name}")
-    coordinates = np.concatenate(columns, axis=1)
-    check_points(coordinates, domain, padded=not is_shared)
-    mesh = _point_set(domain, coordinates, points.weights)
-    return ReadPoints(mesh.of_sample(0) if is_shared else mesh, declared)
+    is_shared = "sample" not in selections[0].kept and cases is None and len(selections) == 1
+    structure = selections[0].content.attrs.get("structure")
+    return Coordinates(np.concatenate(columns, axis=1), is_shared, cases, declared, structure)
 
 
 def _select(
@@ -184,14 +187,3 @@ def _units(selection: Selection) -> list[str]:
         kept={"channel": selection.kept.get("coordinate", np.zeros(1, int))},
     )
     return as_channels.channel_units()
-
-
-def _point_set(domain: Domain, coordinates: Floats, rule: str) -> PointSet:
-    """From coordinates of shape (sample, dimension, point), padded with NaN."""
-    present = ~np.isnan(coordinates).any(axis=1)
-    weights = present / present.sum(axis=1, keepdims=True)
-    if rule == "density":
-        for sample, kept in enumerate(present):
-            weights[sample, kept] = density_weights(domain, coordinates[sample][:, kept])
-    corner = [[axis.lower] for axis in domain.axes]
-    return PointSet(domain, np.where(present[:, None], coordinates, corner), weights)

@@ -20,7 +20,7 @@ def like(data: Any, result: xr.Dataset) -> Any:
         For pandas, a DataFrame.
     """
     roles = [role for role in ("prediction", "lower", "upper") if result.filter_by_attrs(role=role)]
-    if not is_labelled(data):
+    if data is None or not is_labelled(data):
         arrays = tuple(_joined(result, role) for role in roles)
         return arrays if len(arrays) > 1 else arrays[0]
     cases, channel = result.attrs.get("case_dimension"), result.attrs.get("channel_dimension")

@@ -15,11 +15,12 @@ from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh
 from banach.io.alignment import Aligned
 from banach.io.axes import is_unnamed
-from banach.io.cases import Indices
+from banach.io.cases import Indices, case_names
 from banach.io.lazy import lazy_array
 from banach.io.tables import COLUMN
 from banach.io.units import same_units
 from banach.spaces.labels import ArrayLabels, ChannelLabels, Labels
+from banach.spaces.layouts import GRID_INDICES
 from banach.spaces.types import Field
 
 
@@ -48,12 +49,17 @@ class ResultLayout:
     @property
     def shape(self) -> tuple[int, ...]:
         steps = () if self.steps is None else (self.steps,)
-        return len(self.inputs.functions), *steps, *self.query.shape, self.space.channels
+        return (
+            len(self.inputs.functions),
+            *steps,
+            *(self._structure or self.query.shape),
+            self.space.channels,
+        )
 
     @property
     def array_shape(self) -> tuple[int, ...]:
         """The shape as one plain array, in which one sample or one channel may have no axis."""
-        shape = self.shape if self._has_samples else self.shape[1:]
+        shape = self.shape if self.inputs.has_samples else self.shape[1:]
         return shape if self.space.channels > 1 or self._keeps_channel_axis else shape[:-1]
 
     def arranged(self, outputs: Floats) -> Floats:
@@ -62,7 +68,7 @@ class ResultLayout:
         for index, order in enumerate(self._orders):
             if order is not None:
                 outputs = outputs.take(order, index - rank)
-        return np.moveaxis(outputs, -1 - rank, -1)
+        return np.moveaxis(outputs, -1 - rank, -1).reshape(-1, *self.shape[1:])
 
     def dataset(
         self, values: Any, unusual: NDArray[np.bool_], half_widths: Floats | None
@@ -70,7 +76,7 @@ class ResultLayout:
         """The `arranged` values as a writer takes them, with their bounds and flags."""
         cases, channel = self._name("sample"), self._name("channel")
         steps = [] if self.steps is None else [self._name("time")]
-        spatial = self.space.domain.names if isinstance(self.query, Grid) else ("point",)
+        spatial = self.space.domain.names if isinstance(self.query, Grid) else self._point_axes
         dimensions = [cases, *steps, *map(self._name, spatial), channel]
         stored = xr.Variable(dimensions, values)
         result = xr.Dataset(coords=dict(self._coordinates()))
@@ -90,9 +96,25 @@ class ResultLayout:
         result["unusual"] = xr.Variable(cases, unusual, {"role": "flag"})
         if channel in result.dims:
             result.attrs["channel_dimension"] = channel
-        if not self._has_samples:
+        if not self.inputs.has_samples:
             return result.isel({cases: 0}, drop=True)
         return result.assign_attrs(case_dimension=cases)
+
+    @property
+    def is_on_input_points(self) -> bool:
+        mesh = self.inputs.functions.mesh
+        return isinstance(mesh, PointSet) and getattr(self.query, "weights", None) is mesh.weights
+
+    @property
+    def _structure(self) -> tuple[int, ...] | None:
+        """The shape of the inputs' curvilinear grid, if the outputs are on it."""
+        return (
+            self.inputs.shapes.structure if self.inputs.shapes and self.is_on_input_points else None
+        )
+
+    @property
+    def _point_axes(self) -> tuple[str, ...]:
+        return GRID_INDICES[: len(self._structure)] if self._structure else ("point",)
 
     @cached_property
     def _labels(self) -> Labels:
@@ -106,13 +128,12 @@ class ResultLayout:
         return names if all(names) or not self.space.names else list(self.space.names)
 
     @property
-    def _has_samples(self) -> bool:
-        first = self.inputs.arrays[0]
-        return "sample" in first.labels.axes or len(first.selections) > 1
-
-    @property
     def _keeps_channel_axis(self) -> bool:
         """Whether an unlabelled input has an axis for its one channel, so the output should too."""
+        if not self.inputs.arrays or (
+            self.inputs.shapes and self.inputs.arrays[0].joined.shape[-1] == 1
+        ):
+            return False
         first, functions = self.inputs.arrays[0], self.inputs.functions
         dimension = first.first.dimensions.get("channel")
         is_single_field = (
@@ -186,10 +207,12 @@ class ResultLayout:
         return is_same and self.inputs.placements[mesh.domain.names[index]].coordinates is not None
 
     def _coordinates(self) -> Iterator[tuple[str, Any]]:
-        first, cases = self.inputs.arrays[0], self._name("sample")
-        ids = first.first.labels("sample") if len(first.selections) == 1 else None
-        if ids is not None or self.inputs.functions.cases is not None:
-            yield cases, self.inputs.functions.cases if ids is None else ids
+        cases, names = self._name("sample"), self.inputs.functions.cases
+        if names is not None:
+            # Ids keep their type, if they are all in one array.
+            own = (array.first.labels("sample") for array in self.inputs.arrays)
+            same = (ids for ids in own if ids is not None and case_names(ids) == names.tolist())
+            yield cases, next(same, names)
         if self.steps is not None:
             yield self._name("time"), self._times(self.steps)
         headers = self._labels.arrays[0].headers if self.query == self.trained else {}
@@ -200,7 +223,9 @@ class ResultLayout:
             attributes: dict[str, Any] = {"units": units} if units else {}
             if isinstance(self.query, PointSet):
                 positions = np.where(self.query.mask, self.query.coordinates[..., index, :], np.nan)
-                dimensions = (cases, self._name("point"))[-positions.ndim :]
+                dimensions = [cases] if self.query.per_sample else []
+                dimensions += map(self._name, self._point_axes)
+                positions = positions.reshape(*positions.shape[:-1], *(self._structure or [-1]))
                 yield axis.name, (dimensions, positions, attributes)
             elif axis.name in headers:
                 yield self._name(axis.name), list(headers[axis.name])

@@ -4,9 +4,11 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, TypeAlias, final
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, final
 
+from banach.components.arrays import LocatedArray
 from banach.components.base import Component
+from banach.components.registry import installed
 from banach.errors import BanachError
 
 if TYPE_CHECKING:
@@ -44,6 +46,8 @@ class Reader(Component):
     suffixes: ClassVar[tuple[str, ...]]
     #: The entry that is meant when a spec gives no key, if a file has several.
     default_key: ClassVar[str] = ""
+    #: Whether its files hold a mesh of cells, which each entry then has as the attribute `mesh`.
+    holds_meshes: ClassVar[bool] = False
 
     @abstractmethod
     def entries(self, path: Path) -> Mapping[str, Entry]:
@@ -84,3 +88,14 @@ class Writer(Component):
                 those axes, if there are any. Variables may be lazy and larger than memory:
                 `banach.io.case_chunks` gives them in parts.
         """
+
+
+def is_mesh_file(path: Path) -> bool:
+    """Whether a file or a pattern is of a format for meshes. Only its suffix is looked at."""
+    readers: Any = installed().kinds(Reader.role).values()
+    return any(each.holds_meshes and path.suffix.lower() in each.suffixes for each in readers)
+
+
+def is_on_mesh(array: LocatedArray) -> bool:
+    """Whether a spec's array is in mesh files."""
+    return is_mesh_file(array.file if isinstance(array.file, Path) else array.file[0])

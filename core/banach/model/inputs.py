@@ -1,5 +1,6 @@
 """Reads new inputs for a trained model, by their labels or in its training data's layout."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,21 +9,25 @@ from typing import Any, Literal, Self, final
 
 import pandas as pd
 
-from banach.components.arrays import StoredArray, StoredPoints
+from banach.components.arrays import StoredArray, StoredBeside, StoredPoints
 from banach.errors import BanachError
+from banach.geometry.cells import CellMesh
 from banach.geometry.point_sets import PointSet
-from banach.io.alignment import Aligned, align, with_known_labels
+from banach.io.alignment import Aligned, align, may_be_field, with_known_labels
 from banach.io.arranging import axes_of_new
 from banach.io.axes import is_unnamed
 from banach.io.entries import choose_entry, entries_in
-from banach.io.opening import LabelledArray, arrays_in, names_for
+from banach.io.meshes import mesh_array
+from banach.io.opening import LabelledArray, Piece, arrays_in, names_for
 from banach.io.patterns import files_of
 from banach.io.points import LabelledPoints
+from banach.io.roles import is_mesh_file, is_on_mesh
 from banach.io.screening import check_range
 from banach.operator.operator import Operator
 from banach.operator.queries import check_placed
 from banach.spaces.labels import ArrayLabels
-from banach.spaces.layouts import spatial_axes, unsigned
+from banach.spaces.layouts import GRID_INDICES, spatial_axes, unsigned
+from banach.spaces.types import Field
 from banach.spec.model import Spec
 
 _log = logging.getLogger(__name__)
@@ -40,11 +45,10 @@ class Inputs:
     def of(
         cls, spec: Spec, data: Any, axes: Sequence[str] | None = None, points: Any = None
     ) -> Self:
-        """From NumPy, xarray or pandas."""
-        arrays = arrays_in(data, names_for(spec.problem.input), axes)
-        return cls(
-            arrays, None if points is None else points_in(points, spec.problem.input.domain.names)
-        )
+        """From NumPy, xarray or pandas. `data` is None if the shape is the only input."""
+        space = spec.problem.input
+        arrays = [] if data is None else arrays_in(data, names_for(space.without_features()), axes)
+        return cls(arrays, None if points is None else points_in(points, space.domain.names))
 
     @classmethod
     def in_files(
@@ -56,43 +60,99 @@ class Inputs:
         points: LabelledPoints | None = None,
     ) -> Self:
         """From files or patterns. By default the keys, of points too, are the training data's."""
-        stored = spec.data.stored_input()
-        trained_keys = [[array.key or "" for array in stored], *names_for(spec.problem.input)]
-        chosen = list(keys) or _held_keys(files, trained_keys)
-        if len(files) not in (1, len(chosen)):
-            raise BanachError(f"expected one --key for each of the {len(files)} input files")
-        places = files if len(files) > 1 else [files[0]] * len(chosen)
-        arrays = [
-            LabelledArray.in_files(file, key or None, axes=axes)
-            for file, key in zip(places, chosen, strict=True)
-        ]
-        return cls(arrays, points or _points_beside(files[0], _stored_points(spec)))
+        space, stored = spec.problem.input.without_features(), spec.data.stored_input()
+        meshes = [file for file in files if is_mesh_file(file)]
+        if points is None and meshes:
+            points = LabelledPoints([LabelledArray.in_files(meshes[0])])
+        for file in files:
+            points = points or _points_beside(file, spec.data.stored_shape())
+        if space.channels == 0:
+            if points is None and files:
+                points = LabelledPoints(
+                    [LabelledArray.in_files(files[0], keys[0] if keys else None)]
+                )
+            return cls([], points)
+        if not files:
+            raise _lacking(space)
+        if meshes and not keys:
+            places = _beside_meshes(files, meshes[0], stored, space)
+        else:
+            choices = [[array.key or "" for array in stored], *names_for(space)]
+            chosen = list(keys) or _held_keys(files, choices)
+            if len(files) not in (1, len(chosen)):
+                raise BanachError(f"expected one --key for each of the {len(files)} input files")
+            places = list(zip(itertools.cycle(files), chosen))
+        arrays = [LabelledArray.in_files(file, key or None, axes=axes) for file, key in places]
+        return cls(arrays, points)
 
 
 def points_in(data: Any, names: Sequence[str]) -> LabelledPoints:
-    """Coordinates given in Python: an array or a table, or a Dataset or dict with one by axis."""
+    """Shapes given in Python.
+
+    They are an array or a table of coordinates, a Dataset or dict with an array for each axis, a
+    `CellMesh` or a list of them, or the path or pattern of files.
+    """
+    if isinstance(data, str | Path):
+        return LabelledPoints([LabelledArray.in_files(Path(data))])
+    meshes = data if isinstance(data, list | tuple) else [data]
+    if all(isinstance(each, CellMesh) for each in meshes):
+        return LabelledPoints([LabelledArray([Piece(mesh_array(each)) for each in meshes])])
     return LabelledPoints(arrays_in(data, [names]))
 
 
 def weight_rule(spec: Spec) -> Literal["density", "equal"]:
     """How the training inputs' points were weighted, and so how new ones must be."""
-    points = _stored_points(spec)
-    return points.weights if points else "density"
+    rule = spec.data.point_weights()
+    if rule == "own":
+        raise BanachError(
+            "the training points had weights of their own, so new points need theirs",
+            hint="predict from a file that has the weights under the same key as in training",
+        )
+    return rule
 
 
 def read_inputs(operator: Operator, spec: Spec, inputs: Inputs) -> Aligned:
     """Align new inputs with a model's input space, and check them."""
     space, stored = spec.problem.input, spec.data.stored_input()
+    if space.given_channels and not inputs.arrays:
+        raise _lacking(space.without_features())
     arrays = []
     for index, (array, known) in enumerate(with_known_labels(inputs.arrays, space)):
-        same_key = [each for each in stored if each.key and each.key == array.name]
-        in_place = stored[index : index + 1] if len(stored) == len(inputs.arrays) else ()
-        model = next(iter([*in_place, *same_key] if len(same_key) != 1 else same_key), None)
-        arrays.append(_like_training(operator, spec, array, model, known, len(inputs.arrays) == 1))
-    aligned = align(arrays, space, _points(operator, spec, inputs), may_be_one_sample=True)
+        models = [each for each in stored if each.key and each.key == array.name]
+        if len(models) != 1 and len(stored) == len(inputs.arrays):
+            models = [stored[index]]
+        is_alone = len(inputs.arrays) == 1 and may_be_field(array, space)
+        arrays.append(
+            _like_training(operator, spec, array, models[0] if models else None, known, is_alone)
+        )
+    aligned = align(arrays, space, _points(operator, spec, inputs), is_new=True)
     check_placed(space, "input", aligned.functions.mesh, operator.sampling.input)
     check_range(aligned.functions, operator.hardware.dtype)
     return aligned
+
+
+def _lacking(space: Field) -> BanachError:
+    return BanachError(
+        f"the model also needs {', '.join(space.channel_names[:20])}",
+        hint="give fields with --input, and a table of parameters with --parameters",
+    )
+
+
+def _beside_meshes(
+    files: Sequence[Path], mesh: Path, stored: Sequence[StoredArray], space: Field
+) -> list[tuple[Path, str]]:
+    """The file and key of each training array: in the meshes, or in a table beside them."""
+    tables = [file for file in files if not is_mesh_file(file)]
+    places = []
+    for array in stored:
+        holders = [file for file in files if _holds(file, [array.key])]
+        if holders or (array.key and is_on_mesh(array)):
+            places.append(((holders or [mesh])[0], array.key or ""))
+        elif tables:
+            places.append((tables.pop(0) if len(tables) > 1 else tables[0], ""))
+        else:
+            raise _lacking(space)
+    return list(dict.fromkeys(places))
 
 
 def _held_keys(files: Sequence[Path], choices: Sequence[Sequence[str]]) -> list[str]:
@@ -117,16 +177,24 @@ def _holds(file: Path, keys: Sequence[str | None]) -> bool:
     return bool(keys)
 
 
-def _stored_points(spec: Spec) -> StoredPoints | None:
-    return next((array.points for array in spec.data.stored_input() if array.points), None)
-
-
 def _points_beside(file: Path, trained: StoredPoints | None) -> LabelledPoints | None:
+    """The points in a new file under training's keys, with any cells and weights that it has."""
     if trained is None:
         return None
     if not _holds(file, trained.key if isinstance(trained.key, tuple) else [trained.key]):
         return None
-    changes = {"file": file, "select": _within_samples(trained)}
+
+    def beside(array: object, otherwise: str | None) -> object:
+        if isinstance(array, StoredBeside) and _holds(file, [array.key]):
+            return StoredBeside(key=array.key)
+        return otherwise
+
+    changes = {
+        "file": file,
+        "select": _within_samples(trained),
+        "cells": beside(trained.cells, None),
+        "weights": beside(trained.weights, "density"),
+    }
     return LabelledPoints.stored(trained.model_copy(update=changes))
 
 
@@ -138,10 +206,13 @@ def _points(operator: Operator, spec: Spec, inputs: Inputs) -> LabelledPoints | 
         return None
     attached = (LabelledPoints.attached_to(array, space.domain) for array in inputs.arrays)
     points = inputs.points or next(filter(None, attached), None)
+    if points and isinstance(points.weights, LabelledArray):
+        return points
     if points:
         return replace(points, weights=weight_rule(spec))
-    if not isinstance(trained, PointSet):
-        raise BanachError("each input has its own points", hint="give them with --input-points")
+    if not isinstance(trained, PointSet) or space.feature_names:
+        hint = "give mesh files with --input, or bare points with --input-points"
+        raise BanachError("each input has its own points", hint=hint)
     _log.warning("The input is taken to be at the %s of training, in their order.", trained)
     return trained
 
@@ -189,12 +260,27 @@ def _axes(
     is_alone: bool,
 ) -> Sequence[str]:
     """The axes that the array's labels give. With none, the standard order or training's."""
-    space, content = spec.problem.input, array.pieces[0].content
+    space, content = spec.problem.input.without_features(), array.pieces[0].content
+    if trained is not None and set(trained) & set(GRID_INDICES) and len(trained) == content.ndim:
+        return trained
+    if (
+        set(trained or ()) == {"sample", "channel"}
+        and space.layout == "points"
+        and content.ndim == 1
+    ):
+        return ("channel",) if space.channels > 1 else ("sample",)
     names = [] if isinstance(content, pd.DataFrame) else content.dims
     is_named = bool(names) and not any(map(is_unnamed, names))
     if space.by_position:
         is_named = is_named and set(spatial_axes(space)) <= set(names)
     could_be_trained = trained is not None and len(trained) == content.ndim and not is_named
+    if (
+        trained is not None
+        and could_be_trained
+        and space.layout == "points"
+        and "point" not in trained
+    ):
+        return trained  # parameters beside a shape
     try:
         standard = axes_of_new(array, space, known, is_alone=is_alone)
     except BanachError:
@@ -224,7 +310,7 @@ def _axes(
 def _fits(operator: Operator, order: Sequence[str], shape: Sequence[int], is_alone: bool) -> bool:
     """Whether an array with these axes has the training mesh's shape and the space's channels."""
     sizes = dict(zip(unsigned(order), shape, strict=True))
-    if is_alone and sizes.get("channel", 1) != operator.input.channels:
+    if is_alone and sizes.get("channel", 1) != operator.input.given_channels:
         return False
     return all(sizes.get(name) == size for name, size in _trained_sizes(operator).items())
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,10 +18,13 @@ from banach.errors import BanachError
 from banach.geometry.grids import Floats, Shape
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh
+from banach.io.cases import matching
 from banach.io.lazy import lazy_array
-from banach.io.points import LabelledPoints, read_points
+from banach.io.mesh_results import write_on_meshes
+from banach.io.points import LabelledPoints
 from banach.io.python_results import like
 from banach.io.results import ResultLayout
+from banach.io.shapes import read_shapes
 from banach.io.storage import naming_failures
 from banach.io.writing import write_result
 from banach.model.inputs import Inputs, read_inputs
@@ -30,6 +34,7 @@ from banach.operator.applying import in_chunks
 from banach.operator.operator import Operator
 from banach.operator.queries import query_for
 from banach.operator.rollout import rollout
+from banach.spaces.types import Field
 
 _log = logging.getLogger(__name__)
 
@@ -70,13 +75,7 @@ class Prediction:
         aligned, space = read_inputs(operator, metadata.spec, inputs), metadata.spec.problem.output
         functions, points = aligned.functions, None
         if request.points:
-            cases = None if functions.cases is None else functions.cases.tolist()
-            points = read_points(replace(request.points, weights="equal"), space, cases).mesh
-            if points.per_sample and len(points.coordinates) != len(functions):
-                raise BanachError(
-                    f"found points for {len(points.coordinates)} samples, "
-                    f"and {len(functions)} inputs"
-                )
+            points = _asked_points(request.points, space, functions)
         query = query_for(operator, functions.mesh, request.resolution, points)
         if request.steps is not None and (
             request.steps < 1 or points or query.shape != functions.mesh.shape
@@ -101,20 +100,30 @@ class Prediction:
 
     def write(self, path: Path) -> list[Path]:
         """Save the result in the format of the path's suffix. It may be larger than memory."""
-        with naming_failures(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(prefix=".banach-", dir=path.parent) as folder:
-                raw, dtype = Path(folder, "values"), self.operator.hardware.dtype
+        with self._on_disk(path) as result:
+            return write_result(path, result)
+
+    def write_meshes(self, folder: Path) -> list[Path]:
+        """Write each input's mesh file again, in `folder`, with the predicted fields added."""
+        with self._on_disk(folder) as result:
+            return write_on_meshes(result, self.layout, folder)
+
+    @contextmanager
+    def _on_disk(self, target: Path) -> Iterator[xr.Dataset]:
+        """The result, with its values in a temporary file beside where they will be written."""
+        shape, dtype = self.layout.shape, self.operator.hardware.dtype
+        with naming_failures(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(prefix=".banach-", dir=target.parent) as folder:
+                raw = Path(folder, "values")
                 with raw.open("wb") as file:
                     for chunk in self._chunks():
                         file.write(chunk.astype(dtype).tobytes())
 
                 def read(index: tuple[slice, ...]) -> Floats:
-                    return np.array(np.memmap(raw, dtype, "r", shape=self.layout.shape)[index])
+                    return np.array(np.memmap(raw, dtype, "r", shape=shape)[index])
 
-                return write_result(
-                    path, self._labelled(lazy_array(self.layout.shape, dtype, read))
-                )
+                yield self._labelled(lazy_array(shape, dtype, read))
 
     def _labelled(self, values: Any) -> xr.Dataset:
         return self.layout.dataset(values, self.unusual, self.half_widths)
@@ -141,6 +150,19 @@ def predict(
         unusual = np.flatnonzero(prediction.unusual)[:20].tolist()
         _log.warning("Unlike the training inputs: samples %s.", unusual)
     return like(data, prediction.result())
+
+
+def _asked_points(points: LabelledPoints, space: Field, inputs: Functions) -> PointSet:
+    """Where to answer: at the same points for all inputs, or at each one's own."""
+    labels = space.labels and space.labels.model_copy(update={"sizes": None})
+    shapes = read_shapes(replace(points, weights="equal"), replace(space, labels=labels))
+    if shapes.cases is not None and inputs.cases is not None:
+        shapes = shapes.reordered(
+            matching(inputs.cases.tolist(), shapes.cases, ("the inputs", "the points"))
+        )
+    if not shapes.is_shared and len(shapes.each) != len(inputs):
+        raise BanachError(f"found points for {len(shapes.each)} samples, and {len(inputs)} inputs")
+    return shapes.point_set(space)
 
 
 def _rolled_out(operator: Operator, start: Functions, steps: int) -> Floats:

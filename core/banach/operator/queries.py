@@ -48,7 +48,10 @@ def _default_query(operator: Operator, given: Mesh) -> Mesh:
     space, sampling = operator.output, operator.sampling
     if not space.domain.same_box(given.domain) or space.layout != operator.input.layout:
         return sampling.output
-    if isinstance(sampling.output, PointSet) and not sampling.output.has_points_of(sampling.input):
+    is_elsewhere = isinstance(sampling.output, PointSet) and not sampling.output.has_points_of(
+        sampling.input
+    )
+    if is_elsewhere and not operator.input.feature_names:
         return sampling.output
     if isinstance(sampling.output, Grid) and sampling.output.stretched and given == sampling.input:
         return sampling.output

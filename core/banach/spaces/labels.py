@@ -1,6 +1,6 @@
 """What the training data were called, so that later data can be matched to them by name."""
 
-from typing import final
+from typing import Literal, final
 
 from banach.settings import Settings
 
@@ -26,7 +26,7 @@ class ChannelLabels(Settings):
     """The labels of one channel."""
 
     array: int
-    """The index of the array that it came from."""
+    """The index of the array that it came from, or -1 for a feature of the shape."""
     name: str = ""
     """Its header, or else the name of its array if that has no other channel."""
     is_header: bool = False
@@ -49,5 +49,9 @@ class Labels(Settings):
     """For each axis whose points were not the spec's even ones, where they were, from 0 to 1."""
     falling: tuple[str, ...] = ()
     """The axes that were stored with falling coordinates."""
+    location: Literal["point", "cell"] = "point"
+    """Whether values on a mesh were at its nodes, or at its cells' centres."""
+    sizes: tuple[float, float] | None = None
+    """The least and the greatest diagonal of the box round a shape."""
     time_step: float | None = None
     """The time between the states of a trajectory, if their times were given."""

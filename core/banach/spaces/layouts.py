@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from banach.errors import BanachError
 from banach.spaces.types import Field
 
+#: The axes of a curvilinear grid, whose coordinates are arrays of their own.
+GRID_INDICES = ("i", "j", "k")
+
 
 def spatial_axes(space: Field) -> tuple[str, ...]:
     return ("point",) if space.layout == "points" else space.domain.names
@@ -21,9 +24,15 @@ def unsigned(order: Sequence[str]) -> tuple[str, ...]:
     return tuple(name.lstrip("+-") for name in order)
 
 
+def flattened(order: Sequence[str]) -> tuple[str, ...]:
+    """A list of axes in which those of a curvilinear grid have become one last axis of points."""
+    others = tuple(name for name in order if name not in GRID_INDICES)
+    return others if len(others) == len(order) else (*others, "point")
+
+
 def check_order(order: Sequence[str], space: Field) -> None:
     """An array names all of the space's axes or, if it holds scalar parameters, none."""
-    order = unsigned(order)
+    order = flattened(unsigned(order)) if space.layout == "points" else unsigned(order)
     named = set(order) & set(spatial_axes(space))
     parameters = not named and set(order) <= {"sample", "time", "channel"}
     if len(set(order)) < len(order) or not (parameters or len(named) == len(spatial_axes(space))):

@@ -1,6 +1,6 @@
 """The types that the checker infers through the three stages."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias, final
 
 from banach.spaces.domains import Domain
@@ -51,7 +51,7 @@ class Field:
     #: Whether some of its values may be missing.
     masked: bool = False
     # What follows describes a user's data. It is no part of the type, so it is not compared.
-    #: The channels' names, if the spec gives them.
+    #: The names of the channels that the data give, if the spec gives them.
     names: tuple[str, ...] = field(default=(), compare=False, repr=False)
     #: The vectors and tensors among the channels.
     groups: tuple[Quantity, ...] = field(default=(), compare=False, repr=False)
@@ -61,12 +61,46 @@ class Field:
     by_position: bool = field(default=False, compare=False, repr=False)
     #: False if it is unknown where a grid's points sit, so that no other mesh can be used.
     is_placed: bool = field(default=True, compare=False, repr=False)
+    #: What is computed from the shape: `distance`, `normal`, or the constant `shape`. These
+    #: channels follow those that the data give.
+    features: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    #: The parts of the boundary whose distances are the last channels.
+    tags: tuple[str, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The names of the channels that are computed from the shape."""
+        names: list[str] = []
+        for feature in self.features:
+            if feature == "normal":
+                names += [f"normal_{axis}" for axis in self.domain.names]
+            else:
+                names.append(feature)
+        return *names, *(f"distance_to_{tag}" for tag in self.tags)
+
+    @property
+    def given_channels(self) -> int:
+        """How many channels the data give."""
+        return self.channels - len(self.feature_names)
+
+    def without_features(self) -> "Field":
+        """The space of the channels that the data give."""
+        count, labels = self.given_channels, self.labels
+        return replace(
+            self,
+            channels=count,
+            groups=tuple(group for group in self.groups if max(group.channels) < count),
+            labels=labels and labels.model_copy(update={"channels": labels.channels[:count]}),
+            features=(),
+            tags=(),
+        )
 
     @property
     def channel_names(self) -> tuple[str, ...]:
-        if len(self.names) == self.channels:
-            return self.names
-        return tuple(f"channel {index}" for index in range(self.channels))
+        given = self.names
+        if len(given) != self.given_channels:
+            given = tuple(f"channel {index}" for index in range(self.given_channels))
+        return *given, *self.feature_names
 
     @property
     def quantities(self) -> tuple[Quantity, ...]:

@@ -49,6 +49,8 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
         return errors
     source = sections.get("data") or _UnknownSource()
     problem = Problem.of(sections["input"].type, sections["output"].type, source)
+    if "data" in sections:
+        errors += _feature_errors(problem)
     with collecting("data"):
         problem.source.check(problem)
     for index, symmetry in enumerate(problem.source.symmetries):
@@ -65,6 +67,18 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
     if "training" in sections and "approximator" in stages:
         with collecting("training", "objective"):
             sections["training"].objective.check(problem, stages["approximator"])
+    return errors
+
+
+def _feature_errors(problem: Problem) -> list[BanachError]:
+    errors = []
+    if problem.output.feature_names:
+        message = "expected one or more channels, and no features of the shape"
+        errors.append(BanachError(message, hint="give `output` its `channels`", key=("output",)))
+    if problem.input.feature_names and problem.input.form != "points":
+        message = "the input is to be computed from a shape, but the data have none"
+        hint = "give `data` a `shape`; or give the input `channels`, and no `features` or `tags`"
+        errors.append(BanachError(message, hint=hint, key=("input",)))
     return errors
 
 

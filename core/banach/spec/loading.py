@@ -25,7 +25,7 @@ SpecLike = str | os.PathLike[str] | Mapping[str, Any]
 
 _PROBLEM_SECTIONS = ("input", "output", "data")
 #: The keys that an `output` with no `domain` does not take from the input.
-OF_CHANNELS = ("channels", "vectors", "tensors", "labels")
+OF_CHANNELS = ("channels", "vectors", "tensors", "features", "tags", "labels")
 
 
 def load_spec(
@@ -155,6 +155,8 @@ def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     given = {name: section for name, section in data.items() if section is not None}
     data = {"hardware": {}, "training": {}, **given}
     space, output = data.get("input"), data.get("output")
+    if output is None and isinstance(space, dict) and (space.get("features") or space.get("tags")):
+        output = {}
     if output is None:
         data["output"] = space
     elif isinstance(space, dict) and isinstance(output, dict) and "domain" not in output:

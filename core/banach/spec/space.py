@@ -1,13 +1,14 @@
 """The `input` and `output` sections of a spec."""
 
 import keyword
+from dataclasses import replace
 from typing import Annotated, Literal, Self, final
 
-from annotated_types import MaxLen, MinLen
-from pydantic import AfterValidator, Discriminator, Tag, model_validator
+from annotated_types import Ge, Le, MaxLen
+from pydantic import AfterValidator, Discriminator, Strict, Tag, model_validator
 
 from banach.errors import BanachError, suggest
-from banach.settings import Real, Settings, Size
+from banach.settings import Real, Settings
 from banach.spaces.domains import Axis, Domain, Placement
 from banach.spaces.labels import Labels
 from banach.spaces.types import Field, Quantity
@@ -65,8 +66,16 @@ class Space(Settings):
     all axes or for each, as in `{x: cells, y: left}`. By default `left` on periodic axes and
     `nodes` on others. With `unknown`, the model works on the training grid only. Coordinates in
     the data overrule this."""
-    channels: Annotated[Annotated[Size, Tag("<one>")] | Annotated[_Names, MinLen(1)], _BY_SHAPE] = 1
-    """The number of values at each point, or a list of their names."""
+    channels: Annotated[
+        Annotated[int, Ge(0), Le(8192), Strict(), Tag("<one>")] | _Names, _BY_SHAPE
+    ] = 1
+    """The number of values at each point, or a list of their names. An input whose only content is
+    its shape has 0."""
+    features: tuple[Literal["distance", "normal"], ...] = ()
+    """Further input channels that are computed from each case's shape: the `distance` to the
+    nearest boundary, and the outward `normal` there. On a surface, `normal` is its own."""
+    tags: tuple[str, ...] = ()
+    """Named parts of a mesh's boundary. The distance to each is a further input channel."""
     masked: bool = False
     """Whether values may be missing, as over land. Errors then count only where they are not."""
     vectors: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (Pydantic copies it)
@@ -130,7 +139,7 @@ class Space(Settings):
             for rank, declared in ((1, self.vectors), (2, self.tensors))
             for name, components in declared.items()
         ]
-        return Field(
+        given = Field(
             Domain(tuple(axes)),
             len(self.channel_names),
             masked=self.masked,
@@ -140,3 +149,16 @@ class Space(Settings):
             by_position=self.match == "position",
             is_placed=self.grid != "unknown",
         )
+        return self._with_features(given)
+
+    def _with_features(self, given: Field) -> Field:
+        features: tuple[str, ...] = tuple(dict.fromkeys(self.features))
+        if not (given.channels or features or self.tags):
+            features = ("shape",)
+        space = replace(given, features=features, tags=self.tags)
+        space = replace(space, channels=given.channels + len(space.feature_names))
+        if "normal" not in features:
+            return space
+        first = given.channels + features.index("normal")
+        normal = Quantity("normal", tuple(range(first, first + len(self.domain))), rank=1)
+        return replace(space, groups=(*space.groups, normal))

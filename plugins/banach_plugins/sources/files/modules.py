@@ -1,45 +1,73 @@
 """Reads pairs from files. Test files are by default laid out as the training files are."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import final
 
 from banach import BanachError
 from banach.components import Problem, StoredArray, StoredPoints
-from banach.data import Pairs
+from banach.data import Functions, Pairs
 from banach.errors import under_key
+from banach.geometry import Location
 from banach.io import Aligned, is_unnamed, pair, read_functions, roughness
 
-#: The inputs' arrays, and the outputs'.
-Sides = tuple[Sequence[StoredArray], Sequence[StoredArray]]
+
+@final
+@dataclass(frozen=True)
+class Arrays:
+    """Where a set of pairs is stored."""
+
+    input: Sequence[StoredArray]
+    output: Sequence[StoredArray]
+    shape: StoredPoints | None
 
 
 def read_pairs(
-    sides: Sides, trained: Sides, problem: Problem, *, stream: bool | None, by_name: bool
+    stored: Arrays, trained: Arrays, problem: Problem, *, stream: bool | None, by_name: bool
 ) -> Pairs:
     """Read and pair the inputs and the outputs.
 
     Args:
-        sides: The arrays to read.
-        trained: The training arrays, which supply the settings that `sides` leave out.
+        stored: The arrays to read.
+        trained: The training arrays, which supply the settings that `stored` leaves out.
         problem: The two spaces.
         stream: Whether to leave the values on disk. With None, large sets are left.
         by_name: Whether cases are joined by name, where they have names.
     """
-    stated = [array.axes for arrays in trained for array in arrays if array.axes]
+    stated = [array.axes for array in (*trained.input, *trained.output) if array.axes]
     samples_are_later = any(axes[0] != "sample" for axes in stated)
-    functions = []
-    for side, arrays, models in zip(("input", "output"), sides, trained, strict=True):
+    shape = stored.shape or _points_beside(stored.output[0], trained.output[0], trained.shape)
+
+    def read(side: str, location: Location | None) -> Functions:
+        arrays, models, space = (
+            getattr(stored, side),
+            getattr(trained, side),
+            getattr(problem, side),
+        )
         if len(arrays) == len(models):
             arrays = list(map(_like, arrays, models))
-        space = getattr(problem, side)
         with under_key(side):
             if space.layout == "grid" and any(array.points for array in arrays):
                 hint = "lay out the test data as the training data are"
                 raise BanachError(f"expected no `points`, for {space}", hint=hint)
-            aligned = read_functions(arrays, space, stream=stream, by_name=by_name)
-            if arrays[0].axes is None:
+            aligned = read_functions(
+                arrays,
+                space,
+                stream=stream,
+                by_name=by_name,
+                shape=shape if space.layout == "points" else None,
+                location=location,
+            )
+            if arrays and arrays[0].axes is None:
                 _check_square(aligned, samples_are_later)
-        functions.append(aligned.functions)
-    return pair(*functions, by_name=by_name)
+        return aligned.functions
+
+    if problem.output.layout == "grid":
+        return pair(read("input", None), read("output", None), by_name=by_name)
+    # On a mesh, the outputs decide whether values sit at the nodes or in the cells.
+    outputs = read("output", None)
+    inputs = read("input", outputs.labels.location if outputs.labels else None)
+    return pair(inputs, outputs, by_name=by_name)
 
 
 def _like(array: StoredArray, trained: StoredArray) -> StoredArray:
@@ -53,14 +81,15 @@ def _like(array: StoredArray, trained: StoredArray) -> StoredArray:
             "missing": trained.missing if array.missing is None else array.missing,
             "columns": array.columns or trained.columns,
             "coordinates": array.coordinates or trained.coordinates,
-            "points": array.points or _points_beside(array, trained),
+            "points": array.points or _points_beside(array, trained, trained.points),
         }
     )
 
 
-def _points_beside(array: StoredArray, trained: StoredArray) -> StoredPoints | None:
+def _points_beside(
+    array: StoredArray, trained: StoredArray, points: StoredPoints | None
+) -> StoredPoints | None:
     """Points that were in the training values' file are looked for in the test values' file."""
-    points = trained.points
     if points is None or points.file != trained.file:
         return None
     return points.model_copy(update={"file": array.file, "select": _within_samples(points)})

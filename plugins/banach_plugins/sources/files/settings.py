@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, final
 from pydantic import Discriminator, Tag
 
 from banach import BanachError, Settings, Source
-from banach.components import Problem, StoredArray, StoredArrays, parts_of
+from banach.components import Problem, StoredArray, StoredArrays, StoredPoints, parts_of
 from banach.errors import under_key
+from banach.io import is_on_mesh
 from banach.settings import Fraction, Seed
 from banach.spaces import Layout, check_order
 
@@ -16,11 +17,12 @@ if TYPE_CHECKING:
 
 
 def layout_of(arrays: StoredArrays) -> Layout:
-    return "points" if any(array.points for array in parts_of(arrays)) else "grid"
+    is_scattered = any(array.points or is_on_mesh(array) for array in parts_of(arrays))
+    return "points" if is_scattered else "grid"
 
 
 def check_arrays(arrays: StoredArrays, space: Field) -> None:
-    if space.layout == "points" and not space.domain.axes:
+    if not space.domain.axes and any(array.points for array in parts_of(arrays)):
         raise BanachError("scalars have no points", hint="leave out `points`, or give a domain")
     for array in parts_of(arrays):
         if array.axes is not None:
@@ -31,7 +33,9 @@ def check_arrays(arrays: StoredArrays, space: Field) -> None:
 class TestFiles(Settings):
     """Test pairs in files of their own, at any resolution, by default in the training layout."""
 
-    input: StoredArrays
+    shape: StoredPoints | None = None
+    """The test shapes. By default they are looked for in the test outputs' files."""
+    input: StoredArrays = ()
     """The test inputs."""
     output: StoredArrays
     """The test outputs."""
@@ -43,8 +47,11 @@ class Files(Source):
 
     kind = "files"
 
-    input: StoredArrays
-    """The inputs: one array, or a list whose channels are joined."""
+    shape: StoredPoints | None = None
+    """The mesh or the points of each case, on which both the inputs and the outputs sit."""
+    input: StoredArrays = ()
+    """The inputs: one array, or a list whose channels are joined. With a `shape` there may be
+    none, and a table's columns are parameters of each case."""
     output: StoredArrays
     """The outputs, one for each input."""
     test: Annotated[
@@ -63,12 +70,27 @@ class Files(Source):
     """Whether to read batches from disk as they are needed. By default, a side over 512 MiB is."""
 
     def check(self, problem: Problem) -> None:
+        if bool(self.input) != bool(problem.input.given_channels):
+            raise BanachError(
+                "required, but missing"
+                if not self.input
+                else "the input space has no channel for it",
+                hint="if the shape is the only input, give `shape`, and the space `channels: 0`",
+                key=("input",),
+            )
+        if not self.output:
+            raise BanachError("expected at least one array", key=("output",))
         for side in ("input", "output"):
             with under_key(side):
                 check_arrays(getattr(self, side), getattr(problem, side))
 
     def layouts(self) -> tuple[Layout, Layout]:
+        if self.shape:
+            return "points", "points"
         return layout_of(self.input), layout_of(self.output)
+
+    def stored_shape(self) -> StoredPoints | None:
+        return self.shape or super().stored_shape()
 
     def stored_input(self) -> tuple[StoredArray, ...]:
         return parts_of(self.input)
@@ -101,10 +123,12 @@ class Files(Source):
             return self._read(files, with_labels_of(problem, training) if training else problem)
 
     def _read(self, files: Files | TestFiles, problem: Problem) -> Pairs:
-        from banach_plugins.sources.files.modules import read_pairs
+        from banach_plugins.sources.files.modules import Arrays, read_pairs
 
-        arrays = parts_of(files.input), parts_of(files.output)
-        trained = parts_of(self.input), parts_of(self.output)
+        arrays, trained = (
+            Arrays(parts_of(each.input), parts_of(each.output), each.shape)
+            for each in (files, self)
+        )
         return read_pairs(
             arrays, trained, problem, stream=self.stream, by_name=self.join == "names"
         )

@@ -43,6 +43,8 @@ class Trajectories(Source):
             message = "expected the output's space to be the input's, with no axis named time"
             raise BanachError(message, hint="leave `output` out; the domain is one state's")
         with under_key("states"):
+            if not self.states:
+                raise BanachError("expected at least one array")
             check_arrays(self.states, problem.input)
 
     def layouts(self) -> tuple[Layout, Layout]:
