@@ -38,9 +38,14 @@ class Problem:
     def of(cls, declared_input: Field, declared_output: Field, source: "Source") -> "Problem":
         """The problem between two declared spaces, laid out as the source has them."""
         input_layout, output_layout = source.layouts()
+        # Scalars have no points of their own, even where they belong to a shape.
         return cls(
-            input=replace(declared_input, layout=input_layout),
-            output=replace(declared_output, layout=output_layout),
+            input=replace(
+                declared_input, layout=input_layout if declared_input.domain.axes else "grid"
+            ),
+            output=replace(
+                declared_output, layout=output_layout if declared_output.domain.axes else "grid"
+            ),
             source=source,
         )
 

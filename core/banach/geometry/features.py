@@ -69,7 +69,7 @@ def nearest_boundary(boundary: Boundary, positions: Floats) -> tuple[Floats, Flo
     lengths = np.ptp(corners, axis=1).max(axis=1)
     for start in range(0, len(positions), _CHUNK):
         span = slice(start, start + _CHUNK)
-        candidates = tree.query(positions[span], ranks, eps=0.02)[1]
+        candidates = tree.query(positions[span], ranks)[1]
         gaps = _distances(positions[span, None], corners[candidates])
         distances[span] = gaps.min(axis=1)
         # Facets that are equally near, as at a node or a corner, share the normal.

@@ -45,7 +45,8 @@ def write_on_meshes(result: xr.Dataset, layout: ResultLayout, folder: Path) -> l
     A field whose name the file already has is written as NAME_predicted, so nothing is replaced.
     """
     inputs, written = layout.inputs, []
-    assert inputs.shapes is not None and inputs.functions.labels is not None
+    assert inputs.shapes is not None
+    assert inputs.functions.labels is not None
     for index, file in enumerate(mesh_files(layout)):
         case = result.isel({result.case_dimension: index}) if inputs.has_samples else result
         count, taken = len(inputs.shapes.each[index].positions), entries_in(file)

@@ -95,4 +95,15 @@ class Torch(_LazyReader):
     module = "torch_files"
 
 
-READERS = (Numpy, Matlab, Hdf5, Netcdf, Zarr, Csv, Torch)
+@final
+class Meshes(_LazyReader):
+    """Meshes with point and cell data: VTK's .vtu and .vtk."""
+
+    kind = "meshes"
+    suffixes = (".vtu", ".vtk")
+    default_key = "mesh"
+    holds_meshes = True
+    module = "meshio_files"
+
+
+READERS = (Numpy, Matlab, Hdf5, Netcdf, Zarr, Csv, Torch, Meshes)
