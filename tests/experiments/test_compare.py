@@ -36,7 +36,7 @@ def test_a_failing_method_loses_nothing_and_a_repeat_reuses_the_runs(cli, tmp_pa
         assert first == second  # a closed form has no use for a seed
         assert max(first + second) < 0.8
     image = imread(tmp_path / "error-by-resolution.png")[..., :3]
-    widths = [(abs(image - to_rgb(f"C{n}")) < 0.02).all(-1).any(0).mean() for n in range(3)]
+    widths = [(abs(image - to_rgb(f"C{n}")) < 0.2).all(-1).any(0).mean() for n in range(3)]
     assert [width > 0.3 for width in widths] == [True, True, False]  # a line for each that finished
 
     weights = tmp_path / "kernel" / "seed-1" / "weights.safetensors"

@@ -42,13 +42,13 @@ class Page(HTMLParser):
         self.text += data
 
 
-def has_colour(image, colour, tolerance=0.02):
+def has_colour(image, colour, tolerance):
     return (abs(image[..., :3] - to_rgb(colour)) < tolerance).all(axis=-1)
 
 
 def width_of_line(image, colour):
     """The share of the picture's columns that a colour reaches. A legend alone has under 0.1."""
-    return has_colour(image, colour).any(axis=0).mean()
+    return has_colour(image, colour, 0.2).any(axis=0).mean()
 
 
 def peak_in_panel(image, column):

@@ -17,6 +17,8 @@ def picture(diagnosis: Diagnosis) -> Figure:
         values = spectrum.values or [1]
         spectra.loglog(range(1, len(values) + 1), values, ".-", label=side)
     spectra.set(title="PCA spectra", xlabel="component", ylabel="singular value / first")
+    spectra.set_xticks([1, 2, 4, 8, 16, 32, 64], ["1", "2", "4", "8", "16", "32", "64"])
+    spectra.set_xticks([], minor=True)
     spectra.grid(alpha=0.3)
     spectra.legend()
     return figure

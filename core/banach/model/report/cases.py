@@ -1,5 +1,6 @@
 """A picture of one test case. Names from the user's files are never read as markup."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from banach.spaces.types import Field
 
 _MOST_CHANNELS = 3
 _MOST_SCALARS = 12
+_TITLE_WIDTH = 26
 
 
 def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> Figure:
@@ -46,8 +48,8 @@ def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> F
             continue
         for row, name in enumerate(names[:rows]):
             axes = figure.add_subplot(cells[row, column])
-            is_unnamed = names == ["channel 0"]
-            axes.set_title(title if is_unnamed else f"{title}: {name}", parse_math=False)
+            heading = title if names == ["channel 0"] else f"{title}: {name}"
+            axes.set_title(textwrap.fill(heading, _TITLE_WIDTH, max_lines=3), parse_math=False)
             if title == "error":
                 reach = np.nanmax(abs(values[row]), initial=0) or 1
                 colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
@@ -56,6 +58,9 @@ def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> F
                 shown = truth[row] if title == "prediction" else values[row]
                 colours = {"cmap": "viridis", "vmin": np.nanmin(shown), "vmax": np.nanmax(shown)}
             _draw(axes, where, values[row], axis_titles(space), colours)
+            if title == "prediction" and space.domain.dimension == 1:
+                _draw_line(axes, where, truth[row], color="grey", linestyle=":", label="truth")
+                axes.legend()
     return figure
 
 
@@ -82,9 +87,7 @@ def _draw(
     """One channel, as a line on one axis and in colours on more."""
     coordinates, across = np.asarray(mesh.coordinates), titles[0]
     if len(titles) == 1:
-        order = np.argsort(coordinates[0])
-        marker = None if isinstance(mesh, Grid) else "."
-        axes.plot(coordinates[0][order], values[order], marker=marker)
+        _draw_line(axes, mesh, values, marker=None if isinstance(mesh, Grid) else ".")
         axes.set_xlabel(across, parse_math=False)
         return
     drawn: Any
@@ -102,6 +105,12 @@ def _draw(
     axes.set_xlabel(across, parse_math=False)
     axes.set_ylabel(titles[1], parse_math=False)
     axes.figure.colorbar(drawn, ax=axes)
+
+
+def _draw_line(axes: Axes, mesh: Mesh, values: Floats, **style: Any) -> None:
+    positions = np.asarray(mesh.coordinates[0])
+    order = np.argsort(positions)
+    axes.plot(positions[order], values[order], **style)
 
 
 def _edges(grid: Grid, index: int) -> Floats:
