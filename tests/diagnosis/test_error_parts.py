@@ -1,10 +1,16 @@
 """Each part of the error budget, against a planted part whose size is known in closed form."""
 
+import io
+
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.image import imread
 
 import banach
 from banach.model.diagnosis import budget, findings
+from banach.model.diagnosis.picture import picture
+from banach.model.pictures import png
 from banach.nn import ErrorPart
 from support import circle, heat_pairs, write_problem
 
@@ -45,6 +51,11 @@ def test_a_single_planted_part_has_its_size(tmp_path, cause):
         norms(planted).sum() / norms(outputs).sum(), rel=0.12
     )
     assert sorted(sizes(found).values())[-2] < 0.4 * part.ratio_to_mean
+    # Only the largest part's bar is red, and the bars are in the order of the parts.
+    image = imread(io.BytesIO(png(picture(found))))
+    red = np.flatnonzero((abs(image[..., :3] - to_rgb("C3")) < 0.01).all(axis=-1).any(axis=-1))
+    place = found.parts.index(part)
+    assert red.mean() / len(image) == pytest.approx(0.17 + 0.122 * place, abs=0.05)
     if cause == "noise":
         assert found.next_step == "training.calibration=0"  # a file has no more samples to give
 

@@ -49,6 +49,7 @@ def test_a_training_error_that_has_stopped_falling_is_a_floor():
     assert training_bound(COSTS, 1 / COSTS).costs_of(1e-4) == pytest.approx([1e4])
 
 
+@pytest.mark.slow
 def test_regression_on_noisy_data_has_the_rate_one_half_and_a_repeat_resumes(cli, tmp_path):
     stages = dict.fromkeys(("encoder", "decoder"), {"kind": "fourier", "terms": 7})  # noqa: RUF024
     data = {"output_noise": 0.1}

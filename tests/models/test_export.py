@@ -109,6 +109,7 @@ def test_a_converter_that_does_not_import_is_not_blamed_on_a_stage(cli, tmp_path
     assert [file.name for file in folder.glob("model.*")] == ["model.mlirbc"]
 
 
+@pytest.mark.slow
 def test_a_stage_that_a_format_cannot_express_is_named(cli, tmp_path):
     small = ["encoder.points=16", "data.samples=2", "approximator=exact-flow"]
     banach.train(banach.load_spec("pendulum", [*small, "training.calibration=0"]), tmp_path)

@@ -18,7 +18,7 @@ from banach.model import scoring
 from banach.model.report import report as reporting
 from banach.model.report.cases import case_figure
 from banach.model.report.curves import spectrum
-from support import RIDGE, TINY_FNO, circle, grid, heat_pairs, write_problem
+from support import CIRCLE, RIDGE, TINY_FNO, circle, grid, heat_pairs, write_problem
 
 HOSTILE = '<script>alert("$\\frac$")</script>'
 
@@ -171,6 +171,20 @@ def test_the_data_are_read_once_and_the_test_set_is_predicted_once(tmp_path, mon
     assert calls == {"training pairs": 1, "test pairs": 1, "samples predicted": 32 + 8}
     assert page.errors["relative_l2"] == model.evaluate().relative_l2
     assert set(tmp_path.rglob("*")) == files
+
+
+def test_a_model_trained_in_python_needs_its_data_again_only_once_it_is_saved(tmp_path):
+    data = heat_pairs(40, circle(8))
+    model = banach.train({"input": CIRCLE, **RIDGE}, data=data)
+    assert model.diagnose().bottleneck is None
+    model.save(tmp_path / "model")
+    loaded = banach.load(tmp_path / "model")
+    with pytest.raises(banach.BanachError, match="data="):
+        loaded.diagnose()
+    page = loaded.report(tmp_path / "page.html", data=data)
+    assert "Nothing is wrong" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert page.errors["linear_baseline"] < 1e-8
+    assert Page(page._repr_html_()).tags == {"iframe"}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A trained model: an operator, with its spec, its labels and what it knows of its limits."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, final
 
@@ -24,6 +25,7 @@ from banach.model.scores import Score
 from banach.nn.layers import Fitted
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
 from banach.operator.operator import Operator
+from banach.spec.loading import with_data
 from banach.spec.model import Spec
 
 if TYPE_CHECKING:
@@ -198,21 +200,26 @@ class Model(eqx.Module):
         pairs = given_pairs(self.operator, self.spec, data, resolution)
         return scoring.score_pairs(self.operator, self.metadata, pairs)
 
-    def diagnose(self) -> "Diagnosis":
+    def diagnose(self, *, data: Any = None) -> "Diagnosis":
         """Split the model's error by cause, and suggest one setting to change.
 
-        It needs the data that the model was trained on.
+        Args:
+            data: The `(inputs, outputs)` that `banach.train` was given, if the model has been saved
+                and loaded since. By default, the spec's data.
         """
         from banach.model.diagnosis.findings import diagnose_operator
 
-        return diagnose_operator(self.operator, self.metadata)
+        return diagnose_operator(self.operator, self._metadata_with(data))
 
-    def report(self, path: Folder | None = None, *, name: str = "Model") -> "HtmlReport":
+    def report(
+        self, path: Folder | None = None, *, name: str = "Model", data: Any = None
+    ) -> "HtmlReport":
         """Make one HTML page: errors beside baselines, learning curves and pictures of cases.
 
         Args:
             path: The `.html` file to write. Without one, nothing is written.
             name: The page's title.
+            data: As for `diagnose`.
 
         Returns:
             The page and its errors. A notebook shows it.
@@ -220,7 +227,7 @@ class Model(eqx.Module):
         from banach.model.report.report import write_report
 
         file = None if path is None else Path(path)
-        return write_report(self.operator, self.metadata, file, name=name)
+        return write_report(self.operator, self._metadata_with(data), file, name=name)
 
     def export(
         self,
@@ -262,6 +269,11 @@ class Model(eqx.Module):
                 model or the new one.
         """
         save_checked(self.operator, self.metadata, Path(folder), overwrite=overwrite)
+
+    def _metadata_with(self, data: Any) -> Metadata:
+        if data is None:
+            return self.metadata
+        return replace(self.metadata, spec=with_data(self.spec, data))
 
 
 def load(

@@ -26,7 +26,7 @@ from banach.model.diagnosis.geometry import Spectrum, intrinsic_dimension, stand
 from banach.model.diagnosis.residuals import Residuals
 from banach.model.diagnosis.results import BudgetPart, Diagnosis
 from banach.model.metadata import Metadata
-from banach.model.test_data import unseen_test_pairs
+from banach.model.test_data import unseen_test_pairs, was_seen
 from banach.operator.operator import Operator
 from banach.runtime.devices import running_on
 from banach.spaces.types import Vector
@@ -189,8 +189,13 @@ def _held_out(
 ) -> tuple[str, Pairs]:
     """Which pairs to measure on, and those pairs in memory."""
     spec = metadata.spec
-    options = {"calibration": calibration_pairs(spec, splits), "validation": splits.validation}
-    for kind, pairs in options.items():
+    calibration, validation = calibration_pairs(spec, splits), splits.validation
+    if spec.training.parent is not None:
+        # A fine-tuned model's parent may have been trained on some of them.
+        validation = validation[np.isin(validation.fingerprints, metadata.seen.own.fingerprints)]
+        if len(calibration):
+            calibration = calibration[~was_seen(operator, metadata, calibration)]
+    for kind, pairs in (("calibration", calibration), ("validation", validation)):
         if len(pairs) >= _LEAST_HELD_OUT:
             return kind, pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
     if test is None:
