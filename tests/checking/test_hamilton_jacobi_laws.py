@@ -60,7 +60,7 @@ class Seamless(banach.DecoderModule):
         return self.fit_inside(replace(latent, mesh=grid), replace(query, coordinates=held))
 
 
-def mls(built, claimed):
+def mls(degree, claimed, wrap=None):
     class Broken(banach.Decoder):
         kind = "broken"
 
@@ -71,17 +71,14 @@ def mls(built, claimed):
             return Mls(degree=claimed).claims(site)
 
         def build(self, site, key):
-            return built
+            fit = FieldFit(banach.Normaliser.identity(1), degree)
+            return wrap(fit) if wrap else fit
 
     return Broken()
 
 
 def solved_by(solver):
     return ExactFlow(solver=solver)
-
-
-def fit(degree):
-    return FieldFit(banach.Normaliser.identity(1), degree)
 
 
 ON_PENDULUM = {"data": PENDULUM}
@@ -93,8 +90,8 @@ FAULTS = {
     "gains energy": ("energy-conservation", solved_by(OneEulerStep()), ON_PENDULUM),
     "changes areas": ("symplecticity", solved_by(OneEulerStep()), ON_PENDULUM),
     "depends on its steps": ("semigroup", solved_by(OneEulerStep()), ON_PENDULUM),
-    "has too low a degree": ("polynomial-reproduction", mls(fit(1), claimed=2), {}),
-    "ignores the seam": ("approximation-order", mls(Seamless(fit(2)), claimed=2), {}),
+    "has too low a degree": ("polynomial-reproduction", mls(1, claimed=2), {}),
+    "ignores the seam": ("approximation-order", mls(2, claimed=2, wrap=Seamless), {}),
 }
 REASONS = {
     "runs backwards": "x does not follow",
@@ -123,8 +120,8 @@ def test_a_law_catches_its_fault(fault):
         ("energy-conservation", solved_by(Symplectic()), ON_PENDULUM),
         ("symplecticity", solved_by(Symplectic()), ON_PENDULUM),
         ("semigroup", solved_by(Symplectic()), ON_PENDULUM),
-        ("polynomial-reproduction", mls(fit(1), claimed=1), {}),
-        ("approximation-order", mls(fit(2), claimed=2), {}),
+        ("polynomial-reproduction", mls(1, claimed=1), {}),
+        ("approximation-order", mls(2, claimed=2), {}),
     ],
 )
 def test_a_law_passes_a_sound_stage(law, stage, options):
