@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import banach
-from support import CIRCLE, circle, heat_pairs, relative, write_problem
+from banach.data import Functions, Pairs
+from support import CIRCLE, circle, grid, heat_pairs, relative, write_problem
 
 INPUTS, OUTPUTS = heat_pairs(40, circle(32))
 
@@ -95,3 +96,14 @@ def test_real_boolean_fields_train_and_the_baseline_is_the_known_one(shared_data
     score = banach.evaluate(tmp_path)
     assert score.mean_baseline == pytest.approx(0.487, abs=0.002)
     assert score.relative_l2 < 0.3
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-4, 101325), (1e-60, 0)])
+def test_units_do_not_change_which_pairs_are_held_out(scale, offset):
+    values = np.random.default_rng(0).random((30, 1, 2))[np.arange(40) % 30]
+
+    def held_out(values):
+        functions = Functions(values, grid(2), cases=np.arange(40))
+        return Pairs(functions, functions).split(0.3, seed=0)[1].inputs.cases.tolist()
+
+    assert held_out(scale * values + offset) == held_out(values)

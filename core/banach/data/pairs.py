@@ -48,7 +48,9 @@ class Pairs:
 
     def split(self, fraction: float, *, seed: int) -> "tuple[Pairs, Pairs]":
         """The pairs kept and a random `fraction` held out. Copies of a pair stay together."""
-        labels = self.fingerprints if self.groups is None else self.groups
+        if len(self) == 0:
+            return self, self
+        labels = self._identities() if self.groups is None else self.groups
         _, first, group = np.unique(labels, return_index=True, return_inverse=True)
         count = max(round(fraction * len(first)), int(fraction > 0))
         count = max(0, min(count, len(first) - 1 - self.in_time))
@@ -58,6 +60,17 @@ class Pairs:
         # Drawn by position in the set, so that a change of units does not change the split.
         held = np.isin(group, np.random.default_rng(seed).permutation(np.argsort(first))[:count])
         return self[~held], self[held]
+
+    def _identities(self) -> NDArray[Any]:
+        """A number for each pair, which only its copies share."""
+        columns = [self.fingerprints]
+        for side in (self.inputs, self.outputs):
+            # A fingerprint has single precision, which may be too coarse for a large offset.
+            greatest = side.summary.greatest.astype(float)
+            size = side.summary.largest.max(axis=0, initial=0)
+            is_coarse = (np.ptp(greatest, axis=0) < 1e-3 * size) | (size < 1e-30) | (size > 1e30)
+            columns += list(np.ascontiguousarray(greatest.T[is_coarse]).view(np.uint64))
+        return np.unique(np.stack(columns, axis=1), axis=0, return_inverse=True)[1].ravel()
 
     @property
     def fingerprints(self) -> NDArray[np.uint64]:
