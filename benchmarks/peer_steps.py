@@ -6,7 +6,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -51,7 +51,7 @@ def timed(run: Callable[[], object], before: int) -> Timing:
     return Timing(statistics.median(times[2:]), times[0], peak_bytes(), peak_bytes() - before)
 
 
-def banach_lesson(shape: Shape):
+def banach_setup(shape: Shape):
     import banach
     from banach.training.preparation import prepare
 
@@ -74,20 +74,29 @@ def banach_lesson(shape: Shape):
 
 
 def time_banach(shape: Shape, predicts: bool) -> Timing:
-    from banach.runtime.devices import running_on
-    from banach.training.step import Step
+    import jax
 
-    before, (lesson, operator) = peak_bytes(), banach_lesson(shape)
-    with running_on(operator.hardware):
+    from banach.operator import apply_to_all
+    from banach.runtime.devices import running_on
+    from banach.training.executors.base import Dispatch
+    from banach.training.executors.choosing import executor_for
+    from banach.training.executors.step import Step
+    from banach.training.preparation import phases_of
+
+    before, setup = peak_bytes(), banach_setup(shape)
+    with running_on(setup.spec.hardware):
         if predicts:
-            inputs = lesson.training.inputs
-            return timed(lambda: operator.apply_to_all(inputs, inputs.grid), before)
-        (phase,) = lesson.spec.training.objective.phases(lesson)
-        step = Step(operator, phase)
-        state = [step.weights, step.initial_state()]
+            inputs = setup.splits.training.inputs
+            return timed(lambda: apply_to_all(setup.operator, inputs, inputs.grid), before)
+        (phase,) = phases_of(setup.spec, setup.splits)
+        step = Step(setup.operator, phase)
+        executor = cache(executor_for)  # so that the first call's time includes compilation
+        state = [step.weights, step.initial_optimizer(step.weights)]
+        one_step = Dispatch(0, np.full(2, 0.5), np.zeros(1, bool), np.inf)
 
         def run() -> None:
-            *state[:], _ = step(*state, phase.batch(0), 0.5)
+            outcome = executor(step).run(*state, one_step)
+            state[:] = jax.block_until_ready((outcome.weights, outcome.optimizer))
 
         return timed(run, before)
 
@@ -125,6 +134,8 @@ def product_flops(shape: Shape, predicts: bool) -> int:
     import jax
     from jax.extend.core import jaxprs_in_params
 
+    from banach.training.preparation import phases_of
+
     def count(jaxpr) -> int:
         total = sum(count(inner) for eq in jaxpr.eqns for inner in jaxprs_in_params(eq.params))
         for eq in (eq for eq in jaxpr.eqns if eq.primitive.name == "dot_general"):
@@ -132,10 +143,15 @@ def product_flops(shape: Shape, predicts: bool) -> int:
             total += 2 * eq.outvars[0].aval.size * int(np.prod(summed))
         return total
 
-    lesson, operator = banach_lesson(shape)
-    (phase,) = lesson.spec.training.objective.phases(lesson)
-    sample = jax.tree.map(lambda each: each[0], phase.batch(0))
-    function = phase.loss if predicts else eqx.filter_grad(phase.loss)
+    setup = banach_setup(shape)
+    (phase,) = phases_of(setup.spec, setup.splits)
+    batch = phase.data.inputs.batch(), phase.data.outputs.batch()
+    operator, sample = setup.operator, jax.tree.map(lambda each: each[0], batch)
+
+    def loss(operator, sample):
+        return sum(phase.loss(operator, sample).values())
+
+    function = loss if predicts else eqx.filter_grad(loss)
     return BATCH * count(eqx.filter_make_jaxpr(function)(operator, sample)[0].jaxpr)
 
 
@@ -158,8 +174,8 @@ def report(cases: list[str]) -> None:
     for case in cases:
         arguments = tuple(map(int, case.split()[-1].split("x"))), case.startswith("predict")
         flops = alone(product_flops, *arguments)
-        with tempfile.TemporaryDirectory() as cache:
-            cold = {"JAX_ENABLE_COMPILATION_CACHE": "false", "TORCHINDUCTOR_CACHE_DIR": cache}
+        with tempfile.TemporaryDirectory() as folder:
+            cold = {"JAX_ENABLE_COMPILATION_CACHE": "false", "TORCHINDUCTOR_CACHE_DIR": folder}
             for name, allocator in (("tuned", TUNED_ALLOCATOR), ("default", {})):
                 with mock.patch.dict(os.environ, cold | allocator):
                     ours, eager, compiled = (alone(side, *arguments) for side in sides)

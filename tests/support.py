@@ -18,6 +18,7 @@ RIDGE = {
     "approximator": "linear",
     "decoder": {"kind": "pca", "components": 8},
 }
+TINY_MLP = RIDGE | {"approximator": {"kind": "mlp", "width": 16, "layers": 1}}
 
 
 def grid(*shape, periodic=False, placement=None):

@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 import jax
+import jax.numpy as jnp
 
 from banach.errors import BanachError
 from banach.runtime.batching import runs_one_by_one
@@ -25,8 +26,6 @@ def executor_for(step: Step) -> Executor:
     available = device_memory(step.hardware)
     # An update holds the old and the new weights and optimiser, and the gradient.
     for_weights = 3 * tree_bytes(step.weights) + 2 * tree_bytes(workload.optimizer_shapes)
-    if for_weights > available:
-        raise _too_large(for_weights, for_weights, available)
     fastest = _fastest_plan(workload)
     least = math.inf
     for plan in (fastest, *fastest.fallbacks(threads=workload.mesh.size == 1)):
@@ -34,6 +33,8 @@ def executor_for(step: Step) -> Executor:
         if executor.peak_bytes <= available:
             return executor
         least = min(least, executor.peak_bytes)
+        if for_weights > available:  # no plan can mend that
+            break
     raise _too_large(least, for_weights, available)
 
 
@@ -49,7 +50,7 @@ def _fastest_plan(workload: Workload) -> Plan:
         samples = math.ceil(own / parts)
         return Plan(parts, samples, samples)
     if parts == 1 and own > 1:
-        example = jax.tree.map(lambda x: jax.numpy.zeros(x.shape, x.dtype), examples[0])
+        example = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), examples[0])
         parts = min(in_parallel(step.hardware, jax.vmap(loss), example).count, own)
     return Plan(parts, math.ceil(own / parts), 1, small_transforms=tuple(small))
 
@@ -68,9 +69,9 @@ def _too_large(needed: float, for_weights: int, available: int) -> BanachError:
     else:
         hint = "train at a lower resolution or batch size, or make the stages narrower or shallower"
     return BanachError(
-        f"a training step needs at least {needed / 2**30:.3g} GiB even one sample at a time, of "
-        f"which {for_weights / 2**30:.3g} GiB is for the weights and the optimiser, and a device "
-        f"has {available / 2**30:.3g} GiB",
+        f"a training step needs {needed / 2**30:.3g} GiB, of which "
+        f"{for_weights / 2**30:.3g} GiB is for the weights and the optimiser, and a device has "
+        f"{available / 2**30:.3g} GiB",
         hint=hint,
         key=("hardware",),
     )
