@@ -5,7 +5,7 @@ import pytest
 
 import banach
 from banach.components import Problem
-from banach.spaces import Field, Quantity
+from banach.spaces.types import Field, Quantity
 from banach.training import shuffled_rows
 from banach_plugins.symmetries.settings import Reflect, Shift, Transpose
 from support import grid

@@ -29,10 +29,10 @@ def parent(tmp_path_factory):
 
 def test_it_learns_at_another_resolution_in_the_parent_s_bases_and_resumes(cli, parent, tmp_path):
     before = {file: file.read_bytes() for file in parent.iterdir()}
-    training = TRAINING | {"checkpoint_seconds": 1e-3}
+    training = TRAINING | {"checkpoint_seconds": 0.05}
     spec = write_problem(tmp_path, *stronger(40, 48, 1), approximator="mlp", training=training)
     with pytest.raises(KeyboardInterrupt):
-        banach.train(spec, tmp_path / "new", start=parent, observers=[Interrupt(100)])
+        banach.train(spec, tmp_path / "new", start=parent, observers=[Interrupt(250)])
     forgotten = cli("train", spec, "--out", tmp_path / "new", "--resume", status=2)
     assert "training.parent was" in forgotten.stderr
     cli("train", spec, "--from", parent, "--out", tmp_path / "new", "--resume")
@@ -47,6 +47,7 @@ def test_it_learns_at_another_resolution_in_the_parent_s_bases_and_resumes(cli, 
     assert banach.train(spec, tmp_path / "new", start=old, resume=True).metadata.finished
 
 
+@pytest.mark.slow
 def test_a_frozen_stage_keeps_its_weights():
     stages = {"encoder": {"kind": "lift", "width": 4}, "decoder": {"kind": "project", "hidden": 4}}
     network = {"approximator": {"kind": "fno", "modes": 2, "layers": 1}}

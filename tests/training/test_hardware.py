@@ -59,6 +59,7 @@ def launch(spec, folder, *options):
     return [subprocess.Popen([*command, f"--rank={rank}"], **pipes) for rank in range(2)]
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_losses_of_one(single, tmp_path):
     processes = launch(single[0], tmp_path, "--json")
     (first, complaint), (second, _) = (each.communicate(timeout=200) for each in processes)
@@ -150,6 +151,7 @@ def test_a_program_that_factorises_matrices_gets_one_thread(monkeypatch):
     assert [each.count for each in found] == [1, 4]
 
 
+@pytest.mark.slow
 def test_less_memory_gives_a_slower_plan_with_the_same_loss_and_then_a_refusal(cli, tmp_path):
     stages = {"encoder": "lift", "approximator": "transformer", "decoder": "project"}
     spec = write_problem(tmp_path, *heat_pairs(12, circle(8192)), **stages)

@@ -4,7 +4,8 @@ import pytest
 
 import banach
 from banach.data import Functions
-from banach.spaces import Domain, Field, Quantity
+from banach.spaces import Domain
+from banach.spaces.types import Field, Quantity
 from banach.training import RelativeError
 from banach_plugins.training.losses.settings import L2
 from support import CIRCLE, RIDGE, TINY_FNO, circle, grid, heat_pairs

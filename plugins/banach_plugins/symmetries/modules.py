@@ -13,9 +13,14 @@ from banach import BanachError, Field, Grid, Sampled
 Pair = tuple[Sampled, Sampled]
 
 
-def half_the_time(pair: Pair, moved: Sequence[Sampled], key: PRNGKeyArray) -> Pair:
-    """`moved` or `pair`, as a coin falls."""
-    heads = jax.random.bernoulli(key)
+def chances(key: PRNGKeyArray, count: int) -> list[Array]:
+    """Independent numbers, uniform on [0, 1). One draw for all keeps compilation short."""
+    return list(jax.random.uniform(key, (count,), jnp.float32))
+
+
+def half_the_time(pair: Pair, moved: Sequence[Sampled], chance: Array) -> Pair:
+    """`moved` if a uniform `chance` is under a half, and otherwise `pair`."""
+    heads = chance < 0.5
     chosen: Pair = jax.tree.map(lambda new, old: jnp.where(heads, new, old), tuple(moved), pair)
     return chosen
 
@@ -55,8 +60,8 @@ def reflected(function: Sampled, space: Field, name: str, *, negate: bool) -> Sa
     return function.with_values(factors * function.values)
 
 
-def shifted(pair: Pair, name: str, key: PRNGKeyArray) -> Pair:
-    """Moved round a periodic axis, by a distance that is a whole number of cells on both grids."""
+def shifted(pair: Pair, name: str, chance: Array) -> Pair:
+    """Moved round a periodic axis by about the share `chance` of it: whole cells on both grids."""
     index = pair[0].grid.domain.names.index(name)
     if any(side.grid.is_stretched(index) for side in pair):
         raise _refusal(f"shift needs evenly spaced points on {name}, found a stretched grid")
@@ -66,11 +71,12 @@ def shifted(pair: Pair, name: str, key: PRNGKeyArray) -> Pair:
         return axis.cells(points)
 
     stops = math.gcd(*map(cells_of, pair))
-    stop = jax.random.randint(key, (), 0, stops)
+    stop = (chance * stops).astype(jnp.int32)
 
     def moved(function: Sampled) -> Sampled:
         cells = cells_of(function)
-        nodes = (jnp.arange(function.grid.shape[index]) + stop * (cells // stops)) % cells
+        nodes = jnp.arange(function.grid.shape[index], dtype=jnp.int32)
+        nodes = (nodes + stop * (cells // stops)) % cells
         return _each_array(function, lambda array: array.take(nodes, index + 1, mode="clip"))
 
     return moved(pair[0]), moved(pair[1])

@@ -62,13 +62,13 @@ class Transpose(Symmetry):
         _check_components(problem)
 
     def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
-        from banach_plugins.symmetries.modules import half_the_time, transposed
+        from banach_plugins.symmetries.modules import chances, half_the_time, transposed
 
         moved = (
             transposed(pair[0], problem.input, self._names(problem)),
             transposed(pair[1], problem.output, self._names(problem)),
         )
-        return half_the_time(pair, moved, key)
+        return half_the_time(pair, moved, *chances(key, 1))
 
     def _names(self, problem: Problem) -> tuple[str, ...]:
         return self.axes or problem.input.domain.names[:2]
@@ -98,17 +98,15 @@ class Reflect(Symmetry):
         _check_components(problem)
 
     def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
-        import jax
-
-        from banach_plugins.symmetries.modules import half_the_time, reflected
+        from banach_plugins.symmetries.modules import chances, half_the_time, reflected
 
         names = self._names(problem)
-        for name, coin in zip(names, jax.random.split(key, len(names)), strict=True):
+        for name, chance in zip(names, chances(key, len(names)), strict=True):
             moved = (
                 reflected(pair[0], problem.input, name, negate=self.negate in ("input", "both")),
                 reflected(pair[1], problem.output, name, negate=self.negate in ("output", "both")),
             )
-            pair = half_the_time(pair, moved, coin)
+            pair = half_the_time(pair, moved, chance)
         return pair
 
     def _names(self, problem: Problem) -> tuple[str, ...]:
@@ -136,13 +134,11 @@ class Shift(Symmetry):
         return self.axes or tuple(axis.name for axis in problem.input.domain.axes if axis.periodic)
 
     def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
-        import jax
-
-        from banach_plugins.symmetries.modules import shifted
+        from banach_plugins.symmetries.modules import chances, shifted
 
         names = self.homogeneous_axes(problem)
-        for name, die in zip(names, jax.random.split(key, len(names)), strict=True):
-            pair = shifted(pair, name, die)
+        for name, chance in zip(names, chances(key, len(names)), strict=True):
+            pair = shifted(pair, name, chance)
         return pair
 
 
@@ -153,6 +149,7 @@ class Negate(Symmetry):
     kind = "negate"
 
     def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
-        from banach_plugins.symmetries.modules import half_the_time
+        from banach_plugins.symmetries.modules import chances, half_the_time
 
-        return half_the_time(pair, [side.with_values(-side.values) for side in pair], key)
+        negated = [side.with_values(-side.values) for side in pair]
+        return half_the_time(pair, negated, *chances(key, 1))

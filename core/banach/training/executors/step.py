@@ -136,7 +136,10 @@ class Step:
         terms, gradient = found
         extras: dict[str, Any] = {"progress": batch.progress}
         if self.phase.line_search:
-            loss = partial(self._mean_loss, fixed, batch)
+            # Optax's line searches hand `value_fn` every argument that they do not know.
+            def loss(trial: Weights, progress: Any = None) -> Array:
+                return self._mean_loss(fixed, batch, trial)
+
             extras |= {"value": total_loss(terms), "grad": gradient, "value_fn": loss}
         # Optax mixes step counts with floats, which a user's strict promotion would refuse.
         with jax.numpy_dtype_promotion("standard"):
