@@ -8,9 +8,8 @@ from typer.testing import CliRunner
 import shape_checks
 from banach.runtime.quick_compilation import prefer_quick_compilation
 
-if os.environ.get("BANACH_STRICT"):
-    shape_checks.install("banach", "banach_plugins")
-    jax.config.update("jax_numpy_dtype_promotion", "strict")
+shape_checks.install("banach", "banach_plugins")
+jax.config.update("jax_numpy_dtype_promotion", "strict")
 prefer_quick_compilation()
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import pytest
 from broken_sources import Heat
 from broken_stages import approximator, decoder, encoder, integral, low_pass
+from test_hamilton_jacobi_laws import FAULTS as HJ_NET_FAULTS
 
 import banach
 from banach.testing import SPACES, CheckOptions, assert_laws, verdicts_on
@@ -64,6 +65,13 @@ ON_AN_INTERVAL = {
     "no quadrature weights": encoder(lambda w, u: w * u.values.mean(), "refinement"),
     "padding by eight cells": approximator(partial(low_pass, padding=8), "refinement"),
 }
+
+
+def test_every_law_has_a_fault_that_it_catches():
+    faults = [*FAULTS.values(), *OPERATOR_FAULTS.values(), *HJ_NET_FAULTS.values()]
+    laws = [entry for entry in banach.installed() if entry.component.role == "law"]
+    built_in = {law.component.kind for law in laws if law.distribution == "banach"}
+    assert {law for law, *_ in faults} == built_in
 
 
 @pytest.mark.parametrize("fault", FAULTS)

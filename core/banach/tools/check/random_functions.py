@@ -44,7 +44,8 @@ class RandomFunctions:
         """
         rng = np.random.default_rng(seed)
         axes = self.space.domain.axes
-        positions = np.reshape(mesh.fractions, (len(axes), mesh.size)) - np.reshape(shift, (-1, 1))
+        fractions = np.asarray(mesh.fractions).reshape(len(axes), mesh.size)
+        positions = fractions - np.reshape(shift, (-1, 1))
 
         shape = (self.space.channels, _TERMS, 1)
         orders = rng.integers(1, waves + 1, (len(axes), *shape))
