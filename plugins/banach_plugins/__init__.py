@@ -33,6 +33,7 @@ from banach_plugins.stages.pca.settings import PcaDecoder, PcaEncoder
 from banach_plugins.stages.pointwise.settings import Lift, Project
 from banach_plugins.stages.sensors.settings import Sensors
 from banach_plugins.stages.slices.settings import SliceAttention
+from banach_plugins.stages.token_attention.settings import TokenAttention
 from banach_plugins.stages.transformer.settings import Transformer
 from banach_plugins.symmetries.settings import Negate, Reflect, Shift, Transpose
 from banach_plugins.training.early_stopping.settings import EarlyStopping
@@ -48,7 +49,7 @@ def banach_components() -> list[type[Component]]:
     return [
         *(Lift, PcaEncoder, Sensors, IntegralEncoder),
         *(bases.FourierEncoder, bases.LegendreEncoder, bases.InterpolationEncoder),
-        *(Fno, FactorisedFno, Born, Iae, Transformer, SliceAttention, Unet, Resnet),
+        *(Fno, FactorisedFno, Born, Iae, Transformer, SliceAttention, TokenAttention, Unet, Resnet),
         *(Mlp, BoundedRelu, MultiIndex, Linear, Kernel),
         *(Project, PcaDecoder, Trunk, Nomad, IntegralDecoder),
         *(bases.FourierDecoder, bases.LegendreDecoder, bases.InterpolationDecoder),

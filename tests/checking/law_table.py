@@ -84,6 +84,7 @@ LIFT = stage("lift", width=4, coordinates=False)
 PROJECT = stage("project", hidden=3)
 PCA = stage("pca", components=4)
 MLP = stage("mlp", width=4, layers=1)
+TOKENS = stage("token-attention", layers=1, tokens=3, heads=2, harmonics=1)
 PARTICLES = stage("characteristics", points=32)
 
 TABLE = {
@@ -96,6 +97,8 @@ TABLE = {
     "transformer": network(CIRCLE, stage("transformer", attention="fourier", layers=1, modes=2)),
     "slice-attention": network(CIRCLE, stage("slice-attention", layers=1, slices=3)),
     "slice-attention-on-a-cloud": network(CLOUD, stage("slice-attention", layers=1, slices=3)),
+    "token-attention": network(INTERVAL, TOKENS),
+    "token-attention-on-a-cloud": network(CLOUD, TOKENS),
     "transformer-and-mls-on-a-cloud": operator(
         CLOUD, stage("lift", width=3), stage("transformer", layers=1), "mls"
     ),

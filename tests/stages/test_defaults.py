@@ -76,7 +76,11 @@ def test_the_transformer_is_a_candidate_only_where_the_fno_does_not_fit():
     data = FILES | {side: FILES[side] | points for side in ("input", "output")}
     scattered = load_problem({"input": CHANNEL, "data": data})
     mesh = PointSet.equally_weighted(on_grid.input.domain, sampling.input.coordinates[:, 0])
-    assert names(scattered, Sampling(50, mesh, mesh))[2:] == ["PCA-Net", "transformer"]
+    assert names(scattered, Sampling(50, mesh, mesh))[2:] == [
+        "PCA-Net",
+        "token-attention",
+        "transformer",
+    ]
 
     to_scalars = load_problem({"input": CHANNEL, "output": {"domain": {}}, "data": FILES})
     sampling = Sampling(50, sampling.input, Grid(to_scalars.output.domain, ()))

@@ -106,6 +106,8 @@ class Recipe:
         batch_size: The number of samples in each step.
         epochs: The number of passes over the training split.
         steps: The least number of steps. A small set gets more epochs to reach it.
+        points: The most points of a sample that a step takes, where the input and the output share
+            a point set. Give it only if the approximator obeys the law `remeshing`.
     """
 
     objective: str = "supervised"
@@ -116,6 +118,7 @@ class Recipe:
     batch_size: int = 20
     epochs: int = 30
     steps: int = 1500
+    points: int | None = None
 
 
 @final

@@ -87,10 +87,22 @@ class PointSet:
         return moved
 
     def has_points_of(self, other: object) -> bool:
-        """Whether both are fixed, with the same points in the same order."""
-        if isinstance(other, PointSet) and self.is_fixed and other.is_fixed:
-            return self._digest == other._digest
-        return False
+        """Whether both are known to have the same points in the same order, even under `jit`.
+
+        They are if they hold the very same array, or are both fixed and equal.
+        """
+        if not isinstance(other, PointSet):
+            return False
+        if self.coordinates is other.coordinates:
+            return True
+        return self.is_fixed and other.is_fixed and self._digest == other._digest
+
+    def coincides_with(self, other: object) -> bool:
+        """Whether all samples have the same points and padding in both. It cannot be traced."""
+        if not isinstance(other, PointSet) or not self.domain.same_box(other.domain):
+            return False
+        same_points = np.array_equal(self.coordinates, other.coordinates)
+        return same_points and np.array_equal(self.mask, other.mask)
 
     @cached_property
     def _digest(self) -> bytes:
@@ -98,9 +110,10 @@ class PointSet:
         return hashlib.sha256(self.coordinates.astype("<f4").tobytes()).digest()
 
     def __eq__(self, other: object) -> bool:
-        if not (isinstance(other, PointSet) and self.has_points_of(other)):
+        if not (isinstance(other, PointSet) and self.is_fixed and other.is_fixed):
             return self is other
-        return self.domain == other.domain and np.array_equal(self.weights, other.weights)
+        same_weights = np.array_equal(self.weights, other.weights)
+        return self.has_points_of(other) and self.domain == other.domain and same_weights
 
     def __hash__(self) -> int:
         return hash(self._digest) if self.is_fixed else id(self)

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import equinox as eqx
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 from numpy.typing import NDArray
@@ -18,12 +21,17 @@ from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh, Sampled
 from banach.operator.memory import check_memory
 from banach.operator.operator import Operator
+from banach.operator.padding import padded_points, padded_values
 from banach.runtime.batching import map_batch
 from banach.runtime.devices import running_on
 from banach.runtime.refusals import raising_refusals
-from banach.runtime.threads import cpu_workers, in_parallel
+from banach.runtime.threads import Threads, cpu_workers, in_parallel
+
+_Mesh = TypeVar("_Mesh", bound=Mesh)
 
 _POINTS_PER_CALL = 2**18
+#: Padded samples go in groups of a fixed size, so a call must be small enough to waste.
+_PADDED_POINTS_PER_CALL = 2**12
 
 
 def apply_to_all(operator: Operator, inputs: Functions, query: Mesh) -> Floats:
@@ -46,25 +54,84 @@ def in_chunks(operator: Operator, inputs: Functions, query: Mesh) -> Iterator[tu
 
 def _apply_to_chunk(operator: Operator, inputs: Functions, query: Mesh, first: int) -> Floats:
     """Errors count the samples from `first`."""
-    points = len(inputs) * max(inputs.mesh.size, query.size)
-    workers = cpu_workers()
-    calls = min(len(inputs), workers * math.ceil(points / (workers * _POINTS_PER_CALL)))
-    # Equal calls compile once. The last wraps round to the first samples.
-    groups = np.resize(np.arange(len(inputs)), (calls, math.ceil(len(inputs) / calls)))
-    apply = partial(_apply_to_group, operator, inputs, query=query, first=first)
-    example = _batch(inputs, query, groups[0])
-    threads = in_parallel(operator.hardware, _apply_batch, operator, *example)
-    return np.concatenate(threads.map(apply, list(groups)))[: len(inputs)]
+    asked = _to_compile_for(operator, inputs, query)
+    inputs = _padded(inputs, is_query=asked is None)
+    groups = _groups(len(inputs), inputs.mesh, asked or inputs.mesh)
+    apply = partial(_apply_to_group, operator, inputs, query=asked, first=first)
+    workers = Threads(operator.hardware, 1)
+    if len(groups) > 1:
+        example = _batch(inputs, asked, groups[0])
+        workers = in_parallel(operator.hardware, _apply_batch, operator, *example)
+    outputs = np.concatenate(workers.map(apply, list(groups)))[: len(inputs)]
+    return outputs[..., : query.size] if isinstance(query, PointSet) else outputs
 
 
-def _batch(inputs: Functions, query: Mesh, samples: NDArray[Any]) -> tuple[Sampled, Mesh]:
+def _to_compile_for(operator: Operator, inputs: Functions, query: Mesh) -> Mesh | None:
+    """The query as the compiled program takes it. None stands for the inputs' own traced points."""
+    if not isinstance(query, PointSet):
+        return query
+    if query.coincides_with(inputs.mesh):
+        if not inputs.mesh.is_fixed:
+            return None
+        # Fixed points are part of the program, which pays only if they must be searched.
+        if not query.has_points_of(operator.sampling.input) and _keeps_points(operator):
+            return None
+    return query if query.is_fixed else padded_points(query)
+
+
+def _keeps_points(operator: Operator) -> bool:
+    """Whether the encoder gives a function at the input's own points."""
+    domain, count = operator.input.domain, 64
+
+    def keeps_points() -> bool:
+        mesh = PointSet(domain, jnp.zeros((domain.dimension, count)), jnp.ones(count) / count)
+        encoded = operator.encoder(Sampled(jnp.zeros((operator.input.channels, count)), mesh))
+        return isinstance(encoded, Sampled) and mesh.has_points_of(encoded.mesh)
+
+    return bool(eqx.filter_eval_shape(keeps_points))
+
+
+def _padded(inputs: Functions, *, is_query: bool) -> Functions:
+    """The inputs, padded to a standard size if their points will be traced."""
+    mesh = inputs.mesh
+    if not isinstance(mesh, PointSet) or (mesh.is_fixed and not is_query):
+        return inputs
+    return replace(inputs, values=padded_values(inputs.values), mesh=padded_points(mesh))
+
+
+def _groups(count: int, given: Mesh, query: Mesh) -> NDArray[Any]:
+    """The samples of each call. Equal calls compile once, so the last wraps round to the first."""
+    points = max(given.size, query.size)
+    if given.is_fixed and query.is_fixed:
+        workers = cpu_workers()
+        calls = min(count, workers * math.ceil(count * points / (workers * _POINTS_PER_CALL)))
+        size = math.ceil(count / calls)
+    else:
+        size = max(1, _PADDED_POINTS_PER_CALL // points)
+        calls = math.ceil(count / size)
+    return np.resize(np.arange(count), (calls, size))
+
+
+def _batch(
+    inputs: Functions, query: Mesh | None, samples: NDArray[Any]
+) -> tuple[Sampled, Mesh | None]:
+    chosen = inputs[samples]
+    chosen = replace(chosen, mesh=_for_each_sample(chosen.mesh, len(samples)))
     if isinstance(query, PointSet):
-        query = query.select(samples).on_device()
-    return inputs[samples].batch(), query
+        query = _for_each_sample(query.select(samples), len(samples)).on_device()
+    return chosen.batch(), query
+
+
+def _for_each_sample(mesh: _Mesh, count: int) -> _Mesh:
+    """Traced points that all samples share, repeated for each so that they can be mapped over."""
+    if mesh.is_fixed or mesh.per_sample:
+        return mesh
+    repeated: _Mesh = jax.tree.map(lambda each: np.broadcast_to(each, (count, *each.shape)), mesh)
+    return repeated
 
 
 def _apply_to_group(
-    operator: Operator, inputs: Functions, group: NDArray[Any], query: Mesh, first: int
+    operator: Operator, inputs: Functions, group: NDArray[Any], query: Mesh | None, first: int
 ) -> Floats:
     """The outputs for the samples numbered in `group`. A refusal names the first at fault."""
 
@@ -90,6 +157,13 @@ def _apply_to_group(
 
 
 @eqx.filter_jit
-def _apply_batch(operator: Operator, batch: Sampled, query: Mesh) -> Array:
-    outputs: Array = map_batch(lambda each: operator(*each).values, (batch, query))
+def _apply_batch(operator: Operator, batch: Sampled, query: Mesh | None) -> Array:
+    """With no query, each sample is answered at its own points, which then need no search."""
+
+    def apply(sample: tuple[Sampled, Mesh | None]) -> Array:
+        function, asked = sample
+        own = replace(function.mesh, domain=operator.output.domain) if asked is None else asked
+        return operator(function, own).values
+
+    outputs: Array = map_batch(apply, (batch, query))
     return outputs

@@ -29,7 +29,7 @@ class SliceAttention(FieldNetwork):
     """
 
     kind = "slice-attention"
-    recipe = Recipe(optimizer="soap", learning_rate=5e-3, batch_size=8, epochs=20)
+    recipe = Recipe(optimizer="soap", learning_rate=5e-3, batch_size=8, epochs=20, points=4096)
 
     slices: Size = 16
     """The number of slices in each head."""

@@ -25,12 +25,11 @@ class Transformer(WithFourierLayers):
     coordinates. The integral has quadrature weights, so it takes grids and point sets alike. On a
     grid, two Fourier layers follow; on a point set, `modes` and `padding` are not used.
 
-    The width is the encoder's, and each head needs 3 or more of its channels. It is the first
-    network to try on scattered points.
+    The width is the encoder's, and each head needs 3 or more of its channels.
     """
 
     kind = "transformer"
-    recipe = Recipe(optimizer="soap", learning_rate=5e-3)
+    recipe = Recipe(optimizer="soap", learning_rate=5e-3, points=4096)
 
     attention: Literal["galerkin", "fourier"] = "galerkin"
     """Whether K and V are normalised, or Q and K."""

@@ -4,33 +4,61 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from banach import Operator, Sampled, resample
+from banach import Operator, PointSet, Sampled, resample
 from banach.components import Draw, Phase, Task
-from banach.training import RelativeError, augment, shuffled_rows
+from banach.data import Pairs
+from banach.training import RelativeError, augment, random_subset, shuffled_rows
 from banach_plugins.training.losses.settings import L2
 
 Pair = tuple[Sampled, Sampled]
 Terms = dict[str, Float[Array, ""]]
 
 
-def supervised_phase(task: Task) -> Phase:
-    """Passes over the shuffled and augmented pairs. The loss has a term for each output field."""
+def supervised_phase(task: Task, points: int | Literal["all"] | None = None) -> Phase:
+    """Passes over the shuffled and augmented pairs. The loss has a term for each output field.
+
+    Args:
+        task: The data and the settings.
+        points: The most scattered points of a sample that a step takes. With None, the
+            approximator's recipe decides.
+    """
     error = RelativeError.of(task.loss, task.problem.output, task.training.outputs)
     # Epochs are compared in L², whatever norm trains them.
     l2_error = replace(error, loss=L2())
+    same_points = _share_points(task.training) and _share_points(task.validation)
+    if points is None and same_points:
+        points = task.approximator.recipe.points
+
+    def transform(pair: Pair, key: PRNGKeyArray) -> Pair:
+        function, target = augment(task.problem, task.symmetries, pair, key)
+        if not isinstance(points, int):
+            return function, target
+        # The symmetries' keys have the first few numbers.
+        input_key, output_key = jax.random.split(jax.random.fold_in(key, 2**20))
+        if same_points:
+            output_key = input_key
+        return random_subset(function, points, input_key), random_subset(target, points, output_key)
+
+    def predicted(operator: Operator, pair: Pair) -> Sampled:
+        function, target = pair
+        query = target.mesh
+        if same_points and isinstance(query, PointSet) and not query.is_fixed:
+            # Given the very same array, the decoder knows that it need not interpolate.
+            query = replace(query, coordinates=function.mesh.coordinates)
+        return operator(function, query)
 
     def loss(operator: Operator, pair: Pair) -> Terms:
-        function, target = pair
-        return error(operator(function, target.mesh), target)
+        return error(predicted(operator, pair), pair[1])
 
     def validation_error(operator: Operator, pair: Pair) -> Float[Array, ""]:
-        function, target = pair
-        return jnp.asarray(sum(l2_error(operator(function, target.mesh), target).values()))
+        return jnp.asarray(sum(l2_error(predicted(operator, pair), pair[1]).values()))
 
     return Phase(
         name="Training",
@@ -39,7 +67,7 @@ def supervised_phase(task: Task) -> Phase:
         data=task.training,
         draw=Draw(
             rows=shuffled_rows(len(task.training), task.batch_size, task.seed),
-            transforms=(partial(augment, task.problem, task.symmetries),),
+            transforms=(transform,),
             seed=task.seed,
         ),
         loss=loss,
@@ -47,6 +75,14 @@ def supervised_phase(task: Task) -> Phase:
         validation=task.validation if len(task.validation) else None,
         validation_error=validation_error,
     )
+
+
+def _share_points(pairs: Pairs) -> bool:
+    """Whether each input has the very points and weights of its output."""
+    given, wanted = pairs.inputs.mesh, pairs.outputs.mesh
+    if not (isinstance(given, PointSet) and given.coincides_with(wanted)):
+        return False
+    return np.array_equal(given.weights, wanted.weights)
 
 
 def multiresolution_phase(task: Task, scales: Sequence[float], weight: float) -> Phase:

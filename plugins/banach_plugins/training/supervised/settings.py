@@ -1,10 +1,10 @@
-from typing import Annotated, final
+from typing import Annotated, Literal, final
 
 from annotated_types import Ge, Le, MaxLen, MinLen
 
 from banach import Approximator, BanachError, Objective
 from banach.components import Phase, Problem, Task
-from banach.settings import Fraction, Positive
+from banach.settings import Count, Fraction, Positive
 
 
 @final
@@ -17,10 +17,24 @@ class Supervised(Objective):
 
     kind = "supervised"
 
+    points: Annotated[Count, Ge(16)] | Literal["all"] | None = None
+    """The most scattered points of a sample that a step takes. Each step draws a new subset, with
+    weights that keep every integral unbiased. Validation takes all points. By default 4096 for the
+    attention networks, if the input and the output share their points, and otherwise `all`."""
+
+    def check(self, problem: Problem, approximator: Approximator) -> None:
+        layouts = (problem.input.layout, problem.output.layout)
+        if isinstance(self.points, int) and "points" not in layouts:
+            raise BanachError(
+                "only scattered points can be drawn from, and the data are on grids",
+                hint="leave `points` out, or use the objective coarse-to-fine",
+                key=("points",),
+            )
+
     def phases(self, task: Task) -> tuple[Phase, ...]:
         from banach_plugins.training.supervised.modules import supervised_phase
 
-        return (supervised_phase(task),)
+        return (supervised_phase(task, self.points),)
 
 
 class _Rescaling(Objective):

@@ -1,0 +1,1 @@
+"""Attention through a few learned tokens, as an integral over the domain."""

@@ -1,0 +1,116 @@
+"""The network of token attention, which takes a large mesh a chunk of points at a time."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, final
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from banach import ApproximatorModule, Field, Pointwise, Sampled, rematerialised
+from banach_plugins.stages.layers import activated, count_features, position_features
+from banach_plugins.stages.token_attention.layers import TokenLayer, affine, rms_norm
+
+#: A mesh of more points than this is taken in chunks.
+_MOST_AT_ONCE = 2**14
+#: The points in a chunk, whose activations then stay in a processor's cache.
+_CHUNK = 2**11
+#: Stands for log 0. It is finite, so that a chunk of nothing but padding gives no NaN.
+_LOG_OF_ZERO = -1e30
+
+
+@final
+class TokenNetwork(ApproximatorModule):
+    """Harmonics of position, then layers of token attention. The output is on the input's mesh.
+
+    Args:
+        space: The input field. Its number of channels is the width.
+        outputs: The number of output channels.
+        tokens: The number of tokens in each layer.
+        heads: The number of heads in the attention among tokens.
+        layers: The number of layers.
+        harmonics: The number of frequencies of each coordinate.
+        key: Draws the initial weights.
+    """
+
+    positions: Pointwise
+    embedding: Pointwise
+    layers: tuple[TokenLayer, ...]
+    #: None if the decoder takes the state as it is.
+    readout: Pointwise | None
+    harmonics: int = eqx.field(static=True)
+
+    def __init__(
+        self,
+        space: Field,
+        outputs: int,
+        *,
+        tokens: int,
+        heads: int,
+        layers: int,
+        harmonics: int,
+        key: PRNGKeyArray,
+    ) -> None:
+        keys = jax.random.split(key, layers + 3)
+        width = space.channels
+        self.positions = affine(count_features(space.domain, harmonics), width, key=keys[0])
+        self.embedding = affine(width, width, key=keys[1])
+        self.layers = tuple(TokenLayer(width, tokens=tokens, heads=heads, key=k) for k in keys[3:])
+        self.readout = None if outputs == width else Pointwise(width, outputs, key=keys[2])
+        self.harmonics = harmonics
+
+    def __call__(self, encoded: Sampled) -> Sampled:
+        positions = position_features(encoded.mesh, self.harmonics).astype(encoded.values.dtype)
+        state = _for_each_chunk(self._embedded, _chunked(encoded.values), _chunked(positions))
+        weights = _chunked(encoded.weights[None])
+        present = weights > 0
+        log_weights = jnp.where(present, jnp.log(jnp.where(present, weights, 1)), _LOG_OF_ZERO)
+        for layer in self.layers:
+            state = rematerialised(_apply_layer, layer, state, log_weights)
+        if self.readout is not None:
+            state = _for_each_chunk(self.readout, state)
+        return encoded.with_values(_joined(state, encoded.values.shape[1:]))
+
+    def _embedded(self, values: Array, positions: Array) -> Array:
+        return self.embedding(activated(values + self.positions(positions)))
+
+
+def _apply_layer(
+    layer: TokenLayer,
+    state: Float[Array, "chunks width points"],
+    log_weights: Float[Array, "chunks 1 points"],
+) -> Float[Array, "chunks width points"]:
+    normalised = _for_each_chunk(rms_norm, state)
+    keys, values = layer.mix(_for_each_chunk(layer.gather, normalised, log_weights).means())
+    scattered: Array = _for_each_chunk(partial(layer.scatter, keys, values), state, normalised)
+    return scattered
+
+
+def _chunked(values: Float[Array, "channels *shape"]) -> Float[Array, "chunks channels points"]:
+    """The points in equal chunks. The last is filled up with zeros."""
+    values = values.reshape(len(values), -1)
+    count = values.shape[1]
+    # An exported model's count is a symbol.
+    if not isinstance(count, int) or count <= _MOST_AT_ONCE:
+        return values[None]
+    chunks = math.ceil(count / _CHUNK)
+    padded = jnp.pad(values, ((0, 0), (0, chunks * _CHUNK - count)))
+    return padded.reshape(len(values), chunks, _CHUNK).swapaxes(0, 1)
+
+
+def _joined(chunks: Array, shape: tuple[Any, ...]) -> Array:
+    """The inverse of `_chunked`, for a mesh of this shape."""
+    if len(chunks) == 1:
+        return chunks.reshape(chunks.shape[1], *shape)
+    values = chunks.swapaxes(0, 1).reshape(chunks.shape[1], -1)
+    return values[:, : math.prod(shape)].reshape(-1, *shape)
+
+
+def _for_each_chunk(function: Callable[..., Any], *arrays: Array) -> Any:
+    """Map a function over the first axis of its arguments, one chunk after another."""
+    if len(arrays[0]) > 1:
+        return jax.lax.map(lambda chunks: function(*chunks), arrays)
+    return jax.tree.map(lambda result: result[None], function(*(array[0] for array in arrays)))

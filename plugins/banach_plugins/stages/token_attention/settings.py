@@ -1,0 +1,79 @@
+"""Settings of token attention."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any, final
+
+from annotated_types import Ge, Le
+
+from banach import BanachError, Field, Size
+from banach.components import Candidate, Claim, Problem, Recipe, Signature, Site
+from banach.settings import Depth
+from banach_plugins.stages.field_networks import FieldNetwork
+
+if TYPE_CHECKING:
+    from jaxtyping import PRNGKeyArray
+
+    from banach import ApproximatorModule
+    from banach.geometry import Sampling
+
+
+@final
+class TokenAttention(FieldNetwork):
+    """Attention through a few learned tokens, in time linear in the number of points.
+
+    Each layer gathers the state `h(x)` into tokens, `t_j = ∫ exp(q_j·h) h dx / ∫ exp(q_j·h) dx`.
+    The tokens attend to each other. Each point then attends to the tokens, with other weights than
+    those that gathered it, and passes a small network. This is the latent attention of the
+    Perceiver (Jaegle et al., 2021), written as an integral.
+
+    The integrals have quadrature weights, so the answer converges as a mesh is refined, evenly or
+    not. It takes grids and point sets, and is the first network to try on meshes. The width is the
+    encoder's. If the error stays high, train for longer before you make it larger.
+    """
+
+    kind = "token-attention"
+    recipe = Recipe(optimizer="soap", learning_rate=3e-3, batch_size=4, steps=4000, points=4096)
+
+    tokens: Size = 32
+    """The number of tokens in each layer."""
+    layers: Depth = 4
+    """The number of layers."""
+    heads: Size = 4
+    """The number of heads in the attention among tokens. They divide the width."""
+    harmonics: Annotated[int, Ge(0), Le(64)] = 4
+    """How many sines and cosines of each coordinate are inputs. More resolve finer detail."""
+
+    @classmethod
+    def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
+        if problem.input.layout != "points":
+            return []
+        sections = {"encoder": "lift", "approximator": cls.kind, "decoder": "project"}
+        return [Candidate(cls.kind, sections, cost=90)]
+
+    def check(self, signature: Signature) -> None:
+        width = signature.require_same_mesh(scattered=True).channels
+        if width % self.heads != 0 or width < 2:
+            raise BanachError(
+                f"expected a width of 2 or more that {self.heads} heads divide, found {width}",
+                hint="change the heads, or the encoder's width",
+                key=("heads",),
+            )
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        if site.input.layout == "points":
+            return ["refinement", "point-order"]
+        return ["refinement"]
+
+    def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
+        from banach_plugins.stages.token_attention.modules import TokenNetwork
+
+        return TokenNetwork(
+            site.input,
+            site.output.channels,
+            tokens=self.tokens,
+            heads=self.heads,
+            layers=self.layers,
+            harmonics=self.harmonics,
+            key=key,
+        )
