@@ -127,6 +127,14 @@ class TestLabels:
         assert spec.input.tensors == {"s": ("s_xx", "s_xy", "s_yx", "s_yy")}
         assert all_pairs(spec).inputs.values.shape == (6, 7, 9, 12)
 
+    def test_a_lone_vector_is_one_field(self, describe):
+        dimensions = "case", "component", "x", "y"
+        values = fields(count=40).reshape(20, 2, 12, 9)
+        data = xr.DataArray(values, {"component": ["x", "y"]}, dimensions)
+        xr.Dataset({"force": data, "shift": data}).to_netcdf("d.nc")
+        (field,) = describe("d.nc --input force --output shift").problem.output.quantities
+        assert (field.name, field.channels) == ("shift", (0, 1))
+
     def test_repeated_options_keep_fields_and_parameters(self, describe):
         a, b, nu = curves(), curves(seed=1), np.linspace(1, 2, 20)
         mu = np.random.default_rng(0).random((20, 6))
@@ -181,6 +189,11 @@ class TestTables:
         np.testing.assert_allclose(pairs.outputs.values[:, 0], table["stress"])
         assert "names the cases" in describe("d.csv --input id --output stress", status=2)
         assert "--input and --output" in describe("d.csv", status=2)
+
+    def test_a_swept_whole_number_is_data_if_it_is_asked_for(self, describe):
+        pd.DataFrame({"layers": range(20), "u": curves()[:, 0]}).to_csv("d.csv", index=False)
+        pairs = all_pairs(describe("d.csv --input layers --output u"))
+        np.testing.assert_array_equal(pairs.inputs.values[:, 0], range(20))
 
     def test_many_parameters_keep_their_names_and_unused_columns_are_named(self, describe):
         names = [f"{letter}_size" for letter in "abcdefghijkl"]

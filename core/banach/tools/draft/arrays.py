@@ -94,7 +94,8 @@ class Array:
         name = self.data.dims[axis]
         if name not in self.data.coords:
             return None  # xarray would answer with 0, 1, 2...
-        return self.data.coords[name]
+        coordinate: xr.DataArray = self.data.coords[name]
+        return coordinate
 
     @cached_property
     def excerpt(self) -> Floats:

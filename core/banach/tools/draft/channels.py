@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+from banach.spec.space import Space
 from banach.tools.draft.arrays import Array
 from banach.tools.draft.coordinates import base_name
 from banach.tools.draft.roles import Layout
@@ -30,12 +31,23 @@ def channel_settings(
         return {"channels": len(names)} if len(names) > 1 else {}
 
     settings: dict[str, Any] = {"channels": names}
-    for layout, each in zip(layouts, by_array, strict=True):
-        for key, rank in (("vectors", 1), ("tensors", 2)):
-            if layout.axes("space"):
-                for stem, components in _groups(each, axes, rank).items():
-                    if stem not in names:
-                        settings.setdefault(key, {})[stem] = components
+    in_space = [
+        each for each, layout in zip(by_array, layouts, strict=True) if layout.axes("space")
+    ]
+    for key, rank in (("vectors", 1), ("tensors", 2)):
+        groups = {
+            stem: components
+            for each in in_space
+            for stem, components in _groups(each, axes, rank).items()
+            if stem not in names
+        }
+        if list(groups.values()) == [names]:
+            # The space is one field, whose components the labels name. Its own name is enough.
+            (stem,) = groups
+            numbered = Space(domain={}, channels=len(names)).channel_names
+            return {"channels": len(names), key: {stem: list(numbered)}}
+        if groups:
+            settings[key] = groups
     return settings
 
 

@@ -34,18 +34,18 @@ def neighbours_are_unrelated(values: Floats, axis: int) -> bool:
         return False
     table = table[:, varying]
     scores = (table - table.mean(axis=0)) / table.std(axis=0)
-    correlations = (scores[:, 1:] * scores[:, :-1]).mean(axis=0)
-    return bool(np.ma.median(correlations) < 0.25)
+    correlations = (scores[:, 1:] * scores[:, :-1]).mean(axis=0).filled(0)
+    return bool(np.median(correlations) < 0.25)
 
 
 def scales_are_unlike(values: Floats, axis: int) -> bool:
     """Whether the entries along an axis differ in size too abruptly to be one function's."""
     table = _by_position(values, axis)
     # The median ignores a peak. What never varies may be a boundary value or a fill value.
-    sizes = np.ma.filled(np.ma.median(abs(table), axis=0), 0)
-    sizes = sizes[np.ma.filled(table.max(axis=0) > table.min(axis=0), False)]
-    if len(sizes) < 2:
+    varying = np.ma.filled(table.max(axis=0) > table.min(axis=0), False)
+    if varying.sum() < 2:
         return False
+    sizes = np.nanmedian(abs(table[:, varying]).filled(np.nan), axis=0)
     # A function may vanish at its ends, or at a point between two others.
     if sizes[0] < sizes[1]:
         sizes = sizes[1:]
@@ -77,7 +77,7 @@ def seam(values: Floats, axis: int) -> Literal["open", "repeated"] | None:
     if min(_root_mean_square(first), _root_mean_square(last)) <= 0.2 * spread:
         return None  # ends that are held fixed also match
     into, out_of = last - variation[:, -2], variation[:, 1] - first
-    step = _root_mean_square(np.ma.concatenate([into, out_of]))
+    step = np.hypot(_root_mean_square(into), _root_mean_square(out_of)) / np.sqrt(2)
     wrap = _root_mean_square(first - last)
     if wrap < 1e-5 * step:
         # Functions that are symmetric about the middle have equal ends on any grid.
@@ -115,7 +115,7 @@ def roughness_at(points: Floats, values: Floats) -> float:
     spread = _root_mean_square(kept - kept.mean(axis=1, keepdims=True))
     if len(points) < 8 or not spread:
         return 1.0
-    _, neighbours = KDTree(points).query(points, k=2)
+    neighbours = np.asarray(KDTree(points).query(points, k=2)[1])
     # Of two points at one place, either may be listed first.
     is_self = neighbours[:, 1] == np.arange(len(points))
     nearest = np.where(is_self, neighbours[:, 0], neighbours[:, 1])

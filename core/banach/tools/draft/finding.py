@@ -62,8 +62,8 @@ def _in_table(side: str, file: Files, keys: tuple[str, ...]) -> Found:
     entries = entries_in(files[0])
     table_key = next((key for key in keys if key in entries), None)
     selections = [key for key in keys if key not in entries]
-    if table_key is None and selections and len(entries) > 1:
-        table_key = next(iter(entries))  # the reading that has every column
+    if table_key is None and selections:
+        table_key = _key_for_all_columns(files[0])
     each = [_table(path, table_key) for path in files]
     first = each[0]
     if not tables.has_headers(first) and not selections:
@@ -96,6 +96,17 @@ def _in_table(side: str, file: Files, keys: tuple[str, ...]) -> Found:
             hint="give a table with numbers",
         )
     return found
+
+
+def _key_for_all_columns(path: Path) -> str | None:
+    """A table whose first column may be an index needs a key. Its first reading has them all."""
+    try:
+        find_entry(path)
+    except BanachError as error:
+        if error.key != ("key",):
+            raise
+        return next(iter(entries_in(path)))
+    return None
 
 
 def _table(path: Path, key: str | None) -> pd.DataFrame:

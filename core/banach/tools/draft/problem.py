@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import final
 
 from banach.errors import BanachError
@@ -79,8 +79,13 @@ def _pairs(input_files: Files, output_files: Files, request: Request) -> Drafted
 
 def _steps_in_time(files: Files, request: Request) -> DraftedProblem:
     """The problem in which each state's output is the next state."""
-    only_output_is_told = request.output.axes and not request.input.axes
-    side = _side("output" if only_output_is_told else "input", files, request)
+    # The states are both sides, so what was said of either holds for them.
+    states = SideRequest(
+        keys=request.input.keys,
+        axes=request.input.axes or request.output.axes,
+        points=request.input.points or request.output.points,
+    )
+    side = _side("input", files, replace(request, input=states))
     if (
         not request.input.keys
         and side.layouts[0].array.is_table
@@ -92,8 +97,8 @@ def _steps_in_time(files: Files, request: Request) -> DraftedProblem:
             raise BanachError(f"{layout.array} has no axis of times", hint=_WHOLE_STATE)
         settle_times(layout)
     _settle_spaces([side], request)
-    space, states = sections_of(side, request.missing, always_named=False)
-    sections = {"input": space, "output": space, "data": {"kind": "trajectories", "states": states}}
+    space, stored = sections_of(side, request.missing, always_named=False)
+    sections = {"input": space, "output": space, "data": {"kind": "trajectories", "states": stored}}
     notes = {"input": side.notes, "output": [], "data": [note_on(times_of(side.layouts[0]))]}
     return DraftedProblem(sections, notes)
 
