@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from banach.errors import BanachError
+from banach.io.patterns import files_of
 
 SpecName = Annotated[
     str, typer.Argument(metavar="SPEC", help="A YAML or JSON file, or a bundled spec's name.")
@@ -38,9 +39,11 @@ def parse_axes(text: str | None) -> list[str] | None:
 
 
 def parse_array(text: str) -> tuple[Path, str | None]:
-    """FILE, or FILE:KEY."""
+    """FILE, or FILE:KEY. The file may be a pattern."""
     file, colon, key = text.rpartition(":")
-    return (Path(file), key) if colon and Path(file).is_file() else (Path(text), None)
+    if colon and file and files_of(Path(file))[0].exists():
+        return Path(file), key
+    return Path(text), None
 
 
 def check_free(path: Path, *, overwrite: bool) -> None:
