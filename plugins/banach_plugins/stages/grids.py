@@ -42,7 +42,7 @@ def network_grid(site: Site[Any, Any]) -> Grid:
     domain = site.output.domain
     if not isinstance(inputs, Grid):
         return Grid.of(domain, inputs.shape)
-    only_outputs = isinstance(outputs, Grid) and outputs.stretched and not inputs.stretched
-    if only_outputs and domain.same_box(outputs.domain):
+    may_follow_outputs = domain.same_box(outputs.domain) and not inputs.stretched
+    if may_follow_outputs and isinstance(outputs, Grid) and outputs.stretched:
         return at_least(replace(outputs, domain=domain), inputs.shape)
     return replace(inputs, domain=domain)

@@ -175,7 +175,7 @@ def _squared_distances(inputs: Floats, centres: Floats) -> Floats:
 
 
 def _kernel_less_one(squared_distances: Floats, width: float) -> Floats:
-    return np.expm1(-squared_distances / (2 * width**2))
+    return np.asarray(np.expm1(-squared_distances / (2 * width**2)))
 
 
 def _whitening(between_centres: Floats, width: float) -> Floats:

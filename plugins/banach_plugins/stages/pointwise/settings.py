@@ -69,7 +69,9 @@ class Lift(Encoder):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         claims: list[Claim] = ["affine", "refinement", "point-order"]
         axes = site.output.domain.axes
-        if not any(axes[index].periodic for index in self._position_axes(site)):
+        reads_periodic_position = any(axes[index].periodic for index in self._position_axes(site))
+        # Inputs are moved to a stretched grid, whose points a shift may fall between.
+        if not reads_periodic_position and _stretched_grid(site) is None:
             claims.append("shift-equivariance")
         return claims
 
