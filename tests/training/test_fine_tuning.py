@@ -96,6 +96,8 @@ def test_the_parent_s_own_folder_is_refused(cli, parent):
     spec = parent.parent / "spec.json"
     result = cli("train", spec, "--from", parent, "--out", f"{parent}/.", "--overwrite", status=2)
     assert "never changes" in result.stderr
+    with pytest.raises(banach.BanachError, match="never changes"):
+        banach.train(spec, parent, start=banach.load(parent), overwrite=True)
     assert json.loads((parent / "resolved-spec.json").read_text())["training"]["parent"] is None
 
 

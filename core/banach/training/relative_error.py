@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 from banach.components.learning import Loss
 from banach.data.functions import Functions
 from banach.geometry.sampled import Sampled
+from banach.nn.layers import normalising_moments
 from banach.spaces.types import Field
 
 #: In units of a field's deviation in training: the floor under a target's own variation.
@@ -46,7 +47,7 @@ class RelativeError:
     @classmethod
     def of(cls, loss: Loss, space: Field, outputs: Functions) -> Self:
         """The error for a space whose training targets are `outputs`."""
-        by_channel = outputs.channel_moments()[1]
+        by_channel = normalising_moments(outputs)[1]
         deviations = {
             field.name: float(np.hypot.reduce(by_channel[list(field.channels)])) or 1.0
             for field in space.quantities

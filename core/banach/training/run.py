@@ -17,13 +17,15 @@ from banach.components.observers import Callback, Observer, Run
 from banach.components.phases import Phase
 from banach.data.pairs import Pairs
 from banach.errors import BanachError
+from banach.io.storage import pack
 from banach.model.building import fit
 from banach.model.calibration import describe
 from banach.model.datasets import check_same_data
-from banach.model.manifest import digest
+from banach.model.manifest import WEIGHTS, digest
 from banach.model.model import Model, load
 from banach.model.saving import Folder
 from banach.operator.operator import Operator
+from banach.operator.trees import arrays_by_path
 from banach.runtime.devices import find_devices, running_on
 from banach.runtime.exhaustion import reporting_exhaustion
 from banach.runtime.hosts import from_first_host, host_count, host_rank, same_on_all_hosts
@@ -105,16 +107,23 @@ def _checked_spec(spec: Spec | SpecLike, data: Any, overrides: list[str]) -> Spe
 
 
 def _parent(start: Model | Folder | None, out: Folder | None, spec: Spec) -> Model | None:
-    if start is None or isinstance(start, Model):
-        return start
-    parent = load(start, registry=spec.registry)
-    if out is not None and Path(out).exists() and Path(out).samefile(start):
+    if start is None:
+        return None
+    parent = start if isinstance(start, Model) else load(start, registry=spec.registry)
+    if out is not None and _holds(Path(out), start):
         raise BanachError(
             "is the model to start from, which fine-tuning never changes",
             hint="choose another --out",
             place=str(out),
         )
     return parent
+
+
+def _holds(folder: Path, model: Model | Folder) -> bool:
+    if not isinstance(model, Model):
+        return folder.exists() and folder.samefile(model)
+    weights = folder / WEIGHTS
+    return weights.is_file() and weights.read_bytes() == pack(arrays_by_path(model.operator))
 
 
 def _finished_model(folder: Path, setup: Setup) -> Model:

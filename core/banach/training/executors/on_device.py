@@ -94,7 +94,7 @@ class OnDevice(Executor):
     ) -> tuple[_Descent, _Selection]:
         """The whole compiled program: a loop over epochs, around a loop over steps."""
 
-        def goes_on(descent: _Descent) -> Array:
+        def goes_on(descent: _Descent) -> Any:
             return descent.is_finite & (descent.done < schedule.length)
 
         def ended_epoch(descent: _Descent) -> Any:
