@@ -11,11 +11,11 @@ import numpy as np
 import banach
 
 if __name__ == "__main__":
-    operator = banach.load(sys.argv[1])
+    model = banach.load(sys.argv[1])
     spec = banach.load_spec("burgers", ["data.test_samples=1000"])
     pairs = spec.data.test_pairs(spec.problem, None)
     inputs, outputs = pairs.inputs.values[:, 0], pairs.outputs.values[:, 0]
-    (width,) = operator.interval(0.9)
-    covered = np.abs(operator.predict(inputs) - outputs).max(axis=1) <= width
-    flagged = operator.is_unusual(inputs)
+    (width,) = model.interval(0.9)
+    covered = np.abs(model.predict(inputs) - outputs).max(axis=1) <= width
+    flagged = model.is_unusual(inputs)
     print(f"±{width:.2g} covers {covered.mean():.1%}; {flagged.mean():.1%} are flagged")

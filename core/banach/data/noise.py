@@ -18,7 +18,12 @@ _MEDIAN = 0.6745
 
 
 def with_noise(pairs: Pairs, level: float) -> Pairs:
-    """With Gaussian noise on each output value, of `level` times its channel's root mean square."""
+    """The pairs, with independent Gaussian noise added to each output value.
+
+    Args:
+        pairs: The clean pairs.
+        level: The noise's standard deviation, as a multiple of its channel's root mean square.
+    """
     if not level or not len(pairs):
         return pairs
     clean, seeds = pairs.outputs, pairs.fingerprints

@@ -58,7 +58,9 @@ class Sketch:
 
         They are taken in single precision, so they cannot where all is like 101325 ± 0.001.
         """
-        if self.probes and not any(map(_varies_in_float32, self.probes.values())):
+        # Probes that do not vary at all say nothing of the values between them.
+        varying = [each.values for each in self.probes.values() if _spread(each.values).any()]
+        if varying and not any(map(_varies_in_float32, varying)):
             return np.zeros(len(hashes), bool)
         return np.isin(hashes, self.fingerprints)
 
@@ -94,10 +96,16 @@ class Sketch:
         return is_copy, hashes
 
 
-def _varies_in_float32(probes: Probes) -> bool:
-    with np.errstate(over="ignore"):
-        values = np.nan_to_num(probes.values.astype(np.float32), posinf=0, neginf=0).astype(float)
-    return bool(np.any(np.ptp(values, axis=0) > _LEAST_SPREAD * abs(values).max(axis=0)))
+def _spread(values: Floats) -> Floats:
+    """The range of each channel at each place, over the samples."""
+    return np.asarray(np.ptp(np.nan_to_num(values), axis=0))
+
+
+def _varies_in_float32(values: Floats) -> bool:
+    single = np.finfo(np.float32)
+    sizes = abs(np.nan_to_num(values)).max(axis=0)
+    is_in_range = (single.tiny < sizes) & (sizes < single.max)
+    return bool(np.any(is_in_range & (_spread(values) > _LEAST_SPREAD * sizes)))
 
 
 def _columns(
