@@ -51,4 +51,4 @@ def _read_outputs(operator: Operator, spec: Spec, data: Any) -> Functions:
     arrays = arrays_in(data, names_for(space))
     has_points = any(LabelledPoints.attached_to(array, space.domain) for array in arrays)
     points = trained if isinstance(trained, PointSet) and not has_points else None
-    return align(arrays, space, points, may_be_one_sample=True).functions
+    return align(arrays, space, points, is_new=True).functions
