@@ -144,6 +144,7 @@ def test_an_aliased_hamiltonian_is_refused_unless_it_is_too_weak_to_matter():
     np.testing.assert_allclose(found[::8], expected, rtol=0, atol=1e-7)
 
 
+@pytest.mark.slow
 def test_a_narrow_well_in_the_momentum_is_refused():
     hamiltonian = "p_x**2 / 2 - exp(-((p_x - 0.33) / 1e-3)**2) / 10"
     with pytest.raises(RefusalError, match="between the momenta"):
@@ -173,6 +174,7 @@ def test_a_hamiltonian_that_is_not_periodic_is_rejected_in_any_units(hamiltonian
         load_spec(spec(hamiltonian))
 
 
+@pytest.mark.slow
 def test_queries_on_a_stretched_grid_are_answered_where_they_are():
     fractions = np.linspace(0.1, 0.9, 7) ** 2
     query = Grid(box(1), (7,), (tuple(fractions),))

@@ -53,6 +53,7 @@ def test_a_narrow_well_in_the_data_is_kept():
     np.testing.assert_allclose(found[::8], expected, rtol=0, atol=1e-7)
 
 
+@pytest.mark.slow
 def test_a_period_of_the_first_labels_spacing_is_resolved():
     """Transport at the speed 2 + cos 256x covers √3 in unit time, to within that period."""
     (x,) = grid(16, 1)

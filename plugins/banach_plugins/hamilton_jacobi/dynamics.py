@@ -54,7 +54,7 @@ class UnitFree(NamedTuple):
         state: The state that a change stands for.
     """
 
-    rate: Callable[[Array, State, object], State]
+    rate: Callable[[object, State, object], State]
     state: Callable[[State], State]
 
 
@@ -66,7 +66,7 @@ def unit_free(equation: Equation, start: State) -> UnitFree:
     def state(change: State) -> State:
         return start + units * change
 
-    def rate(time: Array, change: State, unused: object) -> State:
+    def rate(time: object, change: State, unused: object) -> State:
         return velocity(equation, state(change)) * (equation.time / units)
 
     return UnitFree(rate, state)

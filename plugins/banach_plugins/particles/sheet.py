@@ -100,7 +100,7 @@ class Sheet(eqx.Module):
         difference. Errors δz and δq show in the solution as δz − p·δq.
         """
         # The remainder alone falls short for waves of only a few cells.
-        factor = 2 * math.comb(order, order // 2) / 4**order
+        factor: float = 2 * math.comb(order, order // 2) / 4**order
         # Without the offset, a large constant in u cannot pass for roughness.
         value = self.value - self.value.ravel()[0]
         error = jnp.zeros_like(value)

@@ -110,4 +110,4 @@ def _ever_crosses(equation: Equation, start: Sampled, watch: Bool[Array, ""]) ->
         max_steps=_MAX_WATCH_STEPS,
         throw=False,
     )
-    return watch & (solution.result != diffrax.RESULTS.successful)
+    return jnp.logical_and(watch, solution.result != diffrax.RESULTS.successful)

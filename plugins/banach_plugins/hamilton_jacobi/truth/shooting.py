@@ -1,6 +1,7 @@
 """Aims each branch's characteristic at its target, and keeps the least value."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from banach.geometry import Floats
 from banach_plugins.hamilton_jacobi.truth.branches import Branches
@@ -51,7 +52,7 @@ def least_values(
     value = np.zeros(len(label))
     contending = np.ones(len(label), bool)
 
-    def shoot(chosen: Floats, tolerance: float) -> None:
+    def shoot(chosen: NDArray[np.intp], tolerance: float) -> None:
         end, _ = system.advance(start_at(initial, label[chosen].T), 1, tolerance)
         position, momentum = np.split(end[:-1], 2)
         miss[chosen] = branches.goal[chosen] - position.T

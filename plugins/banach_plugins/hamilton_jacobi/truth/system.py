@@ -65,7 +65,7 @@ class System:
         size = next(size for size in _BATCH_SIZES if size >= count)
         padded = np.pad(start, [(0, 0), (0, size - count)], mode="edge")
 
-        def rates(time: float, change: Floats) -> Floats:
+        def rates(time: float, change: Any) -> Any:
             padded[:, :count] = start + change.reshape(start.shape)
             return np.asarray(self._compiled_rates(padded))[:, :count].flatten()
 
@@ -78,6 +78,7 @@ class System:
         momenta = start[self.dimension : -1]
         size_of_u = max(np.abs(momenta).max(), np.abs(first_rates[self.dimension :]).max())
         scales[self.dimension :] = size_of_u or 1
+        absolute: Any = tolerance * scales.ravel()
         solver = DOP853(
             rates,
             0,
@@ -85,7 +86,7 @@ class System:
             duration,
             first_step=min(duration, 1 / 4),
             rtol=max(tolerance, 100 * np.finfo(float).eps),
-            atol=tolerance * scales.ravel(),
+            atol=absolute,
         )
         steps = 0
         while solver.status == "running" and steps < _MAX_STEPS:
@@ -101,7 +102,7 @@ class System:
 
     def _traced_rates(self, state: jax.Array) -> jax.Array:
         def scaled_energy(s: jax.Array, r: jax.Array) -> jax.Array:
-            return jnp.zeros_like(s[0]) + self._scaled_energy(s, r, jnp)
+            return jnp.add(jnp.zeros_like(s[0]), self._scaled_energy(s, r, jnp))
 
         s, r = jnp.split(state[:-1], 2)
         value, pull_back = jax.vjp(scaled_energy, s, r)
