@@ -60,6 +60,7 @@ def test_a_released_model_of_any_shape_gives_its_answers_and_scores(name, tmp_pa
         assert model.calibrate().interval(0.9) == pytest.approx(then["half_widths"], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_released_model_weights_a_cloud_equally_when_it_is_called():
     model, data = banach.load(FORMAT_1 / "clouds"), shapes.arrays()
     points = data["own"][2]

@@ -105,6 +105,7 @@ def test_evaluate_needs_true_outputs_at_the_resolution_asked_for(cli, tmp_path):
     assert "does not contain" in cli("evaluate", model, "--resolution=64", status=2).stderr
 
 
+@pytest.mark.slow
 def test_three_dimensions_and_several_channels_compile_train_and_predict(cli, tmp_path):
     inputs = np.random.default_rng(0).standard_normal((12, 6, 5, 7, 2))
     box = {"domain": {name: [0, 1] for name in "xyz"}, "periodic": ["y"], "channels": 2}

@@ -147,6 +147,7 @@ def test_a_split_by_time_gives_no_intervals(tmp_path):
         trajectory_model(tmp_path, 3, 50)[0].interval(0.5)
 
 
+@pytest.mark.slow
 def test_intervals_for_clouds_hold_at_each_samples_own_points():
     def clouds(count, points, seed):
         rng = np.random.default_rng(seed)
