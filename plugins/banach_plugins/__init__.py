@@ -9,6 +9,7 @@ from banach_plugins.laws.sources.settings import SOURCE_LAWS
 from banach_plugins.laws.training.settings import TRAINING_LAWS
 from banach_plugins.laws.universal.settings import UNIVERSAL_LAWS
 from banach_plugins.measures.settings import Hypercube, Manifold
+from banach_plugins.readers.meshes.settings import Meshes, Solvers
 from banach_plugins.readers.settings import READERS
 from banach_plugins.sources.burgers.settings import Burgers
 from banach_plugins.sources.darcy.settings import Darcy
@@ -102,6 +103,7 @@ def banach_components() -> list[type[Component]]:
         EarlyStopping,
         TensorBoard,
         *READERS,
+        *(Meshes, Solvers),
         *WRITERS,
         *UNIVERSAL_LAWS,
         *TRAINING_LAWS,

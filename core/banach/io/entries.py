@@ -29,7 +29,7 @@ def entries_in(path: Path) -> Mapping[str, Entry]:
     Raises:
         BanachError: If the file is absent, of no known format, or damaged as a whole.
     """
-    reader = _reader_for(path)
+    reader = reader_for(path)
     with _reading(path):
         found = reader.entries(path)
     return LazyEntries({key: partial(_checked, path, found, key) for key in found})
@@ -130,7 +130,7 @@ def _default_key(path: Path, entries: Mapping[str, Entry]) -> str:
         keys = [key for key in keys if key not in coordinates]
     if len(keys) == 1:
         return keys[0]
-    default = _reader_for(path).default_key
+    default = reader_for(path).default_key
     return default if default in entries else ""
 
 
@@ -185,7 +185,8 @@ def _guarded(path: Path, key: str, variable: xr.Variable) -> Any:
     return lazy_array(variable.shape, variable.dtype, read)
 
 
-def _reader_for(path: Path) -> Reader:
+def reader_for(path: Path) -> Reader:
+    """The installed reader for an existing file's suffix."""
     readers: Any = installed().kinds(Reader.role).values()
     by_suffix = {suffix: reader for reader in reversed(readers) for suffix in reader.suffixes}
     reader = by_suffix.get(path.suffix.lower())

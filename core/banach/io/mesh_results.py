@@ -1,16 +1,16 @@
 """Adds predicted fields to copies of the mesh files that they were predicted on."""
 
-from collections import Counter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import xarray as xr
 
 from banach.errors import BanachError
 from banach.geometry.grids import Floats
-from banach.io.entries import entries_in
-from banach.io.mesh_writing import mesh_targets, write_mesh_fields
+from banach.io.entries import entries_in, reader_for
 from banach.io.results import ResultLayout
+from banach.io.storage import naming_failures
 
 
 def mesh_files(layout: ResultLayout) -> list[Path]:
@@ -27,16 +27,16 @@ def mesh_files(layout: ResultLayout) -> list[Path]:
 
 
 def targets_on_meshes(layout: ResultLayout, folder: Path) -> list[Path]:
-    """Every file that `write_on_meshes` may write."""
-    targets = [target for file in mesh_files(layout) for target in mesh_targets(file, folder)]
-    for target, count in Counter(targets).items():
-        if count > 1:
-            raise BanachError(
-                f"{count} meshes would all be written as {target}",
-                hint="give each mesh file a name of its own, or write one file such as u.nc",
-                place="--out",
-            )
-    return targets
+    """The file that each mesh is written to. Files of one name are told apart by their cases'."""
+    files, cases = mesh_files(layout), layout.inputs.functions.cases
+    stems = [file.stem for file in files]
+    if len(set(stems)) < len(stems) and cases is not None:
+        stems = [str(case).replace("/", "_") for case in cases]
+    if len(set(stems)) < len(stems):
+        message = "several meshes would be written under one name"
+        raise BanachError(message, hint="give each mesh file a name of its own", place="--out")
+    suffixes = [".vtk" if file.suffix.lower() == ".vtk" else ".vtu" for file in files]
+    return [folder / (stem + suffix) for stem, suffix in zip(stems, suffixes, strict=True)]
 
 
 def write_on_meshes(result: xr.Dataset, layout: ResultLayout, folder: Path) -> list[Path]:
@@ -44,10 +44,11 @@ def write_on_meshes(result: xr.Dataset, layout: ResultLayout, folder: Path) -> l
 
     A field whose name the file already has is written as NAME_predicted, so nothing is replaced.
     """
-    inputs, written = layout.inputs, []
+    inputs, targets = layout.inputs, targets_on_meshes(layout, folder)
     assert inputs.shapes is not None
     assert inputs.functions.labels is not None
-    for index, file in enumerate(mesh_files(layout)):
+    location = inputs.functions.labels.location
+    for index, (file, target) in enumerate(zip(mesh_files(layout), targets, strict=True)):
         case = result.isel({result.case_dimension: index}) if inputs.has_samples else result
         count, taken = len(inputs.shapes.each[index].positions), entries_in(file)
         fields = {}
@@ -56,8 +57,12 @@ def write_on_meshes(result: xr.Dataset, layout: ResultLayout, folder: Path) -> l
             while free in taken:
                 free += "_predicted"
             fields[free] = _as_viewers_expect(variable.values[:count], layout)
-        written.append(write_mesh_fields(file, folder, fields, inputs.functions.labels.location))
-    return written
+        with naming_failures(target):
+            folder.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(prefix=".banach-", dir=folder) as work:
+                reader_for(file).add_fields(file, Path(work, target.name), fields, location)
+                Path(work, target.name).replace(target)
+    return targets
 
 
 def _as_viewers_expect(values: Floats, layout: ResultLayout) -> Floats:

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from banach.geometry.cells import Location
+    from banach.geometry.grids import Floats
+
 
 @final
 @dataclass(frozen=True)
@@ -61,6 +64,19 @@ class Reader(Component):
             `banach.io.lazy_array` for values that are read only when they are needed, and
             `Unreadable` for an array that cannot be read.
         """
+
+    def add_fields(
+        self, source: Path, target: Path, fields: "Mapping[str, Floats]", location: "Location"
+    ) -> None:
+        """Write a mesh file again, with further fields. Only a reader of meshes has this.
+
+        Args:
+            source: A file with one of this reader's suffixes.
+            target: Where to write: a .vtk file for a .vtk source, and otherwise a .vtu file.
+            fields: Values of shape (value,) or (value, component), by name.
+            location: Whether they sit at the mesh's nodes or in its cells.
+        """
+        raise NotImplementedError
 
 
 class Writer(Component):

@@ -95,15 +95,4 @@ class Torch(_LazyReader):
     module = "torch_files"
 
 
-@final
-class Meshes(_LazyReader):
-    """Meshes with point and cell data: VTK's .vtu and .vtk."""
-
-    kind = "meshes"
-    suffixes = (".vtu", ".vtk")
-    default_key = "mesh"
-    holds_meshes = True
-    module = "meshio_files"
-
-
-READERS = (Numpy, Matlab, Hdf5, Netcdf, Zarr, Csv, Torch, Meshes)
+READERS = (Numpy, Matlab, Hdf5, Netcdf, Zarr, Csv, Torch)

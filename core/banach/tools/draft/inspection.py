@@ -13,6 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from banach.errors import BanachError
+from banach.geometry.cells import CellMesh
 from banach.io.entries import entries_in, listed_keys
 from banach.io.roles import Unreadable
 from banach.io.screening import likely_fill_value
@@ -133,6 +134,8 @@ def _array(key: str, array: xr.DataArray, *, may_be_points: bool) -> Description
     notes = []
     if values.shape != array.shape:
         notes.append(f"figures are of the first {' x '.join(map(str, shape))}")
+    if key == "mesh" and "mesh" in array.attrs:
+        notes += _mesh_notes(array.attrs["mesh"])
     if array.attrs.get("padded"):
         notes.append("the runs differ in length, and are padded with NaN")
     spacing = _spacing(values)
@@ -142,6 +145,14 @@ def _array(key: str, array: xr.DataArray, *, may_be_points: bool) -> Description
     elif is_points and may_be_points and not is_named and max(shape) > 4:
         notes.append(f"may be the coordinates of {max(array.shape)} points")
     return _with_figures(described, values, notes)
+
+
+def _mesh_notes(mesh: CellMesh) -> list[str]:
+    counts: Counter[str] = Counter()
+    for kind, cells in mesh.blocks:
+        counts[kind] += len(cells)
+    notes = ["cells: " + ", ".join(f"{count} {kind}" for kind, count in counts.items())]
+    return [*notes, f"tags: {', '.join(mesh.tags)}"] if mesh.tags else notes
 
 
 def _table(key: str, table: pd.DataFrame) -> Description:

@@ -1,0 +1,1 @@
+"""Meshes with point and cell data, and series of them in time."""
