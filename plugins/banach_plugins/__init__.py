@@ -14,6 +14,7 @@ from banach_plugins.readers.settings import READERS
 from banach_plugins.sources.burgers.settings import Burgers
 from banach_plugins.sources.darcy.settings import Darcy
 from banach_plugins.sources.ecg.settings import Ecg
+from banach_plugins.sources.elasticity.settings import Elasticity
 from banach_plugins.sources.files.settings import Files
 from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
 from banach_plugins.sources.helmholtz.settings import Helmholtz
@@ -84,6 +85,7 @@ def banach_components() -> list[type[Component]]:
         Burgers,
         Darcy,
         Helmholtz,
+        Elasticity,
         Ecg,
         HardFunctional,
         LipschitzFunctional,

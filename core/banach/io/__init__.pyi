@@ -1,5 +1,6 @@
 from .alignment import Aligned as Aligned, align as align, read_functions as read_functions
 from .axes import is_unnamed as is_unnamed
+from .cache import cached_samples as cached_samples
 from .cases import sorting as sorting
 from .coordinates import as_elapsed as as_elapsed
 from .entries import entries_in as entries_in, find_entry as find_entry, read_array as read_array

@@ -1,0 +1,1 @@
+"""The stress in a plate with a hole of random shape."""
