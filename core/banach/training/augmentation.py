@@ -1,6 +1,7 @@
 """Moves pairs by a problem's symmetries."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import jax
@@ -37,6 +38,8 @@ def augmented(pairs: Pairs, problem: Problem, symmetries: Sequence[Symmetry], se
 
 
 def _as_set(batch: Sampled, like: Functions) -> Functions:
+    if not batch.mesh.is_fixed:
+        like = replace(like, mesh=jax.tree.map(np.asarray, batch.mesh), cells=None)
     if batch.mask is None:
         return like.with_values(np.asarray(batch.values))
     return like.with_values(np.where(batch.mask, batch.values, np.nan))

@@ -1,14 +1,15 @@
-"""Moves the values of one function on a grid. JAX can trace all of it."""
+"""Moves the values of one function on a grid, or its scattered points. JAX can trace all of it."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from banach import BanachError, Field, Grid, Sampled
+from banach import BanachError, Field, Grid, PointSet, Sampled
 
 Pair = tuple[Sampled, Sampled]
 
@@ -46,17 +47,20 @@ def reflected(function: Sampled, space: Field, name: str, *, negate: bool) -> Sa
 
     With `negate`, so does every channel that is not part of a vector.
     """
-    grid = function.grid
-    index = grid.domain.names.index(name)
-    turn = _mirror_turn(grid, index)
+    mesh = function.mesh
+    index = mesh.domain.names.index(name)
     signs = np.full(space.channels, -1 if negate else 1)
     for vector in space.groups:
         signs[list(vector.channels)] = 1
         signs[vector.channels[index]] = -1
-    function = _each_array(
-        function, lambda array: jnp.roll(jnp.flip(array, index + 1), turn, index + 1)
-    )
-    factors = jnp.asarray(signs, function.values.dtype).reshape(-1, *[1] * len(grid.shape))
+    if isinstance(mesh, PointSet):
+        function = Sampled(function.values, _mirrored_points(mesh, index), function.mask)
+    else:
+        turn = _mirror_turn(mesh, index)
+        function = _each_array(
+            function, lambda array: jnp.roll(jnp.flip(array, index + 1), turn, index + 1)
+        )
+    factors = jnp.asarray(signs, function.values.dtype).reshape(-1, *[1] * len(mesh.shape))
     return function.with_values(factors * function.values)
 
 
@@ -80,6 +84,21 @@ def shifted(pair: Pair, name: str, chance: Array) -> Pair:
         return _each_array(function, lambda array: array.take(nodes, index + 1, mode="clip"))
 
     return moved(pair[0]), moved(pair[1])
+
+
+def _mirrored_points(points: PointSet, index: int) -> PointSet:
+    """The mirror images of traced points, in the middle of an axis."""
+    axis = points.domain.axes[index]
+    mirrored = axis.lower + axis.upper - points.coordinates[index]
+    return replace(points, coordinates=points.coordinates.at[index].set(mirrored))
+
+
+def with_traced_points(function: Sampled) -> Sampled:
+    """With any fixed points made traced, as points that a symmetry has moved are."""
+    if not isinstance(function.mesh, PointSet):
+        return function
+    mesh = replace(function.mesh, is_fixed=False).on_device()
+    return Sampled(function.values, mesh, function.mask)
 
 
 def _mirror_turn(grid: Grid, index: int) -> int:

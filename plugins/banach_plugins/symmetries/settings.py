@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 _LEAVE_OUT = "leave this symmetry out"
 
 
-def _shared_axes(problem: Problem, names: tuple[str, ...]) -> list[Axis]:
+def _shared_axes(
+    problem: Problem, names: tuple[str, ...], *, scattered: bool = False
+) -> list[Axis]:
     """The named axes in the input's domain and then the output's, which must cover one box."""
     inner, outer = problem.input.domain, problem.output.domain
-    if (problem.input.form, problem.output.form) != ("grid", "grid"):
+    forms = {problem.input.form, problem.output.form}
+    if not forms <= ({"grid", "points"} if scattered else {"grid"}):
         raise BanachError("expected input and output on grids", hint=_LEAVE_OUT)
     if not inner.same_box(outer):
         message = f"expected input and output on one domain, found {inner} and {outer}"
@@ -78,7 +81,8 @@ class Transpose(Symmetry):
 class Reflect(Symmetry):
     """Mirroring the input along an axis mirrors the output.
 
-    A declared vector's component along that axis changes sign.
+    A declared vector's component along that axis changes sign. Scattered points move to their
+    mirror images in the middle of the domain.
     """
 
     kind = "reflect"
@@ -89,7 +93,7 @@ class Reflect(Symmetry):
     """On which side the channels that are in no vector also change sign, as a vorticity does."""
 
     def check(self, problem: Problem) -> None:
-        for axis in _shared_axes(problem, self._names(problem)):
+        for axis in _shared_axes(problem, self._names(problem), scattered=True):
             if axis.placement == "left" and not axis.periodic:
                 raise BanachError(
                     f"a `left` grid on {axis} is not its own mirror image",
@@ -98,8 +102,14 @@ class Reflect(Symmetry):
         _check_components(problem)
 
     def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
-        from banach_plugins.symmetries.modules import chances, half_the_time, reflected
+        from banach_plugins.symmetries.modules import (
+            chances,
+            half_the_time,
+            reflected,
+            with_traced_points,
+        )
 
+        pair = with_traced_points(pair[0]), with_traced_points(pair[1])
         names = self._names(problem)
         for name, chance in zip(names, chances(key, len(names)), strict=True):
             moved = (

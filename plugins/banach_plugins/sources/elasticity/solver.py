@@ -3,7 +3,7 @@
 import numpy as np
 import skfem
 from skfem.helpers import sym_grad
-from skfem.models.elasticity import linear_elasticity, linear_stress
+from skfem.models.elasticity import linear_stress
 
 from banach.geometry import Floats
 
@@ -40,6 +40,25 @@ def ring_mesh(coefficients: Floats) -> skfem.MeshQuad2:
     return skfem.MeshQuad2(np.array([nodes.real.ravel(), nodes.imag.ravel()]), np.array(cells))
 
 
+def _strain_energy(u: skfem.DiscreteField, v: skfem.DiscreteField, _: object) -> Floats:
+    """σ(u) : ε(v), by components, which is several times quicker than with tensors."""
+    (u_xx, u_xy), (u_yx, u_yy) = u.grad
+    (v_xx, v_xy), (v_yx, v_yy) = v.grad
+    first, shear = _LAME
+    distortion = 2 * (u_xx * v_xx + u_yy * v_yy) + (u_xy + u_yx) * (v_xy + v_yx)
+    return np.asarray(first * (u_xx + u_yy) * (v_xx + v_yy) + shear * distortion)
+
+
+def _load(basis: skfem.Basis) -> Floats:
+    """The forces on the top's nodes. On its straight, equal edges Simpson's rule is exact."""
+    top = basis.mesh.facets_satisfying(lambda x: np.isclose(x[1], 1))
+    force = _TRACTION / len(top)
+    load = np.zeros(basis.N)
+    load[basis.facet_dofs[1, top]] = 2 * force / 3
+    np.add.at(load, basis.nodal_dofs[1, basis.mesh.facets[:, top]], force / 6)
+    return load
+
+
 def solve(coefficients: Floats) -> tuple[Floats, Floats]:
     """Clamp the bottom of the plate, and pull its top.
 
@@ -48,9 +67,7 @@ def solve(coefficients: Floats) -> tuple[Floats, Floats]:
     """
     mesh, element = ring_mesh(coefficients), skfem.ElementVector(skfem.ElementQuad2())
     basis = skfem.Basis(mesh, element, intorder=4)
-    top = mesh.facets_satisfying(lambda x: np.isclose(x[1], 1))
-    stiffness = linear_elasticity(*_LAME).assemble(basis)
-    load = skfem.LinearForm(lambda v, _: _TRACTION * v[1]).assemble(basis.boundary(top))
+    stiffness, load = skfem.BilinearForm(_strain_energy).assemble(basis), _load(basis)
     clamped = basis.get_dofs(lambda x: np.isclose(x[1], 0))
     displacement = skfem.solve(*skfem.condense(stiffness, load, D=clamped))
     (xx, xy), (_, yy) = linear_stress(*_LAME)(sym_grad(basis.interpolate(displacement)))
