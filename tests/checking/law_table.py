@@ -98,11 +98,14 @@ TABLE = {
     "slice-attention": network(CIRCLE, stage("slice-attention", layers=1, slices=3)),
     "slice-attention-on-a-cloud": network(CLOUD, stage("slice-attention", layers=1, slices=3)),
     "token-attention": network(INTERVAL, TOKENS),
-    "token-attention-on-a-cloud": network(CLOUD, TOKENS),
+    "token-attention-on-a-cloud": operator(
+        CLOUD, LIFT, TOKENS, PROJECT, tested=["approximator", "decoder"]
+    ),
     "transformer-and-mls-on-a-cloud": operator(
         CLOUD, stage("lift", width=3), stage("transformer", layers=1), "mls"
     ),
     "pca": operator(RECTANGLE, PCA, "linear", PCA),
+    "pca-on-a-cloud": operator(CLOUD, PCA, "linear", PCA, tested=["encoder"]),
     "pca-of-scalars": operator(SCALARS, PCA, MLP, PCA, tested=["encoder", "decoder"]),
     "fourier": operator(CIRCLE, stage("fourier", terms=5), "kernel", stage("fourier", terms=4)),
     "legendre": operator(

@@ -43,6 +43,10 @@ FAULTS = {
     "a spectrum wrong on odd sizes": ("refinement", approximator(ODD_FAULT, "refinement")),
     "the same, shifted": ("shift-equivariance", approximator(ODD_FAULT, "shift-equivariance")),
     "a sum for an integral": ("refinement", encoder(lambda w, u: w * u.values.sum(), "refinement")),
+    "all nodes weighted equally": (
+        "remeshing",
+        encoder(lambda w, u: w * u.values.mean(), "remeshing"),
+    ),
     "the first point": ("point-order", encoder(lambda w, u: w * u.values[0, 0], "point-order")),
     "a grid taken as even": ("query-independence", decoder(broken.wave_as_if_even)),
     "a grid half a cell off": ("query-independence", decoder(broken.wave_half_a_cell_off)),
@@ -90,7 +94,9 @@ def test_refinement_catches_a_first_order_fault(fault):
 
 
 def test_the_same_stages_without_their_faults_pass():
-    assert_laws(encoder(integral, "linear", "refinement", "point-order"), space=INTERVAL)
+    assert_laws(
+        encoder(integral, "linear", "refinement", "remeshing", "point-order"), space=INTERVAL
+    )
     for law in ("refinement", "shift-equivariance"):
         assert_laws(approximator(low_pass, law), law=law)
     for function in (broken.wave, broken.staircase):

@@ -30,6 +30,10 @@ _FINER_SHAPES: dict[int, list[tuple[int, ...]]] = {
 }
 #: A change this small, beside the effect of using another input, counts as converged.
 _CONVERGED = 1e-4
+#: By the number of axes, the cells on each axis of ever finer graded meshes.
+_GRADED_CELLS = {1: (64, 128, 256, 512, 1024), 2: (24, 48, 96, 192), 3: (12, 24, 48)}
+#: Interpolation from scattered points may be only first-order, and its error then halves.
+_REMESHING_GAIN = 1.5
 
 #: The points on each axis of the queries that differ from the training outputs' mesh.
 _QUERY_SHAPE = (7, 6, 5)
@@ -59,6 +63,41 @@ def check_refinement(subject: Subject, case: Case) -> None:
         f"from a grid of {shapes[-3]} to {shapes[-2]} the output changes by {before:.2g}, and "
         f"from there to {shapes[-1]} by {change:.2g}, which should be at most {before / gain:.2g}"
     )
+
+
+def check_remeshing(subject: Subject, case: Case) -> None:
+    domain = subject.site.input.domain
+
+    def output(cells: int, *, mirrored: bool, other: int = 0) -> Floats:
+        mesh = _graded(domain, cells, mirrored=mirrored)
+        return _comparable(subject(subject.example(case, mesh, other=other)))
+
+    sizes = _GRADED_CELLS[domain.dimension]
+    first = output(sizes[0], mirrored=False)
+    effect_of_input = np.linalg.norm(output(sizes[0], mirrored=False, other=1) - first)
+    negligible = _CONVERGED * effect_of_input + 1e-10 * np.linalg.norm(first)
+    gaps = [np.linalg.norm(output(sizes[0], mirrored=True) - first)]
+    for cells in sizes[1:]:
+        gaps.append(np.linalg.norm(output(cells, mirrored=True) - output(cells, mirrored=False)))
+        if gaps[-1] <= negligible or gaps[-1] <= gaps[0] / _REMESHING_GAIN ** (len(gaps) - 1):
+            return
+    raise AssertionError(
+        f"on two meshes that are refined in different places, the outputs differ by {gaps[0]:.2g} "
+        f"with {sizes[0]} cells on each axis, and still by {gaps[-1]:.2g} with {sizes[-1]}: does "
+        "every sum over the points use their weights?"
+    )
+
+
+def _graded(domain: Domain, cells: int, *, mirrored: bool) -> PointSet:
+    """The centres of cells that are three times finer in one half of each axis, in random order."""
+    lengths = np.repeat([2 / 3, 2], [3 * cells // 4, cells // 4]) / cells
+    if mirrored:
+        lengths = lengths[::-1]
+    centres = np.cumsum(lengths) - lengths / 2
+    indices = np.indices((cells,) * domain.dimension).reshape(domain.dimension, -1)
+    indices = np.random.default_rng(0).permutation(indices, axis=1)
+    coordinates = coordinates_at(domain, centres[indices])
+    return PointSet(domain, jnp.asarray(coordinates), jnp.asarray(lengths[indices].prod(axis=0)))
 
 
 def _is_first_order(subject: Subject) -> bool:

@@ -14,6 +14,17 @@ if TYPE_CHECKING:
     from banach.testing import Subject
 
 
+def _is_claimed_on_fields(law: Law, subject: Subject) -> bool:
+    """Whether a stage claims a law about its input's mesh, or all such stages of an operator do."""
+    space = subject.site.input
+    if isinstance(space, Field) and space.form == "scalars":
+        return False
+    if subject.is_operator:
+        on_fields = [stage for stage in subject.stages if isinstance(stage.site.input, Field)]
+        return all(law.is_claimed(stage) for stage in on_fields)
+    return law.kind in subject.claims
+
+
 @final
 class Refinement(Law):
     """The output converges as the input's grid is refined through odd, even and prime sizes.
@@ -25,18 +36,31 @@ class Refinement(Law):
     kind = "refinement"
 
     def is_claimed(self, subject: Subject) -> bool:
-        space = subject.site.input
-        if isinstance(space, Field) and space.form == "scalars":
-            return False
-        if subject.is_operator:
-            on_fields = [stage for stage in subject.stages if isinstance(stage.site.input, Field)]
-            return all(self.is_claimed(stage) for stage in on_fields)
-        return super().is_claimed(subject)
+        return _is_claimed_on_fields(self, subject)
 
     def verify(self, subject: Subject, case: Case) -> None:
         from banach_plugins.laws.geometry.modules import check_refinement
 
         check_refinement(subject, case)
+
+
+@final
+class Remeshing(Law):
+    """Two point sets that are refined in different places give outputs that converge to each other.
+
+    Both have their true quadrature weights. A stage that counts all points equally breaks this
+    law. An operator claims it if all its stages that read a field do.
+    """
+
+    kind = "remeshing"
+
+    def is_claimed(self, subject: Subject) -> bool:
+        return _is_claimed_on_fields(self, subject)
+
+    def verify(self, subject: Subject, case: Case) -> None:
+        from banach_plugins.laws.geometry.modules import check_remeshing
+
+        check_remeshing(subject, case)
 
 
 @final
@@ -102,4 +126,4 @@ class QueryIndependence(Law):
         check_query_independence(subject, case, self.tolerance)
 
 
-GEOMETRY_LAWS = (Refinement, ShiftEquivariance, PointOrder, QueryIndependence)
+GEOMETRY_LAWS = (Refinement, Remeshing, ShiftEquivariance, PointOrder, QueryIndependence)

@@ -9,6 +9,7 @@ from annotated_types import Ge
 from banach import Decoder, Encoder, Field, Size, Vector
 from banach.components import Claim, Problem, Site
 from banach.spaces import Type
+from banach_plugins.stages.claims import on_points
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -40,7 +41,7 @@ class IntegralEncoder(Encoder):
         return Vector(self.width * self.nodes)
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        return ["refinement", "point-order"]
+        return ["refinement", "point-order", *on_points(site, "remeshing")]
 
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.integral.modules import KernelIntegrals

@@ -11,6 +11,7 @@ from banach.components import Claim, Problem, Site
 from banach.settings import Positive
 from banach.spaces import Type
 from banach_plugins.particles.spaces import particles_for
+from banach_plugins.stages.claims import on_points
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -63,7 +64,7 @@ class Mls(Decoder):
     def claims(self, site: Site[Particles | Field, Field]) -> list[Claim]:
         claims = fit_claims(self._degree(site.input))
         if isinstance(site.input, Field):
-            claims += ["affine", "refinement", "point-order"]
+            claims += ["affine", "refinement", "point-order", *on_points(site, "remeshing")]
         return claims
 
     def build(self, site: Site[Particles | Field, Field], key: PRNGKeyArray) -> DecoderModule:

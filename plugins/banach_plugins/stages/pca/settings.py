@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, final
 from banach import Decoder, Encoder, Field, Size, Vector
 from banach.components import Claim, Problem, Site
 from banach.spaces import Type
+from banach_plugins.stages.claims import on_points
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -41,7 +42,7 @@ class PcaEncoder(Encoder):
         return Vector(self.components)
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        return ["affine", "projection", "refinement"]
+        return ["affine", "projection", "refinement", *on_points(site, "remeshing")]
 
     def fit_memory(self, site: Site[Field, Vector]) -> int:
         from banach_plugins.stages.pca.svd import memory_needed

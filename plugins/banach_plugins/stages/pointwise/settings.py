@@ -12,6 +12,7 @@ from banach.components import Claim, Problem, Site
 from banach.errors import suggest
 from banach.settings import ONE_OR_LIST
 from banach.spaces import Domain, Type
+from banach_plugins.stages.claims import on_points
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -67,7 +68,7 @@ class Lift(Encoder):
         return self.model_copy(update={"coordinates": used or False})
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        claims: list[Claim] = ["affine", "refinement", "point-order"]
+        claims: list[Claim] = ["affine", "refinement", "point-order", *on_points(site, "remeshing")]
         axes = site.output.domain.axes
         reads_periodic_position = any(axes[index].periodic for index in self._position_axes(site))
         # Inputs are moved to a stretched grid, whose points a shift may fall between.
@@ -125,7 +126,7 @@ class Project(Decoder):
         return Field(problem.output.domain, _DEFAULT_WIDTH)
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        return ["refinement", "shift-equivariance"]
+        return ["refinement", "shift-equivariance", *on_points(site, "remeshing")]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.pointwise.modules import PointwiseReadout

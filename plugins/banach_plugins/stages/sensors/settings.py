@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, final
 from banach import BanachError, Encoder, Field, Vector
 from banach.components import Claim, Problem, Site
 from banach.settings import Resolution
+from banach_plugins.stages.claims import on_points
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -50,7 +51,7 @@ class Sensors(Encoder):
         return self.model_copy(update={"points": self._per_axis(site.input)})
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        return ["affine", "refinement"]
+        return ["affine", "refinement", *on_points(site, "remeshing")]
 
     def enlargements(self, site: Site[Field, Vector]) -> list[str]:
         return [f"encoder.points={2 * self._per_axis(site.input)}"]

@@ -49,7 +49,7 @@ class SliceAttention(FieldNetwork):
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         if site.input.layout == "points":
-            return ["refinement", "point-order"]
+            return ["refinement", "remeshing", "point-order"]
         return ["refinement", "shift-equivariance"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:

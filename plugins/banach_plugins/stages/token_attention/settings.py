@@ -62,7 +62,7 @@ class TokenAttention(FieldNetwork):
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         if site.input.layout == "points":
-            return ["refinement", "point-order"]
+            return ["refinement", "remeshing", "point-order"]
         return ["refinement"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:

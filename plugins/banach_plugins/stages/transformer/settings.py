@@ -56,7 +56,7 @@ class Transformer(WithFourierLayers):
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         if site.input.layout == "points":
-            return ["refinement", "point-order"]
+            return ["refinement", "remeshing", "point-order"]
         return ["refinement"]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
