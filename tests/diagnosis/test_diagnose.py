@@ -63,7 +63,7 @@ def test_an_fno_has_undefined_parts_and_is_counted_with_its_grid(cli, tmp_path):
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [
-        (["approximator=exact-flow", "encoder.points=16"], ("decoder", "encoder.points=32")),
+        (["approximator=exact-flow", "encoder.points=32"], ("decoder", "encoder.points=64")),
         pytest.param(
             ["approximator.width=8", "training={epochs: 3, objective: {lbfgs_steps: 0}}"],
             ("approximator", "approximator.width=16"),

@@ -111,7 +111,7 @@ def test_a_converter_that_does_not_import_is_not_blamed_on_a_stage(cli, tmp_path
 
 @pytest.mark.slow
 def test_a_stage_that_a_format_cannot_express_is_named(cli, tmp_path):
-    small = ["encoder.points=16", "data.samples=2", "approximator=exact-flow"]
+    small = ["encoder.points=32", "data.samples=2", "approximator=exact-flow"]
     banach.train(banach.load_spec("pendulum", [*small, "training.calibration=0"]), tmp_path)
     result = cli("export", tmp_path, "--format=stablehlo", status=2)
     assert "the encoder 'characteristics'" in result.stderr
