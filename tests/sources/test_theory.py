@@ -83,7 +83,7 @@ def test_a_larger_generated_set_begins_with_the_smaller_one(tmp_path, monkeypatc
 
 
 def test_bounded_relu_follows_the_depth_width_rule_and_its_bound():
-    network = prepare(banach.load_spec("theory", ["data.test_samples=1"]))[1].approximator
+    network = prepare(banach.load_spec("theory", ["data.test_samples=1"])).operator.approximator
     # ⌈950^(1/3)⌉ = 10, so p̃ = 5 and the width is ⌈8 × 5 ln 6⌉.
     shapes = [layer.weight.shape for layer in network.networks.layers]
     assert shapes == [(1, 72, 32), (1, 72, 72), (1, 72, 72), (1, 1, 72)]
@@ -102,7 +102,7 @@ def test_the_lipschitz_functional_is_no_smoother_than_that():
 
 def test_each_output_of_a_multi_index_model_reads_only_its_own_directions(tmp_path):
     spec = write_problem(tmp_path, approximator={"kind": "multi-index", "indices": 2})
-    network = prepare(banach.load_spec(spec))[1].approximator
+    network = prepare(banach.load_spec(spec)).operator.approximator
     points = jax.random.normal(jax.random.key(0), (20, 8))
     gradients = jax.vmap(jax.jacfwd(network), out_axes=1)(points)
     assert np.linalg.matrix_rank(gradients, rtol=1e-4).tolist() == [2] * 8
