@@ -148,7 +148,11 @@ TABLE = {
         training={"objective": stage("flow", samples=16)},
     ),
     "pruned-mls": operator(
-        PENDULUM, PARTICLES, "exact-flow", stage("pruned-mls", degree=1), tested=STAGES[1:]
+        PENDULUM,
+        PARTICLES | {"points": 128},
+        "exact-flow",
+        stage("pruned-mls", degree=2),
+        tested=STAGES[1:],
     ),
     "burgers": source("burgers"),
     "darcy": source("darcy", solver_resolution=101),
