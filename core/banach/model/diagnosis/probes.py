@@ -109,7 +109,8 @@ def _nearest(
             break
         least = distance
         jacobian = (weights * slopes).reshape(len(latent), -1).T
-        step = np.linalg.lstsq(jacobian, misfit, rcond=100 * np.finfo(latent.dtype).eps)[0]
+        cutoff = 100 * float(np.finfo(latent.dtype).eps)
+        step = np.linalg.lstsq(jacobian, misfit, rcond=cutoff)[0]
         latent = latent - step.astype(latent.dtype)
     return best
 

@@ -44,11 +44,11 @@ def differences(found: Floats, expected: Floats, space: Field) -> list[Differenc
         wanted = expected[:, channels] / unit
         with np.errstate(all="ignore"):
             distance = np.linalg.norm(found[:, channels] / unit - wanted)
-        size = np.linalg.norm(wanted)
-        variation = np.linalg.norm(wanted - wanted.mean(axis=0))
+        size = float(np.linalg.norm(wanted))
+        variation = float(np.linalg.norm(wanted - wanted.mean(axis=0)))
         if variation <= epsilon * size:
             variation = size or 1
         share = float(distance / variation) if np.isfinite(distance) else np.inf
-        allowed = TOLERANCE + float(2 * epsilon * size / variation)
+        allowed = TOLERANCE + 2 * epsilon * size / variation
         results.append(Difference(field.name, share, allowed))
     return results

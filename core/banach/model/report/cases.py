@@ -101,7 +101,8 @@ def _draw(
         if len(titles) > 2:
             across += f", seen along {titles[2]}"
         order = np.argsort(coordinates[-1])  # the nearest points are drawn last
-        drawn = axes.scatter(*coordinates[:2, order], c=values[order], s=8, **colours)
+        x, y = coordinates[:2, order]
+        drawn = axes.scatter(x, y, c=values[order], s=8, **colours)
     axes.set_xlabel(across, parse_math=False)
     axes.set_ylabel(titles[1], parse_math=False)
     axes.figure.colorbar(drawn, ax=axes)
