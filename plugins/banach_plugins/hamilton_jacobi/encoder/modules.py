@@ -76,7 +76,7 @@ class Launch(EncoderModule):
             "the input is not finite",
             hint="remove or repair its NaN and infinite values",
         )
-        max_noise = self.max_noise * min(1, grid.size / _SAMPLES_TO_TELL_NOISE)
+        max_noise = self.max_noise * min(1, grid.size / _SAMPLES_TO_TELL_NOISE) ** 2
         kept = refuse_if(
             kept,
             noise > 2 * max_noise * amplitude + rounding,

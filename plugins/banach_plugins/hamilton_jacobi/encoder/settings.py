@@ -45,7 +45,7 @@ class Characteristics(Encoder):
     exceeds this share of its amplitude, which is half its range."""
     max_noise: Positive = 0.1
     """Refuse an input if its noise anywhere exceeds this share of its range. An input of under
-    128 samples is allowed proportionally less."""
+    128 samples is allowed less: a quarter of this at 64, and a sixteenth at 32."""
 
     def output_type(self, problem: Problem) -> Particles:
         space = problem.input
