@@ -441,6 +441,13 @@ class TestMethod:
         cli("predict", "model", "--input", "my data: #1.mat", "--axes=x,sample", "--out", "u.npy")
         assert relative(np.load("u.npy"), outputs) < 1e-8
 
+    def test_an_output_with_no_coordinates_is_predicted_on_its_own_grid(self, cli, init):
+        np.save("a.npy", curves(X))
+        np.save("u.npy", curves(Y))
+        banach.train(init("a.npy u.npy"), "model")
+        cli("predict", "model", "--input", "a.npy", "--out", "found.npy")
+        assert relative(np.load("found.npy"), curves(Y)) < 1e-8
+
     def test_the_choice_depends_on_neither_units_nor_offsets(self, cli):
         parameters = np.linspace(0.5, 2, 30)
         outputs = np.exp(parameters[:, None] * np.sin(circle(16)))

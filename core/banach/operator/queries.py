@@ -48,6 +48,8 @@ def _default_query(operator: Operator, given: Mesh) -> Mesh:
     space, sampling = operator.output, operator.sampling
     if not space.domain.same_box(given.domain) or space.layout != operator.input.layout:
         return sampling.output
+    if not space.is_placed:
+        return sampling.output
     is_elsewhere = isinstance(sampling.output, PointSet) and not sampling.output.has_points_of(
         sampling.input
     )
