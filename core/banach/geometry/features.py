@@ -11,10 +11,9 @@ from banach.errors import BanachError, suggest
 from banach.geometry.boundaries import Boundary, boundary_of
 from banach.geometry.cells import CellMesh
 from banach.geometry.grids import Floats
+from banach.geometry.near_facets import NearFacets
 from banach.geometry.reference_cells import Indices, reference_cell
 
-#: Each point measures its distance to this many facets, those with the nearest centres.
-_CANDIDATES = 6
 #: Longer facets than this share of the boundary's extent are halved, by their number of corners.
 _LONGEST = {2: 1 / 200, 3: 1 / 30}
 _CHUNK = 2**15
@@ -64,12 +63,11 @@ def nearest_boundary(boundary: Boundary, positions: Floats) -> tuple[Floats, Flo
     if len(boundary.nodes) == 0:
         return distances, normals
     corners, parents = _halved(boundary.corners)
-    tree = KDTree(corners.mean(axis=1))
-    ranks = range(1, min(_CANDIDATES, len(corners)) + 1)
+    near_facets = NearFacets(corners.mean(axis=1), boundary.normals[parents])
     lengths = np.ptp(corners, axis=1).max(axis=1)
     for start in range(0, len(positions), _CHUNK):
         span = slice(start, start + _CHUNK)
-        candidates = tree.query(positions[span], ranks)[1]
+        candidates = near_facets.of(positions[span])
         gaps = _distances(positions[span, None], corners[candidates])
         distances[span] = gaps.min(axis=1)
         # Facets that are equally near, as at a node or a corner, share the normal.

@@ -23,7 +23,7 @@ def density_weights(domain: Domain, coordinates: Floats) -> Floats:
         coordinates: Physical positions, of shape (dimension, point).
 
     Returns:
-        Positive weights, of shape (point,). PointSet that coincide share one weight equally.
+        Positive weights, of shape (point,). Points that coincide share one weight equally.
     """
     places, place_of, copies = np.unique(
         coordinates.T, axis=0, return_inverse=True, return_counts=True
@@ -48,7 +48,10 @@ def _lengths(domain: Domain, positions: Floats) -> Floats:
 def _volumes(domain: Domain, places: Floats) -> Floats:
     # In fractions of the box, so that the unit of one axis does not change the weights.
     fractions = (places - places.min(axis=0)) / [axis.length for axis in domain.axes]
-    distances, indices = KDTree(fractions).query(fractions, min(_NEIGHBOURS + 1, len(places)))
+    tree = KDTree(fractions)
+    # In the tree's own order, each search finds what it needs in the processor's cache.
+    found = tree.query(fractions[tree.indices], min(_NEIGHBOURS + 1, len(places)), workers=-1)
+    distances, indices = (each[np.argsort(tree.indices)] for each in found)
     some = fractions[indices[:: max(1, len(places) // 1000)]]
     extents = np.linalg.svd(some - some.mean(axis=1, keepdims=True), compute_uv=False)
     dimension = np.sum(np.median(extents / extents[:, :1], axis=0) > _THIN)
