@@ -45,7 +45,7 @@ def scales_are_unlike(values: Floats, axis: int) -> bool:
     varying = np.ma.filled(table.max(axis=0) > table.min(axis=0), False)
     if varying.sum() < 2:
         return False
-    sizes = np.nanmedian(abs(table[:, varying]).filled(np.nan), axis=0)
+    sizes = np.nanmedian(np.abs(np.ma.filled(table[:, varying], np.nan)), axis=0)
     # A function may vanish at its ends, or at a point between two others.
     if sizes[0] < sizes[1]:
         sizes = sizes[1:]
