@@ -7,7 +7,7 @@ theme:
 
 exclude_docs: |
   __pycache__/
-  /make_*.py
+  /*.py
 
 validation:
   omitted_files: warn
@@ -35,6 +35,7 @@ plugins:
             separate_signature: true
             members_order: source
             filters: public
+            extensions: [docs/lazy_exports.py]
 
 nav:
   - Home: index.md

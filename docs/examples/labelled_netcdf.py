@@ -61,7 +61,7 @@ difference = xr.load_dataarray("predicted.nc") - truth.warming
 error = float(abs(difference).max() / abs(truth.warming).max())
 print(f"Largest error, as a share of the largest warming: {error:.1e}")
 
-difference.name = "error [K]"
+difference.name = "error"
 panels = {"Input": heating, "Prediction": warming, "Prediction − truth": difference}
 figure, axes = plt.subplots(1, 3, figsize=(11, 2.9), layout="constrained")
 for axis, (title, field) in zip(axes, panels.items(), strict=True):
