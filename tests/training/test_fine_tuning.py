@@ -6,6 +6,7 @@ import pytest
 
 import banach
 from banach.operator.trees import arrays_by_path
+from banach.training.fine_tuning import inherited
 from banach.training.preparation import prepare
 from support import CIRCLE, RIDGE, TINY_MLP, Interrupt, circle, heat_pairs, relative, write_problem
 
@@ -90,6 +91,15 @@ def test_pairs_that_the_parent_saw_choose_no_epoch_and_are_not_scored(parent, tm
 def test_what_differs_from_the_parent_is_refused(parent, override, complaint):
     with pytest.raises(banach.BanachError, match=complaint):
         banach.train(SPEC, data=stronger(10, 32, 1), start=parent, overrides=[override])
+
+
+def test_only_the_default_learning_rate_is_lowered(parent):
+    old = banach.load(parent)
+    spec = banach.load_spec(parent.parent / "spec.json", ["training={}"])
+    rate = spec.training.learning_rate
+    for changes, expected in (({"epochs": 2}, rate / 20), ({"learning_rate": rate}, rate)):
+        tuned = inherited(spec.with_training(**changes), old.spec, old.operator.sampling)
+        assert tuned.training.learning_rate == pytest.approx(expected)
 
 
 def test_the_parent_s_own_folder_is_refused(cli, parent):

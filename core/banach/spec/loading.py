@@ -105,6 +105,9 @@ def checked(document: Document, overrides: Iterable[str], registry: Registry) ->
     errors += type_errors(sections, registry)
     if errors:
         raise SpecError(_located(errors, document))
+    if "learning_rate" not in (document.data.get("training") or {}):
+        # It is the recipe's, which fine-tuning lowers.
+        spec.training.model_fields_set.discard("learning_rate")
     spec._document = document
     spec._registry = registry
     return spec

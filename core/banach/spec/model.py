@@ -78,6 +78,9 @@ class Spec(Settings):
                 for error in invalid.errors()
             ]
         else:
+            training.model_fields_set.intersection_update(
+                self.training.model_fields_set | changes.keys()
+            )
             changed = self.model_copy(update={"training": training})
             errors = type_errors(dict(changed), self.registry)
         if errors:

@@ -19,7 +19,8 @@ class Training(Settings):
     optimizer: Choice[Optimizer]
     """The update rule."""
     learning_rate: Positive
-    """The peak rate, which is reached linearly over the first 5% of the run."""
+    """The peak rate, which is reached linearly over the first 5% of the run. In fine-tuning,
+    the default is a twentieth of the approximator's."""
     schedule: Literal["cosine", "linear", "plateau", "constant"] = "cosine"
     """How the rate then falls to zero: as a `cosine`, along a `linear` path, or linearly after a
     `plateau` that lasts until 70% of the run. A `constant` rate suits `averaging`."""

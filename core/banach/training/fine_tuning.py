@@ -22,12 +22,15 @@ from banach.spec.model import Spec
 from banach.training.identity import differences
 
 _SIDES = ("input", "output")
+#: Of the approximator's default learning rate. The full rate makes it forget what it had learnt.
+_RATE_SHARE = 0.05
 
 
 def inherited(spec: Spec, parent: Spec, sampling: Sampling) -> Spec:
     """`spec`, with the parent's spaces, labels and stages, and its precision unless one is given.
 
     A setting that `spec` leaves out is the parent's. One that differs from it is refused.
+    Unless it gives a learning rate, the default is lowered.
     """
     parent = resolved(parent, sampling)
     sections: dict[str, Settings] = {}
@@ -39,6 +42,9 @@ def inherited(spec: Spec, parent: Spec, sampling: Sampling) -> Spec:
         sections[side] = sections[side].model_copy(update={"match": getattr(spec, side).match})
     if "precision" not in spec.hardware.model_fields_set and parent.hardware.dtype == "float64":
         sections["hardware"] = spec.hardware.model_copy(update={"precision": "float64"})
+    if "learning_rate" not in spec.training.model_fields_set:
+        rate = _RATE_SHARE * spec.training.learning_rate
+        sections["training"] = spec.training.model_copy(update={"learning_rate": rate})
     spec = spec.model_copy(update=sections)
     errors = type_errors(dict(spec), spec.registry)
     if errors:
