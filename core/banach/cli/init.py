@@ -44,6 +44,13 @@ def init(
     output_axes: Axes = None,
     input_points: PointSet = None,
     output_points: PointSet = None,
+    cells: Annotated[
+        str | None,
+        typer.Option(metavar="FILE[:KEY]", help="The nodes of each cell, for shapes in arrays."),
+    ] = None,
+    parameters: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table with a row for each shape.")
+    ] = None,
     grid: Annotated[
         str | None,
         typer.Option(metavar="KIND", help="nodes, left or cells; or by axis: x=cells,y=left."),
@@ -75,6 +82,8 @@ def init(
         periodic=_parse_periodic(periodic),
         missing=missing,
         join=join,
+        parameters=parameters,
+        cells=parse_array(cells) if cells else None,
     )
     from banach.tools.draft.draft import write_draft
 

@@ -129,13 +129,16 @@ class Candidate:
     Attributes:
         name: What the table of results calls it.
         sections: Its part of a spec: `encoder`, `approximator`, `decoder` and, if it needs
-            one, `hardware`.
+            them, `hardware` and `training`.
         cost: Candidates are tried from the cheapest to the dearest. As a guide, a closed-form
             fit is below 10, a network on vectors is 10, and a network on fields is 100.
         is_baseline: Whether it is the simple method that the others must beat. Reports compare
             a model with it too.
         instead_of: The name of another candidate. This one is tried only if that one's types
             do not fit the problem.
+        is_preferred: Whether it is chosen unless a closed form is nearly exact. That suits a
+            network which does best with full training, and which a short trial understates.
+        note: What the drafted spec should say, if it is chosen.
     """
 
     name: str
@@ -144,6 +147,8 @@ class Candidate:
     cost: int = 100
     is_baseline: bool = False
     instead_of: str | None = None
+    is_preferred: bool = False
+    note: str = ""
 
 
 class Stage(Component):

@@ -60,8 +60,11 @@ class Sampling:
         count: The number of training pairs.
         input: The inputs' fixed mesh. If each has its own points, a grid of about as many.
         output: The same for the outputs.
+        nodes: If all inputs and outputs sit on meshes of one topology, the first one's points.
+            Point `i` is then the same node in every sample, though it may move.
     """
 
     count: int
     input: Mesh
     output: Mesh
+    nodes: PointSet | None = None

@@ -16,10 +16,11 @@ from banach.components.stages import STAGES, Site
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
 from banach.data.streams import spans
+from banach.data.topology import shared_nodes
 from banach.errors import BanachError, under_key
 from banach.geometry.sampled import Sampled, Sampling
 from banach.nn.layers import Fitted
-from banach.nn.modules import Latents
+from banach.nn.modules import DecoderModule, EncoderModule, Latents
 from banach.operator.memory import check_memory
 from banach.operator.operator import Operator
 from banach.runtime.batching import map_batch
@@ -66,7 +67,9 @@ def sites(spec: Spec, sampling: Sampling) -> dict[str, Site[Any, Any]]:
 
 def sampling_of(pairs: Pairs) -> Sampling:
     """The shape of `pairs`, which is all that building an operator for them may depend on."""
-    return Sampling(len(pairs), pairs.inputs.common_mesh, pairs.outputs.common_mesh)
+    return Sampling(
+        len(pairs), pairs.inputs.common_mesh, pairs.outputs.common_mesh, shared_nodes(pairs)
+    )
 
 
 def resolved(spec: Spec, sampling: Sampling) -> Spec:
@@ -125,15 +128,21 @@ def fit(operator: Operator, pairs: Pairs, for_ends: Pairs | None = None) -> Oper
     # BLAS's threads spin while they wait, which on a busy machine takes many times the work.
     with threadpool_limits(1, user_api="blas"):
         with under_key("encoder"):
-            encoder = operator.encoder.fit(ends.inputs.complete())
+            encoder = operator.encoder.fit(_as_wanted(operator.encoder, ends.inputs))
         with under_key("decoder"):
-            decoder = operator.decoder.fit(ends.outputs.complete())
+            decoder = operator.decoder.fit(_as_wanted(operator.decoder, ends.outputs))
         latents = Latents(
             inputs=lambda: mapped(encoder, pairs.inputs),
             outputs=lambda: mapped(decoder.encode, pairs.outputs),
         )
         approximator = operator.approximator.fit(latents)
     return replace(operator, encoder=encoder, approximator=approximator, decoder=decoder)
+
+
+def _as_wanted(module: EncoderModule | DecoderModule, functions: Functions) -> Functions:
+    if module.fits_on_own_points and functions.mesh.per_sample:
+        return functions
+    return functions.complete()
 
 
 def mapped(function: Callable[[Sampled], Any], functions: Functions) -> Any:

@@ -12,6 +12,7 @@ import safetensors.numpy
 from banach.components.registry import Registry
 from banach.data.functions import Functions
 from banach.errors import BanachError
+from banach.geometry.grids import Grid
 from banach.geometry.sampled import Sampling
 from banach.model.building import outline, resolved
 from banach.model.data_paths import with_fallbacks
@@ -98,10 +99,14 @@ def _sections(overrides: Iterable[str]) -> set[str]:
 def _sampling(manifest: Manifest, arrays: Mapping[str, Any], spec: Spec) -> Sampling:
     inputs = section("input_mesh", arrays) | {"shape": manifest.input_shape}
     outputs = section("output_mesh", arrays) | {"shape": manifest.output_shape}
+    stored_nodes = section("nodes_mesh", arrays)
+    nodes = mesh_from_arrays(stored_nodes, spec.problem.input.domain) if stored_nodes else None
+    assert not isinstance(nodes, Grid)
     return Sampling(
         manifest.training_samples,
         mesh_from_arrays(inputs, spec.problem.input.domain),
         mesh_from_arrays(outputs, spec.problem.output.domain),
+        nodes,
     )
 
 

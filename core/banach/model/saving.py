@@ -105,6 +105,8 @@ def _contents(operator: Operator, metadata: Metadata, folder: Path) -> dict[str,
         **prefixed("input_mesh", mesh_to_arrays(sampling.input)),
         **prefixed("output_mesh", mesh_to_arrays(sampling.output)),
     }
+    if sampling.nodes is not None:
+        training_set |= prefixed("nodes_mesh", mesh_to_arrays(sampling.nodes))
     files = {
         SPEC: spec.model_dump_json(indent=2).encode(),
         WEIGHTS: pack(arrays_by_path(operator)),

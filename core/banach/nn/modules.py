@@ -7,7 +7,7 @@ descent, and returns a copy with its `Fitted` arrays filled in.
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self, final
+from typing import Any, ClassVar, Literal, Self, final
 
 import equinox as eqx
 
@@ -26,6 +26,10 @@ class _StageModule(eqx.Module):
 
 class EncoderModule(_StageModule):
     """What an `Encoder` builds: a map from the input function to what the approximator reads."""
+
+    #: Whether `fit` takes samples that each have their own points as they are, with their padding
+    #: and any missing values. Otherwise they are first interpolated to one grid.
+    fits_on_own_points: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, function: Sampled) -> Value:
@@ -108,6 +112,9 @@ class ErrorPart:
 class DecoderModule(_StageModule):
     """What a `Decoder` builds: a map from a latent value to the output function."""
 
+    #: As for an `EncoderModule`.
+    fits_on_own_points: ClassVar[bool] = False
+
     @abstractmethod
     def __call__(self, latent: Any, query: Mesh) -> Sampled:
         """Evaluate the output function.
@@ -124,6 +131,10 @@ class DecoderModule(_StageModule):
     def fit(self, outputs: Functions) -> Self:
         """A copy fitted to the training outputs, which are on one mesh with no missing value."""
         return self
+
+    def checked(self, output: Sampled, given: Mesh) -> Sampled:
+        """The `output`, unless the decoder cannot answer at its points for an input on `given`."""
+        return output
 
     def encode(self, function: Sampled) -> Value:
         """The latent value that decodes nearest to `function`, if the decoder is `invertible`."""

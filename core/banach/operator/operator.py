@@ -51,7 +51,8 @@ class Operator(eqx.Module):
             # Stages may count in grid points, so a stretched grid is part of what they learnt.
             function = resample(function, trained)
         with jax.default_matmul_precision("highest"), raising_refusals():
-            return self.decoder(self.approximator.after(self.encoder, function), query)
+            output = self.decoder(self.approximator.after(self.encoder, function), query)
+            return self.decoder.checked(output, function.mesh)
 
 
 def _is_stretched(mesh: Mesh) -> bool:

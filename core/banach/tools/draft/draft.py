@@ -11,6 +11,7 @@ from banach.spec.loading import OF_CHANNELS, load_spec
 from banach.tools.draft.problem import DraftedProblem, draft_problem
 from banach.tools.draft.request import Request
 from banach.tools.draft.selection import Sections, Selection, choose_method
+from banach.tools.draft.shapes import draft_on_shapes, is_on_shapes
 from banach.tools.draft.text import comment, entry
 
 #: For a spec's key that an error names, the option of `init` that writes it.
@@ -35,8 +36,9 @@ def write_draft(request: Request, out: Path, minutes: float) -> Draft:
         minutes: How long to train each network that is tried. With 0, none is.
     """
     points = [side.points[0] for side in (request.input, request.output) if side.points]
-    check_not_read([out], request.files, points)
-    problem = draft_problem(request)
+    beside = [request.parameters, request.cells and request.cells[0]]
+    check_not_read([out], request.files, points, [file for file in beside if file])
+    problem = draft_on_shapes(request) if is_on_shapes(request) else draft_problem(request)
     try:
         selection = choose_method(problem.sections, minutes)
     except BanachError as error:
@@ -61,9 +63,11 @@ def _lines(problem: DraftedProblem, selection: Selection, folder: Path) -> list[
         lines += entry("output", output, folder)
 
     ratios = ", ".join(f"{name} {ratio:.2g}" for name, ratio in selection.ratios.items())
-    tried = [f"Errors in a quick cross-validation, as shares of the mean output's: {ratios}."]
+    tried = []
+    if ratios:
+        tried = [f"Errors in a quick cross-validation, as shares of the mean output's: {ratios}."]
     tried += [f"{name} failed: {reason}." for name, reason in selection.failures.items()]
-    lines += comment(tried)
+    lines += comment([*tried, selection.note] if selection.note else tried)
     for key, value in selection.sections.items():
         lines += entry(key, value, folder)
 

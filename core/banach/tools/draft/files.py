@@ -26,7 +26,7 @@ def files_by_side(request: Request) -> tuple[Files, Files]:
     if not any(is_pattern(file) for file in files):
         series = _series(files)
         if _hold_both_sides(files, request):
-            joined = _pattern_of(files) or files
+            joined = one_set(files)
             return joined, joined
         patterns = [_pattern_of(each) for each in series]
         if len(patterns) == 2 and patterns[0] and patterns[1]:
@@ -35,6 +35,11 @@ def files_by_side(request: Request) -> tuple[Files, Files]:
         f"cannot tell which of the {len(files)} files hold inputs, and which hold outputs",
         hint=f"{_QUOTE}; if each file holds both, name them with --input and --output",
     )
+
+
+def one_set(files: Sequence[Path]) -> Files:
+    """Files whose cases are joined, as one pattern if there is one that finds them."""
+    return _pattern_of(files) or tuple(files)
 
 
 def _series(files: Sequence[Path]) -> list[list[Path]]:

@@ -63,7 +63,7 @@ def _in_table(side: str, file: Files, keys: tuple[str, ...]) -> Found:
     table_key = next((key for key in keys if key in entries), None)
     selections = [key for key in keys if key not in entries]
     if table_key is None and selections:
-        table_key = _key_for_all_columns(files[0])
+        table_key = key_for_all_columns(files[0])
     each = [_table(path, table_key) for path in files]
     first = each[0]
     if not tables.has_headers(first) and not selections:
@@ -98,7 +98,7 @@ def _in_table(side: str, file: Files, keys: tuple[str, ...]) -> Found:
     return found
 
 
-def _key_for_all_columns(path: Path) -> str | None:
+def key_for_all_columns(path: Path) -> str | None:
     """A table whose first column may be an index needs a key. Its first reading has them all."""
     try:
         find_entry(path)

@@ -16,7 +16,7 @@ from banach.tools.draft.coordinates import axis_word, base_name, named_lines, ve
 from banach.tools.draft.evidence import UNRELATED, roughness_at
 from banach.tools.draft.request import Files
 
-_NAMES_POINTS = re.compile(
+NAMES_POINTS = re.compile(
     r"(.*[_-])?(xyz?|coord(inate)?s?|points|nodes|vertices|positions?|pos|mesh|locations?)([_-].*)?",
     re.IGNORECASE,
 )
@@ -116,7 +116,7 @@ def find_points(array: Array, values: Floats) -> Points | None:
 def _is_named(points: Points) -> bool:
     if len(points.keys) > 1:
         return True
-    return any(_NAMES_POINTS.fullmatch(base_name(key)) or axis_word(key) for key in points.keys)
+    return any(NAMES_POINTS.fullmatch(base_name(key)) or axis_word(key) for key in points.keys)
 
 
 def _explains(points: Points, values: Floats) -> bool:
@@ -127,7 +127,7 @@ def _explains(points: Points, values: Floats) -> bool:
     at_points = roughness_at(coordinates[0], functions)
     if at_points > UNRELATED / 2:
         return False
-    if _is_named(points) or (not points.keys and _NAMES_POINTS.fullmatch(points.first.stem)):
+    if _is_named(points) or (not points.keys and NAMES_POINTS.fullmatch(points.first.stem)):
         return True
     # Values on a line are also smooth at the values of any other function on that line.
     in_stored_order = roughness_at(np.arange(count, dtype=float)[:, None], functions)
@@ -177,7 +177,7 @@ def _beside(array: Array, count: int) -> list[Points]:
         return []
     files = sorted(set(own.parent.glob("*.npy")) - set(array.files))
     if len(files) > _MOST_FILES_BESIDE:
-        files = [file for file in files if _NAMES_POINTS.fullmatch(file.stem)][:_MOST_FILES_BESIDE]
+        files = [file for file in files if NAMES_POINTS.fullmatch(file.stem)][:_MOST_FILES_BESIDE]
     found = []
     for file in files:
         try:
@@ -186,6 +186,6 @@ def _beside(array: Array, count: int) -> list[Points]:
             continue  # a file that nobody asked for may be damaged
         is_shared = all(len(entry.shape) == 2 for entry in entries)
         fits = all(_holds_points(entry, count) for entry in entries)
-        if fits and (is_shared or _NAMES_POINTS.fullmatch(file.stem)):
+        if fits and (is_shared or NAMES_POINTS.fullmatch(file.stem)):
             found.append(Points(file, (), file))
     return found

@@ -43,6 +43,8 @@ class Request:
         periodic: The axes that wrap round. With None, the labels or else the values decide.
         missing: A value that stands for a missing one.
         join: With "order", inputs and outputs are paired by position, whatever their names.
+        parameters: A table with a row for each shape.
+        cells: The file that holds the nodes of each cell of the shapes, and their key in it.
     """
 
     files: tuple[Path, ...]
@@ -52,3 +54,5 @@ class Request:
     periodic: tuple[str, ...] | None = None
     missing: float | None = None
     join: Literal["name", "order"] = "name"
+    parameters: Path | None = None
+    cells: tuple[Path, str | None] | None = None

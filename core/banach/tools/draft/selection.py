@@ -36,6 +36,9 @@ _LEAD = 0.9
 #: A method whose error is this share of the mean's is exact, and no other can improve on it.
 _EXACT = 1e-5
 
+#: A closed form replaces a preferred network only if its error is below this share of the mean's.
+_NEARLY_EXACT = 0.01
+
 _log = logging.getLogger(__name__)
 
 
@@ -49,11 +52,13 @@ class Selection:
         ratios: Each method's error on held-out pairs, as a share of the error of always answering
             with the mean output. It depends on neither units nor offsets.
         failures: For each method that diverged or was refused, the reason.
+        note: What a reader of the draft should know of the best method.
     """
 
     sections: Sections = field(default_factory=dict)
     ratios: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    note: str = ""
 
 
 def choose_method(sections: Sections, minutes: float) -> Selection:
@@ -74,16 +79,17 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
             "to train on"
         )
     candidates = candidates_for(problem, sampling_of(pairs))
-    methods = {candidate.name: dict(candidate.sections) for candidate in candidates}
+    methods = {candidate.name: candidate for candidate in candidates}
+    preferred = next((each.name for each in candidates if each.is_preferred), None)
     folds = _folds(pairs)
 
     selection = Selection()
     ratios: dict[str, list[float]] = {}
     for name, method in methods.items():
-        spec = load_spec(sections | method)
+        spec = load_spec(sections | dict(method.sections))
         is_network = any(getattr(spec, role).trainable for role in STAGES)
         is_solved = any(ratio < _EXACT for ratio in selection.ratios.values())
-        if is_network and (is_solved or not minutes):
+        if is_network and (is_solved or not minutes or preferred not in (None, name)):
             continue
         _log.info("Trying %s", name)
         spec = spec.with_training(minutes=minutes or None, validation=0, calibration=0)
@@ -93,13 +99,16 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
             selection.failures[name] = error.message
         else:
             selection.ratios[name] = float(np.mean(ratios[name]))
-    if not ratios:
+    if preferred in selection.failures:
+        preferred = None
+    if not ratios and not preferred:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in selection.failures.items())
         raise BanachError(
             f"no method could be trained on these data ({reasons or 'none fits their spaces'})",
             hint="write the spec yourself, or give --minutes above 0 to try networks",
         )
-    selection.sections = methods[_best(ratios)]
+    best = methods[_unless_outdone(preferred, ratios) if preferred else _best(ratios)]
+    selection.sections, selection.note = dict(best.sections), best.note
     return selection
 
 
@@ -119,6 +128,14 @@ def _ratio(spec: Spec, fold: Fold) -> float:
     if not np.isfinite(ratio):
         raise BanachError("its error is not finite")
     return ratio
+
+
+def _unless_outdone(preferred: str, ratios: dict[str, list[float]]) -> str:
+    """The preferred network, unless the best method is nearly exact."""
+    if not ratios:
+        return preferred
+    best = _best(ratios)
+    return best if np.mean(ratios[best]) < _NEARLY_EXACT else preferred
 
 
 def _best(ratios: dict[str, list[float]]) -> str:

@@ -62,10 +62,11 @@ def _box_round(side: Side) -> dict[str, list[float]]:
         message = "the files' points have unequal numbers of coordinates"
         raise BanachError(message, place=str(side.points))
     ends = zip(side.points.axis_names, np.min(lowest, 0), np.max(highest, 0), strict=False)
-    return {name: _rounded_outwards(low, high) for name, low, high in ends}
+    return {name: rounded_outwards(low, high) for name, low, high in ends}
 
 
-def _rounded_outwards(low: float, high: float) -> list[float]:
+def rounded_outwards(low: float, high: float) -> list[float]:
+    """An interval that holds this one, with ends of about three digits."""
     unit = 10.0 ** (np.floor(np.log10(high - low or 1)) - 2)
     first = np.floor(low / unit)
     last = max(np.ceil(high / unit), first + 1)

@@ -61,7 +61,7 @@ def divide(table: pd.DataFrame, headers: Sequence[str], side: str, *, named: boo
     columns = Columns()
     used = []
     for header in headers:
-        reason = _why_unusable(table[header], side, named=named)
+        reason = why_unusable(table[header], side, named=named)
         if reason and named:
             raise BanachError(
                 f"the column {header!r} cannot be an {side}: {reason}",
@@ -72,7 +72,7 @@ def divide(table: pd.DataFrame, headers: Sequence[str], side: str, *, named: boo
             columns.notes.append(f"The column {header!r} is not used: {reason}.")
             continue
         used.append(header)
-        if _is_text(table[header]):
+        if is_text(table[header]):
             columns.notes.append(
                 f"The column {header!r} is a category: each of its values is a channel of 0 and 1."
             )
@@ -85,13 +85,13 @@ def divide(table: pd.DataFrame, headers: Sequence[str], side: str, *, named: boo
     return columns
 
 
-def _is_text(column: pd.Series) -> bool:
+def is_text(column: pd.Series) -> bool:
     return column.dtype.kind not in "biuf"
 
 
-def _why_unusable(column: pd.Series, side: str, *, named: bool) -> str:
+def why_unusable(column: pd.Series, side: str, *, named: bool) -> str:
     """Why a column is not data, or an empty text if it is."""
-    if _is_text(column):
+    if is_text(column):
         if side == "output":
             return "it holds text"
         if column.is_unique or (column.nunique() > _MOST_CATEGORIES and not named):
@@ -105,7 +105,7 @@ def _why_unusable(column: pd.Series, side: str, *, named: bool) -> str:
 
 def _points_among(table: pd.DataFrame, headers: list[str]) -> list[str]:
     """The columns that are the values of one function, in the order of their points."""
-    numbers = [header for header in headers if not _is_text(table[header])]
+    numbers = [header for header in headers if not is_text(table[header])]
     coordinates = [header for header in numbers if _is_number(header)]
     if len(coordinates) > 1:
         return coordinates
@@ -163,5 +163,5 @@ def long_form_axes(table: pd.DataFrame, chosen: Sequence[str], *, is_one_case: b
     repeats_cases = bool(cases) and not table.reset_index()[cases[0]].is_unique
     if not (repeats_cases or (is_one_case and not cases and len(table) > _FEWEST_POINTS)):
         return []
-    headers = [name for name in table.columns if name not in chosen and not _is_text(table[name])]
+    headers = [name for name in table.columns if name not in chosen and not is_text(table[name])]
     return [name for name in headers if name.lower() in SPACE_WORDS]

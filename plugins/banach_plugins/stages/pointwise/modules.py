@@ -1,7 +1,7 @@
 """An encoder and a decoder that mix the channels at each point."""
 
 from dataclasses import replace
-from typing import Self, final
+from typing import ClassVar, Self, final
 
 import equinox as eqx
 import jax
@@ -35,6 +35,8 @@ class Lifting(EncoderModule):
         grid: A stretched grid that the next stage needs. With None, the input's mesh is kept.
         key: Draws the initial weights.
     """
+
+    fits_on_own_points: ClassVar[bool] = True
 
     normaliser: Normaliser
     widen: Pointwise
@@ -88,6 +90,8 @@ class PointwiseReadout(DecoderModule):
         channels: The number of output channels.
         key: Draws the initial weights.
     """
+
+    fits_on_own_points: ClassVar[bool] = True
 
     hidden: Pointwise
     narrow: Pointwise
