@@ -1,4 +1,4 @@
-"""Describes shapes that are stored as arrays: nodes with cells, curvilinear grids or bare points."""
+"""Describes shapes in arrays: nodes with cells, curvilinear grids or bare points."""
 
 import re
 from collections.abc import Mapping, Sequence

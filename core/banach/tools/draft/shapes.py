@@ -111,7 +111,9 @@ def _channels(parts: Sequence[Part]) -> Sections:
 
 
 def _stored(parts: Sequence[Part]) -> Any:
-    arrays = [{key: each for key, each in part.stored.items() if each is not None} for part in parts]
+    arrays = [
+        {key: each for key, each in part.stored.items() if each is not None} for part in parts
+    ]
     return arrays[0] if len(arrays) == 1 else arrays
 
 

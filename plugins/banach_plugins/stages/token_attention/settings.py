@@ -10,6 +10,7 @@ from banach import BanachError, Field, Size
 from banach.components import Candidate, Claim, Problem, Recipe, Signature, Site
 from banach.settings import Depth
 from banach_plugins.stages.field_networks import FieldNetwork
+from banach_plugins.stages.token_attention.drafting import candidate_on_meshes
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -49,7 +50,7 @@ class TokenAttention(FieldNetwork):
         if problem.input.layout != "points":
             return []
         sections = {"encoder": "lift", "approximator": cls.kind, "decoder": "project"}
-        return [Candidate(cls.kind, sections, cost=90)]
+        return [candidate_on_meshes(cls.kind, sections, problem, sampling)]
 
     def check(self, signature: Signature) -> None:
         width = signature.require_same_mesh(scattered=True).channels
