@@ -6,16 +6,26 @@ import meshio
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 
 import banach
 from banach import BanachError
+from banach.geometry import CellMesh
+from banach.model.report.meshes import draw_cells
 from labelled import assert_close
 from plates import BOX, depth, rectangle, write_plates
 
 NAMES = ["load", "material=oak", "material=steel"]
 NETWORK = {
     "encoder": {"kind": "lift", "width": 8, "coordinates": False},
-    "approximator": {"kind": "transformer", "layers": 1, "heads": 1},
+    "approximator": {
+        "kind": "token-attention",
+        "layers": 1,
+        "heads": 1,
+        "tokens": 2,
+        "harmonics": 1,
+    },
     "decoder": {"kind": "project", "hidden": 8},
     "training": {"epochs": 150, "batch_size": 8},
 }
@@ -98,6 +108,58 @@ def test_a_shape_may_be_bare_points(cli, model):
     assert_close(np.load("u.npy")[0], expected, 0.05)
     found = banach.load(model).predict(table, input_points=points)
     assert_close(found.to_numpy()[0], expected, 0.05)
+
+
+def test_peaks_integrals_and_the_score_by_node_are_those_of_the_written_fields(cli, model):
+    write_plates("new", 3, seed=1)
+    cli("predict", model, "--input", "new/*.vtu", "--parameters", "new.csv", "--out", "predicted")
+    errors = []
+    for path in Path("predicted").iterdir():
+        mesh = meshio.read(path)
+        true, found = mesh.point_data["stress"], mesh.point_data["stress_predicted"]
+        triangles = mesh.cells[0].data
+        corners = mesh.points[triangles]
+        areas = np.linalg.norm(np.cross(*np.diff(corners, axis=1).swapaxes(0, 1)), axis=1)
+        integrals = [areas @ each[triangles].sum(axis=1) for each in (found, true)]
+        by_node = np.linalg.norm(found - true) / np.linalg.norm(true)
+        errors.append([found.max() / true.max() - 1, integrals[0] / integrals[1] - 1, by_node])
+    files = "{input: {file: new.csv}, output: {file: new/*.vtu, key: stress}}"
+    score = banach.evaluate(model, [f"data.test={files}"])
+    reported = [score.peak["stress"], score.integral["stress"], score.by_node]
+    np.testing.assert_allclose(reported, np.abs(errors).mean(axis=0), rtol=0.01)
+
+
+def test_the_export_takes_any_number_of_points(model):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    exports = banach.load(model).export("exported")
+    assert exports["onnx"].input_channels == ["x", "y", "weight", *NAMES, "distance"]
+    session = onnxruntime.InferenceSession("exported/model.onnx")
+    for count in (6, 15):
+        points, triangles = rectangle(1.8, count, np.random.default_rng(0))
+        mesh = CellMesh.of_array(points, triangles)
+        given = np.broadcast_to([1.5, 0, 1], (len(points), 3))
+        columns = np.column_stack([points, mesh.weights("point"), given, depth(points, 1.8)])
+        (found,) = session.run(None, {"input": columns[None].astype(np.float32)})
+        table = pd.DataFrame({"load": [1.5], "material": ["steel"]})
+        assert_close(found, banach.load(model).predict(table, input_points=mesh).to_numpy(), 1e-4)
+
+
+@pytest.mark.parametrize("location", ["point", "cell"])
+def test_cells_are_filled_at_their_true_aspect_and_a_hole_is_left_empty(location):
+    points = np.stack(np.meshgrid(np.arange(7.0), np.arange(4.0), indexing="ij"), -1).reshape(-1, 2)
+    ((kind, quads),) = CellMesh.structured(points, (7, 4)).blocks
+    mesh = CellMesh(points, [(kind, np.delete(quads, 4, axis=0))])
+    figure = Figure()
+    axes, colours = figure.add_subplot(), {"cmap": "gray", "vmin": 0, "vmax": 6}
+    draw_cells(axes, mesh, mesh.positions(location)[:, 0], location, colours)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    picture = np.asarray(canvas.buffer_rgba())[::-1, :, 0] / 255
+    probes = axes.transData.transform([(1.5, 1.5), (2.5, 1.5), (2.5, 2.5)]).round().astype(int)
+    np.testing.assert_allclose(
+        picture[probes[:, 1], probes[:, 0]], [1, 2.5 / 6, 2.5 / 6], atol=0.02
+    )
+    assert probes[1, 0] - probes[0, 0] == pytest.approx(probes[2, 1] - probes[1, 1], abs=1)
 
 
 def scaled(factor):

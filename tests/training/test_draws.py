@@ -66,5 +66,5 @@ def test_a_stretched_grid_that_is_its_own_mirror_image_is_reflected():
 
 def test_a_tensor_s_components_are_not_guessed():
     space = Field(grid(4, 4).domain, 3, groups=(Quantity("stress", (0, 1, 2), 2),))
-    with pytest.raises(banach.BanachError, match="the tensor 'stress'"):
+    with pytest.raises(banach.BanachError, match="must end in its two axes"):
         Reflect().check(Problem(space, space, source=None))

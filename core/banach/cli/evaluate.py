@@ -37,11 +37,15 @@ def evaluate(
 
 
 def print_scores(scores: "list[Score]") -> None:
-    """Print a row for each score, then the first one's rollout."""
+    """Print a row for each score, then the first one's peaks, integrals and rollout."""
     headings = [heading for heading, _ in scores[0].columns()]
     print_table(([value for _, value in score.columns()] for score in scores), headings)
     for note in dict.fromkeys(note for score in scores for note in score.notes()):
         print(note)
+    if scores[0].peak:
+        print()
+        rows = ((name, error, scores[0].integral[name]) for name, error in scores[0].peak.items())
+        print_table(rows, ("field", "error of its peak", "error of its integral"))
     steps = scores[0].by_step
     if steps:
         print("\nRolled out from each test trajectory's first state:")

@@ -75,7 +75,7 @@ def _print_exports(exports: "Sequence[Export]") -> None:
     layout = asdict(exports[0])  # all formats have the same
     rows = []
     for side in ("input", "output"):
-        shape = ", ".join(map(str, ["any", *layout[f"{side}_shape"]]))
+        shape = ", ".join(str(size or "any") for size in (None, *layout[f"{side}_shape"]))
         axes = ", ".join(["sample", *layout[f"{side}_axes"]])
         channels = ", ".join(layout[f"{side}_channels"])
         rows.append((side, layout[f"{side}_type"], f"({shape})", f"({axes})", channels))

@@ -47,7 +47,8 @@ class PointSet:
 
     @property
     def size(self) -> int:
-        return int(self.coordinates.shape[-1])
+        count: int = self.coordinates.shape[-1]
+        return count
 
     @property
     def per_sample(self) -> bool:

@@ -42,6 +42,10 @@ class Score:
         seen_in_training: Test pairs left out because they are also in the training data.
         by_channel: Each channel's own error, where there are several.
         by_field: Each field's error, where the fields are not just the channels.
+        by_node: For scattered outputs, `relative_l2` with every node counted the same, as most
+            benchmarks give it.
+        peak: For each field, the relative error of its largest magnitude.
+        integral: For each field, the error of its integral over that of its magnitude.
         by_step: For trajectories, the errors of a rollout from each one's first state.
         seen_trajectories: Trajectories left out of `by_step` because training saw a step of them.
         data_changed: Whether the spec's training data differ from those that training read.
@@ -57,12 +61,16 @@ class Score:
     seen_in_training: int = 0
     by_channel: dict[str, float] = field(default_factory=dict)
     by_field: dict[str, float] = field(default_factory=dict)
+    by_node: float | None = None
+    peak: dict[str, float] = field(default_factory=dict)
+    integral: dict[str, float] = field(default_factory=dict)
     by_step: list[StepScore] = field(default_factory=list)
     seen_trajectories: int = 0
     data_changed: bool = False
 
     def columns(self) -> list[tuple[str, str | int | float]]:
         """Its main figures, each with its heading."""
+        by_node = [] if self.by_node is None else [("by node", self.by_node)]
         return [
             ("resolution", "x".join(map(str, self.resolution)) or "-"),
             ("test samples", self.samples),
@@ -71,6 +79,7 @@ class Score:
             ("median", self.median),
             ("worst", self.worst),
             ("training mean", self.mean_baseline),
+            *by_node,
             *(self.by_channel | self.by_field).items(),
         ]
 
@@ -89,6 +98,8 @@ class Score:
 
     def _repr_html_(self) -> str:
         rows = self.columns()
+        for name, error in self.peak.items():
+            rows += [(f"peak of {name}", error), (f"integral of {name}", self.integral[name])]
         if self.by_step:
             last = self.by_step[-1]
             rows.append((f"relative L2 after {last.step} steps", last.relative_l2))

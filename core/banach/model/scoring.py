@@ -20,9 +20,11 @@ from banach.data.metrics import (
 from banach.data.pairs import Pairs
 from banach.errors import BanachError
 from banach.geometry.grids import Floats, Shape
+from banach.model.figures_of_merit import Figures
 from banach.model.metadata import Metadata
 from banach.model.scores import Score, StepScore
 from banach.model.test_data import have_data_changed, unseen, unseen_test_pairs, unseen_trajectories
+from banach.model.titles import field_names
 from banach.operator.applying import in_chunks
 from banach.operator.operator import Operator
 from banach.operator.queries import check_placed
@@ -41,12 +43,14 @@ class Assessment:
         pairs: The pairs that were scored.
         errors: Each one's relative L² error, of shape (sample,).
         squares: Their squared absolute errors, of shape (sample, channel).
+        figures: Their peaks and integrals, unless the outputs are scalars.
     """
 
     score: Score
     pairs: Pairs
     errors: Floats
     squares: Floats
+    figures: Figures | None
 
 
 def score(operator: Operator, metadata: Metadata, resolution: Shape | None = None) -> Score:
@@ -118,8 +122,16 @@ def _assess_pairs(
     space, truth = operator.output, pairs.outputs
     check_placed(operator.input, "input", pairs.inputs.mesh, operator.sampling.input)
     check_placed(space, "output", truth.mesh, operator.sampling.output)
+    chunks: list[Figures] = []
+
+    def measure(chunk: Functions) -> None:
+        start = sum(len(each.total) for each in chunks)
+        chunks.append(Figures.of(truth[start : start + len(chunk)].loaded(), chunk, space))
+        if watch is not None:
+            watch(chunk)
+
     with metadata.spec.locating():
-        squares = squared_errors_on(operator, pairs, watch)
+        squares = squared_errors_on(operator, pairs, measure)
     by_field = field_errors(squares, truth, space)
     errors = by_field.mean(axis=1)
     if not np.isfinite(errors).all():
@@ -142,7 +154,16 @@ def _assess_pairs(
     if len(space.quantities) < space.channels:
         names = [quantity.name for quantity in space.quantities]
         result = replace(result, by_field=_named_means(names, by_field))
-    return Assessment(result, pairs, errors, squares)
+    if space.form == "scalars":
+        return Assessment(result, pairs, errors, squares, None)
+    figures = Figures.joined(chunks)
+    result = replace(
+        result,
+        peak=_named_means(field_names(space), figures.peak_errors),
+        integral=_named_means(field_names(space), figures.integral_errors),
+        by_node=float(figures.node_errors.mean()) if space.form == "points" else None,
+    )
+    return Assessment(result, pairs, errors, squares, figures)
 
 
 def _named_means(names: Sequence[str], errors: Floats) -> dict[str, float]:

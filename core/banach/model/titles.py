@@ -5,17 +5,17 @@ from banach.spaces.types import Field
 
 def channel_names(space: Field) -> list[str]:
     """The spec's name for each channel, or else the one that the training data had."""
-    if len(space.names) == space.channels or space.labels is None:
-        return list(space.channel_names)
-    named = zip(space.labels.channels, space.channel_names, strict=True)
-    return [channel.name or fallback for channel, fallback in named]
+    names = list(space.channel_names)
+    if len(space.names) != space.given_channels and space.labels is not None:
+        for index, channel in enumerate(space.labels.channels):
+            names[index] = channel.name or names[index]
+    return names
 
 
 def channel_units(space: Field) -> list[str]:
     """The units that the training data declared for each channel, or "" where they had none."""
-    if space.labels is None:
-        return [""] * space.channels
-    return [channel.units for channel in space.labels.channels]
+    declared = [] if space.labels is None else [each.units for each in space.labels.channels]
+    return declared + [""] * (space.channels - len(declared))
 
 
 def channel_titles(space: Field) -> list[str]:
@@ -31,3 +31,9 @@ def axis_titles(space: Field) -> list[str]:
 
 def _with_units(name: str, units: str) -> str:
     return f"{name} [{units}]" if units else name
+
+
+def field_names(space: Field) -> list[str]:
+    """The name of each of a space's physical fields."""
+    names = channel_names(space)
+    return [each.name if each.rank else names[each.channels[0]] for each in space.quantities]

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from banach import BanachError, Field, Grid, PointSet, Sampled
+from banach_plugins.symmetries.components import mirror_signs, swapped_channels
 
 Pair = tuple[Sampled, Sampled]
 
@@ -27,32 +28,29 @@ def half_the_time(pair: Pair, moved: Sequence[Sampled], chance: Array) -> Pair:
 
 
 def transposed(function: Sampled, space: Field, names: Sequence[str]) -> Sampled:
-    """With two axes swapped, and with them those two components of each vector."""
-    grid = function.grid
-    first, second = (grid.domain.names.index(name) for name in names)
-    if grid.shape[first] != grid.shape[second]:
-        raise _refusal(f"transpose needs equal sizes on {' and '.join(names)}, found {grid}")
-    if not _coincide(grid.fractions_along(first), grid.fractions_along(second)):
+    """With two axes swapped, and with them the components of each vector and tensor."""
+    mesh = function.mesh
+    first, second = (mesh.domain.names.index(name) for name in names)
+    if isinstance(mesh, PointSet):
+        rows = np.arange(mesh.domain.dimension)
+        rows[[first, second]] = second, first
+        moved = replace(mesh, coordinates=mesh.coordinates[rows])
+        function = Sampled(function.values, moved, function.mask)
+    elif mesh.shape[first] != mesh.shape[second]:
+        raise _refusal(f"transpose needs equal sizes on {' and '.join(names)}, found {mesh}")
+    elif not _coincide(mesh.fractions_along(first), mesh.fractions_along(second)):
         raise _refusal(f"transpose needs the same points on {' and '.join(names)}")
-    order = np.arange(space.channels)
-    for vector in space.groups:
-        swapped = [vector.channels[first], vector.channels[second]]
-        order[swapped] = swapped[::-1]
-    function = _each_array(function, lambda array: array.swapaxes(first + 1, second + 1))
+    else:
+        function = _each_array(function, lambda array: array.swapaxes(first + 1, second + 1))
+    order = np.array(swapped_channels(space, names))
     return _each_array(function, lambda array: array[order]) if space.groups else function
 
 
 def reflected(function: Sampled, space: Field, name: str, *, negate: bool) -> Sampled:
-    """Mirrored along an axis. Each vector's component along it changes sign.
-
-    With `negate`, so does every channel that is not part of a vector.
-    """
+    """Mirrored along an axis, with the signs that `mirror_signs` gives its channels."""
     mesh = function.mesh
     index = mesh.domain.names.index(name)
-    signs = np.full(space.channels, -1 if negate else 1)
-    for vector in space.groups:
-        signs[list(vector.channels)] = 1
-        signs[vector.channels[index]] = -1
+    signs = mirror_signs(space, name, negate=negate)
     if isinstance(mesh, PointSet):
         function = Sampled(function.values, _mirrored_points(mesh, index), function.mask)
     else:

@@ -7,6 +7,7 @@ from banach import BanachError, Symmetry
 from banach.components import Problem
 from banach.errors import suggest
 from banach.spaces import Axis
+from banach_plugins.symmetries.components import directions, swapped_channels
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
@@ -33,21 +34,9 @@ def _shared_axes(
     return [domain.axes[domain.names.index(name)] for domain in (inner, outer) for name in names]
 
 
-def _check_components(problem: Problem) -> None:
-    """Refuse a vector or a tensor unless it is known which axis each component lies along."""
-    for space in (problem.input, problem.output):
-        for group in space.groups:
-            if group.rank > 1:
-                message = f"cannot turn the components of the tensor {group.name!r}"
-                raise BanachError(message, hint=_LEAVE_OUT)
-            if len(group.channels) < space.domain.dimension:
-                message = f"expected the vector {group.name!r} to have a component for each axis"
-                raise BanachError(message, hint=_LEAVE_OUT)
-
-
 @final
 class Transpose(Symmetry):
-    """Swapping two axes of the input swaps them in the output, with any vector's components."""
+    """Swapping two axes of the input swaps them in the output, and in any vector or tensor."""
 
     kind = "transpose"
 
@@ -56,17 +45,24 @@ class Transpose(Symmetry):
 
     def check(self, problem: Problem) -> None:
         names = self._names(problem)
-        axes = [replace(axis, name="") for axis in _shared_axes(problem, names)]
+        axes = [replace(axis, name="") for axis in _shared_axes(problem, names, scattered=True)]
         if len(set(names)) < 2 or axes[0] != axes[1] or axes[2] != axes[3]:
             raise BanachError(
                 f"expected two axes with the same ends and grid, found {problem.input.domain}",
                 hint=f"name two such axes under `axes`, or {_LEAVE_OUT}",
             )
-        _check_components(problem)
+        for space in (problem.input, problem.output):
+            swapped_channels(space, names)
 
     def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
-        from banach_plugins.symmetries.modules import chances, half_the_time, transposed
+        from banach_plugins.symmetries.modules import (
+            chances,
+            half_the_time,
+            transposed,
+            with_traced_points,
+        )
 
+        pair = with_traced_points(pair[0]), with_traced_points(pair[1])
         moved = (
             transposed(pair[0], problem.input, self._names(problem)),
             transposed(pair[1], problem.output, self._names(problem)),
@@ -81,8 +77,8 @@ class Transpose(Symmetry):
 class Reflect(Symmetry):
     """Mirroring the input along an axis mirrors the output.
 
-    A declared vector's component along that axis changes sign. Scattered points move to their
-    mirror images in the middle of the domain.
+    The components of declared vectors and tensors change sign as they should. Scattered points
+    move to their mirror images in the middle of the domain.
     """
 
     kind = "reflect"
@@ -90,7 +86,7 @@ class Reflect(Symmetry):
     axes: tuple[str, ...] | None = None
     """The axes, each of which may be mirrored alone. By default all."""
     negate: Literal["none", "input", "output", "both"] = "none"
-    """On which side the channels that are in no vector also change sign, as a vorticity does."""
+    """The side on which scalar channels change sign too, as a vorticity does."""
 
     def check(self, problem: Problem) -> None:
         for axis in _shared_axes(problem, self._names(problem), scattered=True):
@@ -99,7 +95,8 @@ class Reflect(Symmetry):
                     f"a `left` grid on {axis} is not its own mirror image",
                     hint=f"{_LEAVE_OUT}, or check the space's `grid`",
                 )
-        _check_components(problem)
+        for space in (problem.input, problem.output):
+            directions(space)
 
     def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
         from banach_plugins.symmetries.modules import (

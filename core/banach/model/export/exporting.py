@@ -18,7 +18,8 @@ from banach.geometry.sampled import Sampled
 from banach.io.storage import write_atomically
 from banach.model.calling import call
 from banach.model.export.agreement import differences
-from banach.model.export.formats import FORMATS, Function, first_line
+from banach.model.export.any_points import call_on_points, leading_columns, packed, takes_any_points
+from banach.model.export.formats import FORMATS, Function, any_number_of, first_line
 from banach.model.metadata import Metadata
 from banach.model.titles import channel_names, channel_units
 from banach.operator.operator import Operator
@@ -39,7 +40,7 @@ class Export:
     Attributes:
         file: Where it was written.
         input_type: The element type that it takes, such as `float32`.
-        input_shape: The shape of one input.
+        input_shape: The shape of one input. None stands for any number of points.
         input_axes: What each of its axes is.
         input_channels: The names of the input's channels, in order.
         input_units: Their units, or "" where the training data declared none.
@@ -53,12 +54,12 @@ class Export:
 
     file: str
     input_type: str
-    input_shape: tuple[int, ...]
+    input_shape: tuple[int | None, ...]
     input_axes: tuple[str, ...]
     input_channels: list[str]
     input_units: list[str]
     output_type: str
-    output_shape: tuple[int, ...]
+    output_shape: tuple[int | None, ...]
     output_axes: tuple[str, ...]
     output_channels: list[str]
     output_units: list[str]
@@ -85,14 +86,16 @@ def export_operator(
         )
     check_not_read(files.values(), metadata.spec)
     inputs = _typical_inputs(operator, metadata, resolution)
-    exports = {}
+    exports, is_free = {}, takes_any_points(operator)
+    free = "samples, points" if is_free else "samples"
     with running_on(operator.hardware):
         batch, expected = _example(operator, inputs, input_type)
         for name, file in files.items():
             try:
-                content, loaded = FORMATS[name].convert(jax.vmap(partial(call, operator)), batch)
-                # Two sizes of batch show that the size is free.
-                found = np.concatenate([loaded(batch[:1]), loaded(batch[1:])])
+                content, loaded = FORMATS[name].convert(
+                    jax.vmap(partial(_call, operator)), any_number_of(batch, free)
+                )
+                found = _run_twice(loaded, batch, operator)
             except BanachError:
                 raise
             except Exception as error:  # converters raise errors of every kind
@@ -100,12 +103,12 @@ def export_operator(
                 raise _blamed(operator, metadata, name, inputs, error) from None
             difference = _checked_difference(name, found, expected, operator.output)
             write_atomically(file, content)
-            exports[name] = Export(
-                file=str(file),
-                **_layout("input", batch, operator.input),
-                **_layout("output", found, operator.output),
-                difference=difference,
+            layout = _layout("input", batch, operator.input) | _layout(
+                "output", found, operator.output
             )
+            if is_free:
+                layout |= _free_layout(layout, operator)
+            exports[name] = Export(file=str(file), **layout, difference=difference)
     return exports
 
 
@@ -123,8 +126,8 @@ def export_files(folder: Path, formats: Iterable[str] | str | None) -> dict[str,
 
 def _typical_inputs(operator: Operator, metadata: Metadata, resolution: Shape | None) -> Functions:
     space, mesh = operator.input, operator.sampling.input
-    if space.masked or (space.layout == "points" and isinstance(mesh, Grid)):
-        message = "inputs with missing values, or with points of their own, cannot be exported"
+    if space.masked:
+        message = "inputs with missing values cannot be exported"
         raise BanachError(message, hint="use `banach predict`, or the Python API")
     if resolution is not None:
         if space.form != "grid":
@@ -137,9 +140,12 @@ def _example(
     operator: Operator, inputs: Functions, input_type: str | None
 ) -> tuple[Floats, Floats]:
     """A batch in the type that the export takes, and the model's outputs for it."""
-    values = (
-        np.moveaxis(inputs.values, 1, -1) if operator.input.channels > 1 else inputs.values[:, 0]
-    )
+    if takes_any_points(operator):
+        values = packed(inputs)
+    elif operator.input.channels > 1:
+        values = np.moveaxis(inputs.values, 1, -1)
+    else:
+        values = inputs.values[:, 0]
     precision = operator.hardware.dtype
 
     def outputs(batch: Floats) -> Floats:
@@ -167,7 +173,36 @@ def _example(
 
 @eqx.filter_jit
 def _call_on_batch(operator: Operator, batch: Floats) -> Any:
-    return jax.vmap(partial(call, operator))(batch)
+    return jax.vmap(partial(_call, operator))(batch)
+
+
+def _call(operator: Operator, sample: Any) -> Any:
+    return (
+        call_on_points(operator, sample) if takes_any_points(operator) else call(operator, sample)
+    )
+
+
+def _run_twice(loaded: Function, batch: Floats, operator: Operator) -> Floats:
+    """An export's outputs, from batches of two sizes, which show that the sizes are free."""
+    first, rest = loaded(batch[:1]), batch[1:]
+    if takes_any_points(operator):
+        padding = rest[:, :3].copy()
+        padding[..., operator.input.domain.dimension] = 0
+        rest = np.concatenate([rest, padding], axis=1)
+    return np.concatenate([first, loaded(rest)[:, *map(slice, first.shape[1:])]])
+
+
+def _free_layout(layout: dict[str, Any], operator: Operator) -> dict[str, Any]:
+    """What differs in the fields of an `Export` that takes any number of points."""
+    leading = leading_columns(operator.input)
+    changes = {
+        "input_shape": (None, *layout["input_shape"][1:]),
+        "input_channels": leading + layout["input_channels"],
+        "input_units": [""] * len(leading) + layout["input_units"],
+    }
+    if operator.output.layout == "points" and isinstance(operator.sampling.output, Grid):
+        changes["output_shape"] = (None, *layout["output_shape"][1:])
+    return changes
 
 
 def _checked_difference(name: str, found: Floats, expected: Floats, space: Field) -> float:
@@ -210,7 +245,7 @@ def _blamed(
         batch = np.asarray(_array_of(value))[None]
         try:
             function = jax.vmap(partial(_on_arrays, stages[role], value))
-            _, loaded = FORMATS[name].convert(function, batch)
+            _, loaded = FORMATS[name].convert(function, any_number_of(batch))
             loaded(batch)
         except Exception as failure:
             culprit, error = f"{role} '{getattr(metadata.spec, role).kind}'", failure

@@ -22,20 +22,20 @@ class ExportFormat:
 
     Attributes:
         suffix: The end of its files' names.
-        convert: From a function and an example batch to the file's content, and to the function
-            that this content gives when it is loaded again.
+        convert: From a function and the shape of its batch to the file's content, and to the
+            function that this content gives when it is loaded again.
         packages: Those that the conversion depends on.
     """
 
     suffix: str
-    convert: Callable[[Function, Floats], tuple[bytes, Function]]
+    convert: Callable[[Function, jax.ShapeDtypeStruct], tuple[bytes, Function]]
     packages: tuple[str, ...]
 
     def check_works(self, name: str) -> None:
         """Raise a `BanachError` if the converter fails even on the simplest function."""
         example = np.ones((1, 2), np.float32)
         try:
-            _, loaded = self.convert(lambda values: values + values, example)
+            _, loaded = self.convert(lambda values: values + values, any_number_of(example))
             loaded(example)
         except BanachError:
             raise
@@ -61,19 +61,20 @@ def _with_version(package: str) -> str:
         return f"no {package}"
 
 
-def _any_number_of(batch: Floats) -> jax.ShapeDtypeStruct:
-    shape = (*jax.export.symbolic_shape("samples"), *batch.shape[1:])
-    return jax.ShapeDtypeStruct(shape, batch.dtype)
+def any_number_of(batch: Floats, axes: str = "samples") -> jax.ShapeDtypeStruct:
+    """The shape of a batch, with its leading `axes`, such as `samples, points`, of any size."""
+    free = jax.export.symbolic_shape(axes)
+    return jax.ShapeDtypeStruct((*free, *batch.shape[len(free) :]), batch.dtype)
 
 
-def _to_stablehlo(function: Function, batch: Floats) -> tuple[bytes, Function]:
-    exported = jax.export.export(jax.jit(function))(_any_number_of(batch))
+def _to_stablehlo(function: Function, batch: jax.ShapeDtypeStruct) -> tuple[bytes, Function]:
+    exported = jax.export.export(jax.jit(function))(batch)
     content = bytes(exported.mlir_module_serialized)
     loaded = replace(exported, mlir_module_serialized=content)
     return content, lambda values: loaded.call(jnp.asarray(values))
 
 
-def _to_onnx(function: Function, batch: Floats) -> tuple[bytes, Function]:
+def _to_onnx(function: Function, batch: jax.ShapeDtypeStruct) -> tuple[bytes, Function]:
     if not (util.find_spec("jax2onnx") and util.find_spec("onnxruntime")):
         raise BanachError("ONNX needs an extra", hint='install it with pip install ".[onnx]"')
     import jax2onnx
@@ -81,9 +82,7 @@ def _to_onnx(function: Function, batch: Floats) -> tuple[bytes, Function]:
 
     # The converter's own code mixes types, whatever the caller has asked of theirs.
     with jax.numpy_dtype_promotion("standard"):
-        model = jax2onnx.to_onnx(
-            function, [_any_number_of(batch)], input_names=["input"], output_names=["output"]
-        )
+        model = jax2onnx.to_onnx(function, [batch], input_names=["input"], output_names=["output"])
     content = model.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     return content, lambda values: session.run(None, {"input": values})[0]

@@ -12,6 +12,7 @@ from banach.data.pairs import Pairs
 from banach.geometry.grids import Floats, Grid
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh
+from banach.model.report.meshes import draw_cells
 from banach.model.titles import axis_titles, channel_titles
 from banach.spaces.types import Field
 
@@ -57,7 +58,11 @@ def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> F
                 # The prediction has the truth's colours, so that the two can be compared by eye.
                 shown = truth[row] if title == "prediction" else values[row]
                 colours = {"cmap": "viridis", "vmin": np.nanmin(shown), "vmax": np.nanmax(shown)}
-            _draw(axes, where, values[row], axis_titles(space), colours)
+            side = pair.inputs if title == "input" else pair.outputs
+            if side.cells is not None and side.cells[0].dimension > 1:
+                _draw_on_cells(axes, side, values[row], axis_titles(space), colours)
+            else:
+                _draw(axes, where, values[row], axis_titles(space), colours)
             if title == "prediction" and space.domain.dimension == 1:
                 _draw_line(axes, where, truth[row], color="grey", linestyle=":", label="truth")
                 axes.legend()
@@ -79,6 +84,21 @@ def _list_scalars(axes: Axes, title: str, names: list[str], values: Floats) -> N
     axes.set_title(title)
     axes.set_axis_off()
     axes.text(0.5, 0.95, "\n".join(lines), ha="center", va="top", parse_math=False)
+
+
+def _draw_on_cells(
+    axes: Axes, function: Functions, values: Floats, titles: list[str], colours: dict[str, Any]
+) -> None:
+    """One channel of a function that came from a mesh. `values` leave out its padding."""
+    assert function.cells is not None
+    is_present = function.mesh.weights.reshape(-1) > 0
+    everywhere = np.zeros(len(is_present))
+    everywhere[is_present] = values
+    location = function.labels.location if function.labels else "point"
+    drawn = draw_cells(axes, function.cells[0], everywhere, location, colours)
+    axes.set_xlabel(titles[0], parse_math=False)
+    axes.set_ylabel(titles[1], parse_math=False)
+    axes.figure.colorbar(drawn, ax=axes, shrink=0.8)
 
 
 def _draw(
@@ -103,6 +123,7 @@ def _draw(
         order = np.argsort(coordinates[-1])  # the nearest points are drawn last
         x, y = coordinates[:2, order]
         drawn = axes.scatter(x, y, c=values[order], s=8, **colours)
+        axes.set_aspect("equal")
     axes.set_xlabel(across, parse_math=False)
     axes.set_ylabel(titles[1], parse_math=False)
     axes.figure.colorbar(drawn, ax=axes)

@@ -28,6 +28,7 @@ from banach.model.reading import reading_once
 from banach.model.report import curves
 from banach.model.report.baseline import baseline_error
 from banach.model.report.cases import case_figure
+from banach.model.report.parity import parity_figure
 from banach.model.scores import Score
 from banach.model.scoring import Assessment, assess, residuals_on, score
 from banach.model.titles import channel_titles
@@ -101,6 +102,8 @@ def _content(operator: Operator, metadata: Metadata) -> dict[str, Any]:
         "plots": _plots(metadata, own, scores, test),
         "cases": _cases(operator, assessment, test),
     }
+    if assessment.figures is not None:
+        content["plots"]["Peaks and integrals"] = parity_figure(assessment.figures, operator.output)
     with suppress(BanachError):
         widths = half_widths(operator, metadata, 0.9)
         content["widths"] = list(zip(channel_titles(operator.output), widths, strict=True))
