@@ -39,32 +39,42 @@ def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> F
         "prediction": (output_space, mesh, truth + error),
         "error": (output_space, mesh, error),
     }
-    rows = max((min(s.channels, _MOST_CHANNELS) for s in spaces if s.domain.axes), default=1)
+    # An input that is the same everywhere, such as a load, is written out rather than drawn.
+    is_uniform = np.ptp(given.reshape(len(given), -1), axis=1) == 0
+    drawn = {title: np.arange(output_space.channels) for title in columns}
+    drawn["input"] = np.flatnonzero(~is_uniform)
+    counts = [len(drawn[title]) for title, (space, *_) in columns.items() if space.domain.axes]
+    rows = min(max([1, *counts]), _MOST_CHANNELS)
     figure = Figure(figsize=(12, 2.7 * rows), layout="constrained")
     cells = figure.add_gridspec(rows, len(columns))
+    if len(drawn["input"]) and is_uniform.any():
+        uniform = np.array(channel_titles(input_space))[is_uniform]
+        lines = _scalar_lines(list(uniform), given.reshape(len(given), -1)[is_uniform, 0])
+        figure.suptitle(textwrap.fill(", ".join(lines), 4 * _TITLE_WIDTH), parse_math=False)
     for column, (title, (space, where, values)) in enumerate(columns.items()):
         names = channel_titles(space)
-        if not space.domain.axes:
-            _list_scalars(figure.add_subplot(cells[:, column]), title, names, values)
+        if not space.domain.axes or not len(drawn[title]):
+            scalars = values.reshape(len(values), -1)[:, 0]
+            _list_scalars(figure.add_subplot(cells[:, column]), title, names, scalars)
             continue
-        for row, name in enumerate(names[:rows]):
+        for row, channel in enumerate(drawn[title][:rows]):
             axes = figure.add_subplot(cells[row, column])
-            heading = title if names == ["channel 0"] else f"{title}: {name}"
+            heading = title if names == ["channel 0"] else f"{title}: {names[channel]}"
             axes.set_title(textwrap.fill(heading, _TITLE_WIDTH, max_lines=3), parse_math=False)
             if title == "error":
-                reach = np.nanmax(abs(values[row]), initial=0) or 1
+                reach = np.nanmax(abs(values[channel]), initial=0) or 1
                 colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
             else:
                 # The prediction has the truth's colours, so that the two can be compared by eye.
-                shown = truth[row] if title == "prediction" else values[row]
+                shown = truth[channel] if title == "prediction" else values[channel]
                 colours = {"cmap": "viridis", "vmin": np.nanmin(shown), "vmax": np.nanmax(shown)}
             side = pair.inputs if title == "input" else pair.outputs
             if side.cells is not None and side.cells[0].dimension > 1:
-                _draw_on_cells(axes, side, values[row], axis_titles(space), colours)
+                _draw_on_cells(axes, side, values[channel], axis_titles(space), colours)
             else:
-                _draw(axes, where, values[row], axis_titles(space), colours)
+                _draw(axes, where, values[channel], axis_titles(space), colours)
             if title == "prediction" and space.domain.dimension == 1:
-                _draw_line(axes, where, truth[row], color="grey", linestyle=":", label="truth")
+                _draw_line(axes, where, truth[channel], color="grey", linestyle=":", label="truth")
                 axes.legend()
     return figure
 
@@ -77,10 +87,15 @@ def _without_padding(function: Functions) -> tuple[Mesh, Floats]:
     return mesh, values
 
 
-def _list_scalars(axes: Axes, title: str, names: list[str], values: Floats) -> None:
+def _scalar_lines(names: list[str], values: Floats) -> list[str]:
     lines = [f"{name} = {value:.6g}" for name, value in zip(names, values, strict=True)]
     if len(lines) > _MOST_SCALARS:
         lines[_MOST_SCALARS - 1 :] = [f"and {len(lines) - _MOST_SCALARS + 1} more"]
+    return lines
+
+
+def _list_scalars(axes: Axes, title: str, names: list[str], values: Floats) -> None:
+    lines = _scalar_lines(names, values)
     axes.set_title(title)
     axes.set_axis_off()
     axes.text(0.5, 0.95, "\n".join(lines), ha="center", va="top", parse_math=False)
