@@ -31,6 +31,7 @@ from banach_plugins.stages.integral.settings import IntegralDecoder, IntegralEnc
 from banach_plugins.stages.mlp.settings import Mlp
 from banach_plugins.stages.mls.laws import ApproximationOrder, PolynomialReproduction
 from banach_plugins.stages.mls.settings import Mls
+from banach_plugins.stages.nodal.settings import NodalPcaDecoder, NodalPcaEncoder
 from banach_plugins.stages.pca.settings import PcaDecoder, PcaEncoder
 from banach_plugins.stages.pointwise.settings import Lift, Project
 from banach_plugins.stages.sensors.settings import Sensors
@@ -52,6 +53,7 @@ def banach_components() -> list[type[Component]]:
     return [
         Lift,
         PcaEncoder,
+        NodalPcaEncoder,
         Sensors,
         IntegralEncoder,
         bases.FourierEncoder,
@@ -73,6 +75,7 @@ def banach_components() -> list[type[Component]]:
         Kernel,
         Project,
         PcaDecoder,
+        NodalPcaDecoder,
         Trunk,
         Nomad,
         IntegralDecoder,

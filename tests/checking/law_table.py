@@ -77,12 +77,14 @@ LEFT_INTERVAL = INTERVAL | {"input": SPACES[1] | {"grid": "left", "channels": 2}
 CLOUD = INTERVAL | {
     "data": UNREAD_FILES | {"input": {"file": "a.npy", "points": {"file": "x.npy"}}}
 }
+MESHES = RECTANGLE | {"data": UNREAD_FILES | {"shape": {"file": "x.npy"}}}
 SCALARS = {"input": {"domain": {}, "channels": 3}, "data": UNREAD_FILES}
 PENDULUM = {"input": SPACES[0], "data": {"kind": "hamilton-jacobi", "hamiltonian": "pendulum"}}
 
 LIFT = stage("lift", width=4, coordinates=False)
 PROJECT = stage("project", hidden=3)
 PCA = stage("pca", components=4)
+NODAL = stage("nodal-pca", components=4)
 MLP = stage("mlp", width=4, layers=1)
 TOKENS = stage("token-attention", layers=1, tokens=3, heads=2, harmonics=1)
 PARTICLES = stage("characteristics", points=32)
@@ -106,6 +108,7 @@ TABLE = {
     ),
     "pca": operator(RECTANGLE, PCA, "linear", PCA),
     "pca-on-a-cloud": operator(CLOUD, PCA, "linear", PCA, tested=["encoder"]),
+    "nodal-pca": operator(MESHES, NODAL, "linear", NODAL, tested=["encoder", "decoder"]),
     "pca-of-scalars": operator(SCALARS, PCA, MLP, PCA, tested=["encoder", "decoder"]),
     "fourier": operator(CIRCLE, stage("fourier", terms=5), "kernel", stage("fourier", terms=4)),
     "legendre": operator(

@@ -162,6 +162,9 @@ class Stage(Component):
     #: Whether the source's settings say what the stage computes, as an equation that it solves
     #: does. A saved model with such a stage follows overrides of `data`.
     reads_source: ClassVar[bool] = False
+    #: Whether the stage works node by node on the topology of `Sampling.nodes`, and refuses any
+    #: other mesh. Its laws are then tested on those nodes alone.
+    by_node: ClassVar[bool] = False
 
     def resolved(self, site: Site[Any, Any]) -> Self:
         """These settings, with each default that depends on the problem or the data written out.

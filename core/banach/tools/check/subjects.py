@@ -74,6 +74,13 @@ class Subject:
         odd = tuple(_next_odd(size) + 2 * index for index, size in enumerate(trained))
         return trained, odd
 
+    @property
+    def nodes(self) -> Mesh | None:
+        """The only mesh that the subject takes, if it works node by node."""
+        roles = STAGES if self.is_operator else [self.name] if self.is_stage else []
+        by_node = any(getattr(self.spec, role).by_node for role in roles)
+        return self.site.sampling.nodes if by_node else None
+
     def example(self, case: Case, mesh: Mesh | None = None, *, other: int = 0) -> Any:
         """An input for the subject.
 
@@ -90,13 +97,13 @@ class Subject:
             return self.upstream({**case, "seed": seed})
         assert self.functions is not None
         if mesh is None:
-            mesh = mesh_of(space, tuple(case.get("shape", self.shapes[0])))
+            mesh = self.nodes or mesh_of(space, tuple(case.get("shape", self.shapes[0])))
         return Sampled(jnp.asarray(self.functions.values(mesh, seed, case["waves"])), mesh)
 
     def arguments(self, value: Value, query: Mesh | None = None) -> tuple[Any, ...]:
         """What a stage's module is called with. The default query is the training outputs' mesh."""
         if self.name == "decoder":
-            return value, query or self.site.sampling.output
+            return value, query or self.nodes or self.site.sampling.output
         return (value,)
 
     def __call__(self, value: Value, query: Mesh | None = None, *, module: Any = None) -> Any:

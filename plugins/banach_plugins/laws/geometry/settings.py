@@ -118,7 +118,9 @@ class QueryIndependence(Law):
     accuracy for speed on some queries may claim a larger one."""
 
     def is_claimed(self, subject: Subject) -> bool:
-        return subject.name == "decoder" and subject.site.output.form != "scalars"
+        if subject.name != "decoder" or subject.component.by_node:
+            return False
+        return subject.site.output.form != "scalars"
 
     def verify(self, subject: Subject, case: Case) -> None:
         from banach_plugins.laws.geometry.modules import check_query_independence

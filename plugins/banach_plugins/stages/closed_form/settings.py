@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, final
 from banach import Approximator, BanachError, Size, Vector
 from banach.components import Candidate, Claim, Problem, Signature, Site
 from banach.settings import Positive
+from banach_plugins.stages.nodal.settings import nodal_candidates
 from banach_plugins.stages.pca.settings import pca_sections
 
 if TYPE_CHECKING:
@@ -59,7 +60,9 @@ class Linear(_ClosedForm):
 
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
-        return [Candidate("linear", cls._sections(problem, sampling), cost=0, is_baseline=True)]
+        sections = cls._sections(problem, sampling)
+        baseline = Candidate("linear", sections, cost=0, is_baseline=True)
+        return [baseline, *nodal_candidates("linear", sections, problem, sampling, cost=0)]
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["affine"]
@@ -98,7 +101,9 @@ class Kernel(_ClosedForm):
 
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
-        return [Candidate("kernel", cls._sections(problem, sampling), cost=1)]
+        sections = cls._sections(problem, sampling)
+        nodal = nodal_candidates("kernel", sections, problem, sampling, cost=1)
+        return nodal or [Candidate("kernel", sections, cost=1)]
 
     def enlargements(self, site: Site[Vector, Vector]) -> list[str]:
         return ["approximator=mlp"]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, final
 from banach import Approximator, Size, Vector
 from banach.components import Candidate, Problem, Recipe, Signature, Site
 from banach.settings import Depth
+from banach_plugins.stages.nodal.settings import nodal_candidates
 from banach_plugins.stages.pca.settings import pca_sections
 
 if TYPE_CHECKING:
@@ -39,7 +40,9 @@ class Mlp(Approximator):
 
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
-        return [Candidate("PCA-Net", pca_sections(cls.kind, problem, sampling), cost=10)]
+        sections = pca_sections(cls.kind, problem, sampling)
+        nodal = nodal_candidates("PCA-Net", sections, problem, sampling, cost=10)
+        return nodal or [Candidate("PCA-Net", sections, cost=10)]
 
     def check(self, signature: Signature) -> None:
         signature.require(Vector)
