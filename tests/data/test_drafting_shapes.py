@@ -107,11 +107,12 @@ def test_a_closed_surface_has_a_normal_and_its_bare_points_have_nothing(describe
         "first.npz --output u",
         "last.npz --output u",
         "u.npy --input-points xy.npy",
+        "s.npy --input-points X.npy,Y.npy",
         "odd.npz --output u --input-points odd.npz:a --cells odd.npz:b --input load",
         "u.npy --input-points xy.npy --parameters loads.csv",
     ],
 )
-def test_shapes_in_arrays_are_read_in_any_order_of_axes(describe, line):
+def test_shapes_in_arrays_are_read_in_any_order_of_axes(cli, describe, line):
     heights = np.linspace(0.9, 1, 8)
     x, y = np.meshgrid(np.linspace(0, 1, 7), np.linspace(0, 1, 6), indexing="ij")
     x, y = np.broadcast_arrays(x, heights[:, None, None] * y)
@@ -120,6 +121,8 @@ def test_shapes_in_arrays_are_read_in_any_order_of_axes(describe, line):
     np.savez("first.npz", X=x, Y=y, u=u)
     np.savez("last.npz", X=x.T, Y=y.T, u=u.T)
     np.savez("odd.npz", a=points, b=quads, u=u.reshape(8, -1), load=heights)
+    for name, array in {"X": x, "Y": y, "s": u}.items():
+        np.save(name, array.T)
     np.save("xy.npy", points.transpose(1, 2, 0))
     np.save("u.npy", u.reshape(8, -1).T)
     pd.DataFrame({"load": heights[::-1] ** 9}).to_csv("loads.csv", index=False)
@@ -129,6 +132,10 @@ def test_shapes_in_arrays_are_read_in_any_order_of_axes(describe, line):
     outputs = pairs_of(spec).outputs
     assert outputs.mesh.size == 42
     assert_close(outputs.values[:, 0], np.array([1, 2]) @ outputs.mesh.coordinates)
+    if line.startswith("s.npy"):
+        banach.train(spec, "model")
+        cli("predict", "model", "--input-points", "X.npy,Y.npy", "--out", "found.npy")
+        assert_close(np.load("found.npy"), u.swapaxes(1, 2), 0.1)
 
 
 @pytest.mark.parametrize(("ratio", "chosen"), [(0.05, "token-attention"), (1e-3, "linear")])

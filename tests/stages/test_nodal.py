@@ -51,9 +51,9 @@ def model(folder):
     return banach.load(folder / "model")
 
 
-def predict(model, points, cells=TRIANGLES, **options):
-    mesh = CellMesh.of_array(points, cells)
-    return model.predict(np.array([[1.5e6]]), input_points=mesh, **options).ravel()
+def predict(model, nodes, cells=TRIANGLES, **options):
+    mesh = CellMesh.of_array(nodes, cells)
+    return model.predict(np.array([1.5e6]), input_points=mesh, **options).ravel()
 
 
 def renumbered(order):

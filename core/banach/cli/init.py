@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 
 import typer
 
-from banach.cli.options import AsJson, check_free, parse_array, parse_axes
+from banach.cli.options import AsJson, check_free, parse_array, parse_axes, parse_files
 from banach.cli.output import print_json
 from banach.errors import BanachError, suggest
 from banach.spaces.domains import Placement
@@ -97,13 +97,17 @@ def init(
 
 def _parse_side(keys: list[str] | None, axes: list[str] | None, points: str | None) -> SideRequest:
     located = None
+    coordinate_files: tuple[Path, ...] = ()
     if points:
         file, key = parse_array(points)
         located = (file, tuple(key.split(",")) if key else ())
+        if len(parse_files(file)) > 1:
+            located, coordinate_files = None, tuple(parse_files(file))
     return SideRequest(
         keys=tuple(dict.fromkeys(keys or [])),
         axes=tuple(tuple(parse_axes(order) or []) for order in axes or []),
         points=located,
+        coordinate_files=coordinate_files,
     )
 
 

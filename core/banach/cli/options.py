@@ -38,6 +38,12 @@ def parse_axes(text: str | None) -> list[str] | None:
     return [name.strip() for name in text.strip("[]").split(",")] if text else None
 
 
+def parse_files(file: Path) -> list[Path]:
+    """The files of X.npy,Y.npy. A name that is not such a list is one file."""
+    files = [Path(name) for name in str(file).split(",")]
+    return files if not file.exists() and all(each.is_file() for each in files) else [file]
+
+
 def parse_array(text: str) -> tuple[Path, str | None]:
     """FILE, or FILE:KEY. The file may be a pattern."""
     file, colon, key = text.rpartition(":")

@@ -13,6 +13,7 @@ from banach.cli.options import (
     Resolution,
     parse_array,
     parse_axes,
+    parse_files,
     parse_resolution,
 )
 from banach.cli.output import print_json
@@ -80,7 +81,7 @@ def predict(
     is_folder = not out.suffix or (out.is_dir() and any(map(is_mesh_file, files)))
     targets = [] if is_folder else list(writer_for(out).files(out))
     model = load(folder, overrides or ())
-    point_files = [parse_array(text)[0] for text in (input_points, points) if text]
+    point_files = [parse_files(parse_array(text)[0]) for text in (input_points, points) if text]
     read = [model.spec, files, point_files, [folder / name for name in FILES]]
     check_not_read(targets, read)
     given = Inputs.in_files(model.spec, files, key or (), parse_axes(axes), _points(input_points))
@@ -120,7 +121,7 @@ def predict(
 
 
 def _points(text: str | None) -> "LabelledPoints | None":
-    """From FILE, FILE:KEY or, with a key for each axis, FILE:X,Y."""
+    """From FILE, FILE:KEY or, with an array for each axis, FILE:X,Y or X.npy,Y.npy."""
     if text is None:
         return None
     from banach.io.opening import LabelledArray
@@ -128,4 +129,6 @@ def _points(text: str | None) -> "LabelledPoints | None":
 
     file, key = parse_array(text)
     keys = key.split(",") if key else [None]
-    return LabelledPoints([LabelledArray.in_files(file, each) for each in keys])
+    return LabelledPoints(
+        [LabelledArray.in_files(path, each) for path in parse_files(file) for each in keys]
+    )

@@ -68,6 +68,9 @@ class StoredPoints(LocatedArray):
     axes: tuple[str, ...] | None = None
     """The array's axes, if they are not (point, coordinate) or, where each sample has its own
     points, (sample, point, coordinate). A curvilinear grid has `i`, `j` and `k` for `point`."""
+    joined: Literal["cases", "coordinates"] = "cases"
+    """What a list of files holds: further `cases`, or one of the `coordinates` each, as in
+    `file: [X.npy, Y.npy]`."""
     cells: StoredBeside | None = None
     """The nodes of each cell, of shape (cell, node) or (sample, cell, node). A mesh file and a
     curvilinear grid have their own."""

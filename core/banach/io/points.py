@@ -47,9 +47,15 @@ class LabelledPoints:
             return LabelledArray.in_files(array.file or points.file, array.key)
 
         keys = points.key if isinstance(points.key, tuple) else [points.key]
+        files = [points.file]
+        if points.joined == "coordinates" and isinstance(points.file, tuple):
+            files = list(points.file)
+        if len(files) > 1 and len(keys) > 1:
+            raise BanachError("expected a file or a key for each axis, not both", key=("key",))
         return cls(
             [
-                LabelledArray.in_files(points.file, key, axes=points.axes, select=points.select)
+                LabelledArray.in_files(file, key, axes=points.axes, select=points.select)
+                for file in files
                 for key in keys
             ],
             points.weights if isinstance(points.weights, str) else beside(points.weights),

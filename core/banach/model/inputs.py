@@ -206,6 +206,8 @@ def _points(operator: Operator, spec: Spec, inputs: Inputs) -> LabelledPoints | 
         return None
     attached = (LabelledPoints.attached_to(array, space.domain) for array in inputs.arrays)
     points = inputs.points or next(filter(None, attached), None)
+    if points and points is inputs.points:
+        points = _in_stored_order(points, spec)
     if points and isinstance(points.weights, LabelledArray):
         return points
     if points:
@@ -215,6 +217,27 @@ def _points(operator: Operator, spec: Spec, inputs: Inputs) -> LabelledPoints | 
         raise BanachError("each input has its own points", hint=hint)
     _log.warning("The input is taken to be at the %s of training, in their order.", trained)
     return trained
+
+
+def _in_stored_order(points: LabelledPoints, spec: Spec) -> LabelledPoints:
+    """Unlabelled coordinates with the axes that the spec states for training's, if those fit."""
+    stored, first = spec.data.stored_shape(), points.arrays[0]
+    content = first.pieces[0].content
+    if stored is None or stored.axes is None or first.axes is not None:
+        return points
+    if isinstance(content, pd.DataFrame) or not all(map(is_unnamed, content.dims)):
+        return points
+    axes = list(stored.axes)
+    if content.ndim == len(axes) - 1 and "sample" in axes:
+        axes.remove("sample")
+    if content.ndim != len(axes) or ("coordinate" in axes) != (len(points.arrays) == 1):
+        return points
+    if "coordinate" in axes:
+        could_be_flat = bool(set(axes) & set(GRID_INDICES)) and content.ndim == 3
+        count = content.shape[axes.index("coordinate")]
+        if could_be_flat or count != spec.problem.input.domain.dimension:
+            return points
+    return replace(points, arrays=[replace(array, axes=axes) for array in points.arrays])
 
 
 def _like_training(

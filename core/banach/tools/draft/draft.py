@@ -36,7 +36,7 @@ def write_draft(request: Request, out: Path, minutes: float) -> Draft:
         minutes: How long to train each network that is tried. With 0, none is.
     """
     points = [side.points[0] for side in (request.input, request.output) if side.points]
-    beside = [request.parameters, request.cells and request.cells[0]]
+    beside = [request.parameters, request.cells and request.cells[0], *request.coordinate_files]
     check_not_read([out], request.files, points, [file for file in beside if file])
     problem = draft_on_shapes(request) if is_on_shapes(request) else draft_problem(request)
     try:

@@ -23,11 +23,13 @@ class SideRequest:
         keys: The arrays or the table's columns to use. With none, the file's only entry is used.
         axes: The names of the stored axes: one order for each key, or one for all of one shape.
         points: The file that holds the coordinates of scattered values, and their keys in it.
+        coordinate_files: In place of `points`, a file for each coordinate of some shapes.
     """
 
     keys: tuple[str, ...] = ()
     axes: tuple[tuple[str, ...], ...] = ()
     points: tuple[Path, tuple[str, ...]] | None = None
+    coordinate_files: tuple[Path, ...] = ()
 
 
 @final
@@ -56,3 +58,8 @@ class Request:
     join: Literal["name", "order"] = "name"
     parameters: Path | None = None
     cells: tuple[Path, str | None] | None = None
+
+    @property
+    def coordinate_files(self) -> tuple[Path, ...]:
+        """A file for each coordinate of the shapes, if that is how they are stored."""
+        return self.input.coordinate_files or self.output.coordinate_files

@@ -76,7 +76,8 @@ def in_arrays(files: Files, inputs: Sequence[str], request: Request) -> OnShapes
     points_file, keys = _points(files, request, taken)
     cells = _cells(points_file, request, taken)
     output_keys: Sequence[str | None] = request.output.keys or [None]
-    coordinates = [read_array(files_of(points_file)[0], key) for key in keys or [None]]
+    paths = request.coordinate_files or files_of(points_file)[:1]
+    coordinates = [read_array(path, key) for path in paths for key in keys or [None]]
     nodes = None
     if cells:
         nodes = int(np.nanmax(read_array(files_of(cells[0])[0], cells[1])))
@@ -91,6 +92,8 @@ def in_arrays(files: Files, inputs: Sequence[str], request: Request) -> OnShapes
     stored = {"file": file_setting(points_file), "key": list(keys) or None, "axes": layout.points}
     if len(keys) == 1:
         stored["key"] = keys[0]
+    if request.coordinate_files:
+        stored["joined"] = "coordinates"
     if cells:
         stored["cells"] = {"file": None if cells[0] == points_file else cells[0], "key": cells[1]}
     points = LabelledPoints.stored(StoredPoints.model_validate(stored))
@@ -111,6 +114,8 @@ def in_arrays(files: Files, inputs: Sequence[str], request: Request) -> OnShapes
 
 
 def _points(files: Files, request: Request, taken: Sequence[str]) -> tuple[Files, tuple[str, ...]]:
+    if request.coordinate_files:
+        return request.coordinate_files, ()
     given = request.input.points or request.output.points
     if given and given[1]:
         return given

@@ -21,7 +21,7 @@ from banach.tools.draft.spaces import Sections
 def is_on_shapes(request: Request) -> bool:
     """Whether the data are meshes, or arrays with cells, or have no input but their points."""
     inputs, outputs = request.input.keys, request.output.keys
-    if request.parameters or request.cells:
+    if request.parameters or request.cells or request.coordinate_files:
         return True
     if set(inputs) & set(outputs):
         return False  # a step in time
@@ -97,6 +97,11 @@ def _files_and_table(request: Request) -> tuple[Files, Path | None]:
     are_meshes = [is_mesh_file(files_of(file)[0]) for file in request.files]
     if are_meshes[-1] and not are_meshes[0] and not request.parameters:
         return one_set(others), first
+    if len(request.files) == 2 and not are_meshes[0] and not request.output.keys:
+        raise BanachError(
+            "expected the outputs' files alone, since the inputs are shapes",
+            hint="give a table or an array of numbers for each case with --parameters",
+        )
     return one_set(request.files), request.parameters
 
 
