@@ -85,9 +85,8 @@ def check_folds(mesh: CellMesh, boundary: Boundary) -> None:
 
 
 def _rounded(points: Floats) -> Indices:
-    return np.round((points - points.min(axis=0)) / (1e-9 * np.ptp(points, axis=0).max())).astype(
-        np.int64
-    )
+    step = 1e-9 * np.ptp(points, axis=0).max()
+    return np.asarray(np.round((points - points.min(axis=0)) / step), np.int64)
 
 
 def _hashed(rows: Indices) -> Indices:
@@ -125,7 +124,7 @@ def outlined(points: Floats) -> CellMesh:
     except QhullError:
         raise _no_region(dimension) from None
     count = min(_NEIGHBOURS[dimension] + 1, len(points))
-    reach = KDTree(points).query(points, [count])[0][:, 0]
+    reach = np.ravel(KDTree(points).query(points, [count])[0])
     corners = points[simplices]
     edges = corners[:, 1:] - corners[:, :1]
     # The centre c of the sphere through the corners solves 2 e·c = e·e for each edge e.

@@ -130,7 +130,7 @@ class CellMesh:
         """Whether each cell's orientation is the rarer one. A cell that has none is refused."""
         signs = []
         for first, kind, cells in self.chunks():
-            outside = ((cells < 0) | (cells >= len(self.points))).any(axis=1)
+            outside = (cells.min(axis=1) < 0) | (cells.max(axis=1) >= len(self.points))
             _refuse(outside, first, f"names a node outside 0 to {len(self.points) - 1}")
             linear = reference_cell(reference_cell(kind).linear)
             corners = self.points[cells[:, : linear.nodes]]

@@ -53,7 +53,7 @@ def shape_features(
         if len(part.nodes):
             channels.append(nearest_boundary(part, positions)[0])
         else:  # it is a point, an edge or an inner face
-            channels.append(KDTree(mesh.points[mesh.tags[tag]]).query(positions)[0])
+            channels.append(np.asarray(KDTree(mesh.points[mesh.tags[tag]]).query(positions)[0]))
     return np.array(channels).reshape(-1, len(positions))
 
 

@@ -28,6 +28,7 @@ def density_weights(domain: Domain, coordinates: Floats) -> Floats:
     places, place_of, copies = np.unique(
         coordinates.T, axis=0, return_inverse=True, return_counts=True
     )
+    shares: Floats
     if len(places) < 3:
         shares = np.ones(len(places))
     elif domain.dimension == 1:
@@ -42,7 +43,7 @@ def _lengths(domain: Domain, positions: Floats) -> Floats:
     (axis,) = domain.axes
     seam = max(axis.length - np.ptp(positions), 0) if axis.periodic else 0.0
     gaps = np.concatenate([[seam], np.diff(positions), [seam]])
-    return np.asarray(gaps[1:] + gaps[:-1]) / 2
+    return np.asarray((gaps[1:] + gaps[:-1]) / 2)
 
 
 def _volumes(domain: Domain, places: Floats) -> Floats:
@@ -51,7 +52,7 @@ def _volumes(domain: Domain, places: Floats) -> Floats:
     tree = KDTree(fractions)
     # In the tree's own order, each search finds what it needs in the processor's cache.
     found = tree.query(fractions[tree.indices], min(_NEIGHBOURS + 1, len(places)), workers=-1)
-    distances, indices = (each[np.argsort(tree.indices)] for each in found)
+    distances, indices = (np.asarray(each)[np.argsort(tree.indices)] for each in found)
     some = fractions[indices[:: max(1, len(places) // 1000)]]
     extents = np.linalg.svd(some - some.mean(axis=1, keepdims=True), compute_uv=False)
     dimension = np.sum(np.median(extents / extents[:, :1], axis=0) > _THIN)

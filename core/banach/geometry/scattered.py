@@ -26,6 +26,8 @@ def from_scattered(values: Any, source: PointSet, target: Mesh) -> Any:
     points, targets = source.fractions.T, target.fractions.reshape(len(axes), -1).T
     count = min(2 * len(axes) + 2, source.size)
     library: ModuleType = np if source.is_fixed and target.is_fixed else jnp
+    indices: Any
+    present: Any
     if library is np:
         # Fixed points are searched once, on the host. Rounding takes -1e-20 % 1 to 1.
         wrapped = np.where(periodic, points % 1 % 1, points)

@@ -11,8 +11,9 @@ import xarray as xr
 
 from banach.components.arrays import StoredArray
 from banach.errors import BanachError
-from banach.io.entries import Entry, choose_entry, entries_in
+from banach.io.entries import choose_entry, entries_in
 from banach.io.patterns import case_name, files_of, is_pattern
+from banach.io.roles import Entry
 from banach.io.tables import categories_in, table_array
 from banach.spaces.types import Field
 

@@ -62,7 +62,7 @@ def _table(fields: xr.Dataset, cases: Any, channel: Any, given: pd.DataFrame | p
     """A row for each case where that is enough, and otherwise a row for each case and point."""
     for name in [name for name in fields if channel in fields[name].dims]:
         columns = fields[name].assign_coords({channel: fields[channel]}).to_dataset(channel)
-        fields = fields.drop_vars(name).assign(columns.rename({c: f"{c}" for c in columns}))
+        fields = fields.drop_vars([name]).assign(columns.rename({c: f"{c}" for c in columns}))
     fields = fields.drop_vars(channel, errors="ignore") if channel else fields
     if cases is None:
         fields, cases = fields.expand_dims("sample"), "sample"

@@ -81,7 +81,7 @@ class ResultLayout:
         stored = xr.Variable(dimensions, values)
         result = xr.Dataset(coords=dict(self._coordinates()))
         for name, channels, units in self._fields():
-            offsets = {"prediction": np.zeros(len(channels))}
+            offsets: dict[str, Floats] = {"prediction": np.zeros(len(channels))}
             if half_widths is not None:
                 offsets |= {"lower": -half_widths[channels], "upper": half_widths[channels]}
             for role, offset in offsets.items():

@@ -163,7 +163,7 @@ def read_shapes(
         shapes = _of_mesh_files(points.arrays[0], space)
     else:
         shapes = _of_arrays(points, space, names)
-    weights = [None] * len(shapes.each)
+    weights: Sequence[Floats | None] = [None] * len(shapes.each)
     if isinstance(points.weights, LabelledArray):
         with under_key("weights"):
             weights = _by_sample(points.weights, len(shapes.each), rank=1)
@@ -196,7 +196,7 @@ def _of_mesh_files(array: LabelledArray, space: Field) -> Shapes:
 def _of_arrays(points: LabelledPoints, space: Field, names: Sequence[str] | None) -> Shapes:
     read = read_coordinates(points, space, names)
     count, pieces = len(read.values), points.arrays[0].pieces
-    cells = [None] * count
+    cells: Sequence[Floats | None] = [None] * count
     if points.cells is not None:
         with under_key("cells"):
             cells = _by_sample(points.cells, count, rank=2)
@@ -225,9 +225,9 @@ def _with_cells(positions: Floats, cells: Floats) -> CellMesh:
     return CellMesh.of_array(positions, nodes - 1 if nodes.max() == len(positions) else nodes)
 
 
-def _by_sample(array: LabelledArray, count: int, rank: int) -> list[Floats | None]:
+def _by_sample(array: LabelledArray, count: int, rank: int) -> list[Floats]:
     """An array of `rank` axes for each sample, from one that all share or from one for each."""
-    found: list[Floats | None] = []
+    found: list[Floats] = []
     for piece in array.pieces:
         values = np.asarray(piece.content, float).squeeze()
         found += list(values) if values.ndim > rank else [values]

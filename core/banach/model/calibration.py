@@ -9,6 +9,7 @@ import numpy as np
 from banach.data.pairs import Pairs
 from banach.data.splits import Splits
 from banach.errors import BanachError, RefusalError
+from banach.geometry.grids import Floats
 from banach.model.datasets import calibration_pairs, splits_of
 from banach.model.edits import digest_of
 from banach.model.history import Epoch
@@ -113,7 +114,7 @@ def calibrate(operator: Operator, metadata: Metadata, pairs: Pairs | None = None
 
 def _calibrated(operator: Operator, metadata: Metadata, pairs: Pairs, like: Pairs) -> Intervals:
     """Calibrate on the unseen `pairs`. Those `like` them show how large a sample's cloud may be."""
-    errors = [np.empty((0, operator.output.channels))]
+    errors: list[Floats] = [np.empty((0, operator.output.channels))]
     if len(pairs):
         pairs = pairs[~was_seen(operator, metadata, pairs)]
         errors += [chunk.summary.largest for chunk in residuals_on(operator, pairs)]

@@ -74,7 +74,8 @@ def unseen_trajectories(operator: Operator, metadata: Metadata) -> tuple[Sequenc
         if len(states) < 2:
             return (), 0
         steps = map(Pairs, states[:-1], states[1:])
-        seen = was_seen(operator, metadata, *steps).reshape(len(states) - 1, -1).any(axis=0)
+        by_step = was_seen(operator, metadata, *steps).reshape(len(states) - 1, -1)
+        seen = np.asarray(by_step.any(axis=0))
     if seen.all():
         return (), len(seen)
     return [state[~seen] for state in states], int(seen.sum())

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
+from matplotlib.tri import Triangulation
 
 from banach.geometry.boundaries import boundary_of
 from banach.geometry.cells import CellMesh, Location
@@ -44,7 +45,7 @@ def draw_cells(
         shades = values[triangles].mean(axis=1) if location == "point" else values[cells]
     if mesh.points.shape[1] == 2 and location == "point":
         x, y = mesh.points.T
-        return axes.tripcolor(x, y, triangles, values, shading="gouraud", **colours)
+        return axes.tripcolor(Triangulation(x, y, triangles), values, shading="gouraud", **colours)
     corners = mesh.points[triangles]
     if mesh.points.shape[1] == 3:
         corners = corners @ _VIEW.T
