@@ -9,16 +9,16 @@ import banach
 
 spec = {
     "input": {"domain": {"x": [0, "2*pi"]}, "periodic": True},
-    "encoder": {"kind": "lift", "width": 12},
-    "approximator": {"kind": "fno", "modes": 10, "layers": 2},
-    "decoder": {"kind": "project", "hidden": 24},
-    "data": {"kind": "burgers", "viscosity": 0.1, "samples": 400, "resolution": 64},
-    "training": {"epochs": 80, "learning_rate": 0.01},
+    "encoder": {"kind": "pca", "components": 12},
+    "approximator": {"kind": "mlp", "width": 64, "layers": 2},
+    "decoder": {"kind": "pca", "components": 12},
+    "data": {"kind": "burgers", "viscosity": 0.4, "samples": 600, "resolution": 64},
+    "training": {"optimizer": "adamw", "epochs": 200, "augment": False, "calibration": 0},
 }
 parent = banach.train(spec)
 
 # Another seed, so that the parent has seen none of these inputs.
-few = ["data.viscosity=0.07", "data.samples=30", "data.seed=1", "training.validation=0.2"]
+few = ["data.viscosity=0.3", "data.samples=30", "data.seed=1", "training.validation=0.2"]
 tuned = banach.train(spec, overrides=few, start=parent)
 alone = banach.train(spec, overrides=few)
 
