@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import equinox as eqx
+import jax
 import numpy as np
 import pytest
 import xarray as xr
@@ -100,7 +101,8 @@ def test_both_exports_run_as_the_page_shows():
 
 def run_example(name):
     """Run a worked example, check that it draws its picture, and give its variables."""
-    names = runpy.run_path(EXAMPLES / f"{name.replace('-', '_')}.py")
+    with jax.numpy_dtype_promotion("standard"):  # a user's setting, which Optax needs
+        names = runpy.run_path(f"{EXAMPLES}/{name.replace('-', '_')}.py")
     assert names["plt"].imread(f"{name}.png").std() > 0
     names["plt"].close("all")
     return names
@@ -210,7 +212,12 @@ def test_the_example_law_tells_odd_from_not_odd(roles, monkeypatch):
     monkeypatch.setattr(roles.Diagonal, "claims", lambda self, site: ["odd"])
     stages = roles.CosineEncoder(), roles.Diagonal(), roles.CosineDecoder()
     assert_laws(*stages, law="odd")
-    monkeypatch.setattr(roles.Gains, "__call__", lambda self, encoded: encoded**2)
+
+    class Square(banach.ApproximatorModule):
+        def __call__(self, encoded):
+            return encoded**2
+
+    monkeypatch.setattr(roles.Diagonal, "build", lambda self, site, key: Square())
     assert [verdict.status for verdict in verdicts_on(*stages, law="odd")] == ["failed"]
 
 
