@@ -114,7 +114,9 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
 
 def _folds(pairs: Pairs) -> list[Fold]:
     pairs = pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
-    count = 1 if len(pairs) > _MOST_FOR_FOLDS or pairs.in_time else _FOLDS
+    # Where each sample has its own points, even a closed form takes seconds to compile.
+    is_costly = len(pairs) > _MOST_FOR_FOLDS or pairs.inputs.mesh.per_sample
+    count = 1 if is_costly or pairs.in_time else _FOLDS
     return [pairs.split(0.2, seed=seed) for seed in range(count)]
 
 
