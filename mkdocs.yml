@@ -63,6 +63,7 @@ nav:
   - Examples:
       - examples/labelled-netcdf.md
       - examples/parameter-table.md
+      - examples/vtu-to-paraview.md
       - examples/fine-tuning.md
       - examples/inverse-design.md
   - Extending:

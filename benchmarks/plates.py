@@ -4,7 +4,7 @@
 
 The targets are 2% by area on fresh plates. With the hole or the whole mesh refined three times, the
 error may grow by at most half, and the peak must be within 5%. The solved plates are kept in
---folder, and used again.
+--folder, and used again. So is a picture of the predictions on each kind of mesh.
 """
 
 import argparse
@@ -69,6 +69,7 @@ def main() -> None:
         by_area, peak = np.transpose([GENERATOR["errors_in"](file) for file in out.glob("*.vtu")])
         figures = by_area.mean(), by_area.max(), peak.mean(), peak.max()
         lines.append(f"| {name} | {' | '.join(f'{figure:.2%}' for figure in figures)} |")
+        GENERATOR["draw"](sorted(out.glob("*.vtu"))[:2]).savefig(folder / f"{name}.png", dpi=80)
     print("\n".join(lines))
 
 

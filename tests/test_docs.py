@@ -138,6 +138,21 @@ def test_the_inverse_design_example():
     assert names["error"] < 0.02 < names["losses"][0] ** 0.5
 
 
+@pytest.mark.slow
+def test_the_mesh_example(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.setattr(sys, "argv", ["example", "--plates", "30", "--minutes", "0.5"])
+    assert run_example("vtu-to-paraview")["error"] < 0.3
+
+
+def test_the_mesh_examples_solver_gives_the_stress_at_a_small_round_hole():
+    """Kirsch's factor is 3, less the sideways pull that the rollers add."""
+    generator = runpy.run_path(str(EXAMPLES / "holed_plates.py"))
+    plate = generator["Plate"](np.array([100, 50]), 3 * np.eye(2), 10, "steel", 32, 12)
+    mesh = generator["graded_mesh"](plate, np.random.default_rng(0))
+    assert generator["von_mises"](plate, *mesh).max() == pytest.approx(10 * (3 - 0.29), rel=0.01)
+
+
 @pytest.fixture(scope="module")
 def plugin_folder(tmp_path_factory):
     """The code of the roles page, laid out as an installed distribution."""

@@ -8,6 +8,7 @@ the corners. This file stands in for your own mesher and solver, and does not us
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import meshio
 import numpy as np
 import pandas as pd
@@ -227,3 +228,23 @@ def errors_in(file):
     truth, found = (mesh.point_data[key].ravel() for key in ("von_mises", "von_mises_predicted"))
     by_area = np.sqrt(weights @ (found - truth) ** 2 / (weights @ truth**2))
     return by_area, abs(found.max() / truth.max() - 1)
+
+
+def draw(files, names=("von_mises", "von_mises_predicted")):
+    """A figure with a row for each file and a column for each field. The first shows the mesh."""
+    size = 4 * len(names) + 1, 2.1 * len(files)
+    figure, rows = plt.subplots(
+        len(files), len(names), figsize=size, layout="constrained", squeeze=False
+    )
+    for row, file in zip(rows, files, strict=True):
+        mesh = meshio.read(file)
+        cells = *mesh.points[:, :2].T, mesh.cells_dict["triangle"]
+        highest = mesh.point_data[names[0]].max()
+        for axis, name in zip(row, names, strict=True):
+            values = mesh.point_data[name].ravel()
+            colours = axis.tripcolor(*cells, values, shading="gouraud", vmin=0, vmax=highest)
+            axis.set(aspect="equal", xticks=[], yticks=[], xlim=(0, SIZE[0]), ylim=(0, SIZE[1]))
+            axis.set_title(f"{name}: peak {values.max():.0f} MPa", fontsize="medium")
+        row[0].triplot(*cells, color="white", linewidth=0.2)
+        figure.colorbar(colours, ax=row, label="MPa")
+    return figure
