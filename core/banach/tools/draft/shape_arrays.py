@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -89,7 +90,11 @@ def in_arrays(files: Files, inputs: Sequence[str], request: Request) -> OnShapes
         is_one_of_several=len(files_of(files)) > 1,
     )
 
-    stored = {"file": file_setting(points_file), "key": list(keys) or None, "axes": layout.points}
+    stored: dict[str, Any] = {
+        "file": file_setting(points_file),
+        "key": list(keys) or None,
+        "axes": layout.points,
+    }
     if len(keys) == 1:
         stored["key"] = keys[0]
     if request.coordinate_files:
