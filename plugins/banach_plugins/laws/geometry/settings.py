@@ -120,7 +120,7 @@ class QueryIndependence(Law):
     def is_claimed(self, subject: Subject) -> bool:
         if subject.name != "decoder" or subject.component.by_node:
             return False
-        return subject.site.output.form != "scalars"
+        return bool(subject.site.output.form != "scalars")
 
     def verify(self, subject: Subject, case: Case) -> None:
         from banach_plugins.laws.geometry.modules import check_query_independence
