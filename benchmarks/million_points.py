@@ -6,6 +6,7 @@ By default it takes 1e5 and 1e6 points, as a shuffled bare cloud and as a VTU fi
 The times include start-up, reading, the weights, the features and writing. Linux only.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -16,7 +17,6 @@ from pathlib import Path
 import meshio
 import numpy as np
 
-import banach
 from banach.geometry import CellMesh
 from machine import describe
 
@@ -41,7 +41,9 @@ def trained(folder: Path) -> Path:
         },
         "training": {"epochs": 1, "optimizer": "adamw"},
     }
-    banach.train(spec, folder / "model", quiet=True)
+    (folder / "spec.json").write_text(json.dumps(spec))
+    # In a process of its own, since a child's peak memory starts from its parent's.
+    measured("train", folder / "spec.json", "--out", folder / "model")
     return folder / "model"
 
 
@@ -70,7 +72,7 @@ def measured(*arguments: str | Path) -> tuple[float, float]:
         run = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
         _, status, usage = os.wait4(run.pid, 0)
     if status != 0:
-        raise SystemExit("the prediction failed")
+        raise SystemExit(f"banach {arguments[0]} failed")
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
 
 
