@@ -5,4 +5,10 @@ encoder: {kind: lift, width: 48}
 approximator: {kind: token-attention, tokens: 32, layers: 4, harmonics: 4}
 decoder: {kind: project, hidden: 48}
 data: {kind: elasticity, samples: 1000}
-training: {minutes: 55, batch_size: 4, schedule: linear, validation: 0.02}
+training:
+  minutes: 55
+  optimizer: {kind: soap, refresh: 25, weight_decay: 0.01}
+  learning_rate: 3e-3
+  schedule: linear
+  batch_size: 4
+  validation: 0.02

@@ -118,9 +118,10 @@ class TokenLayer(eqx.Module):
         self.narrow = affine(2 * width, width, 0.3, key=keys[6])
 
     def gather(
-        self, normalised: Float[Array, "width points"], log_weights: Float[Array, "1 points"]
+        self, state: Float[Array, "width points"], log_weights: Float[Array, "1 points"]
     ) -> Gathered:
         """Integrate the state for each token, over points whose weights have these logarithms."""
+        normalised = rms_norm(state)
         logits = weight_times(self.gather_queries, normalised) + log_weights
         peak = jax.lax.stop_gradient(logits).max(1, keepdims=True)
         attention = jnp.exp(logits - peak)
@@ -139,9 +140,8 @@ class TokenLayer(eqx.Module):
         keys: Float[Array, "tokens width"],
         values: Float[Array, "width tokens"],
         state: Float[Array, "width points"],
-        normalised: Float[Array, "width points"],
     ) -> Float[Array, "width points"]:
         """The next state: each point attends to the tokens, and then passes a small network."""
-        attention = jax.nn.softmax(weight_times(keys, normalised), axis=0)
+        attention = jax.nn.softmax(weight_times(keys, rms_norm(state)), axis=0)
         state = state + weight_times(values, attention)
         return state + self.narrow(activated(self.widen(rms_norm(state))))

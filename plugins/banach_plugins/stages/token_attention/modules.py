@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, final
 
 import equinox as eqx
@@ -12,7 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import ApproximatorModule, Field, Pointwise, Sampled, rematerialised
 from banach_plugins.stages.layers import activated, count_features, position_features
-from banach_plugins.stages.token_attention.layers import TokenLayer, affine, rms_norm
+from banach_plugins.stages.token_attention.layers import TokenLayer, affine
 
 #: A mesh of more points than this is taken in chunks.
 _MOST_AT_ONCE = 2**14
@@ -83,10 +82,16 @@ def _apply_layer(
     state: Float[Array, "chunks width points"],
     log_weights: Float[Array, "chunks 1 points"],
 ) -> Float[Array, "chunks width points"]:
-    normalised = _for_each_chunk(rms_norm, state)
-    keys, values = layer.mix(_for_each_chunk(layer.gather, normalised, log_weights).means())
-    scattered: Array = _for_each_chunk(partial(layer.scatter, keys, values), state, normalised)
-    return scattered
+    keys, values = layer.mix(_for_each_chunk(layer.gather, state, log_weights).means())
+    if len(state) == 1:
+        return layer.scatter(keys, values, state[0])[None]
+
+    def update(chunk: Array, state: Array) -> Array:
+        return state.at[chunk].set(layer.scatter(keys, values, state[chunk]))
+
+    # In place, so that all layers share one large array.
+    updated: Array = jax.lax.fori_loop(0, len(state), update, state)
+    return updated
 
 
 def _chunked(values: Float[Array, "channels *shape"]) -> Float[Array, "chunks channels points"]:

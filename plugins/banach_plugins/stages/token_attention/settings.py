@@ -34,7 +34,14 @@ class TokenAttention(FieldNetwork):
     """
 
     kind = "token-attention"
-    recipe = Recipe(optimizer="soap", learning_rate=3e-3, batch_size=4, steps=4000, points=4096)
+    recipe = Recipe(
+        optimizer="soap",
+        optimizer_settings={"refresh": 20},
+        learning_rate=5e-3,
+        batch_size=4,
+        steps=4000,
+        points=4096,
+    )
 
     tokens: Size = 32
     """The number of tokens in each layer."""
