@@ -30,7 +30,9 @@ def synthetic_pairs(spec: Spec, *, uneven: bool = False) -> Pairs:
     """
     problem = spec.problem
     inputs = synthetic_inputs(spec).sample(_SAMPLES, _mesh(problem.input, uneven))
-    outputs = RandomFunctions(problem.output).sample(_SAMPLES, _mesh(problem.output, uneven))
+    # Other seeds, or a model that starts as the identity would have nothing to learn.
+    mesh = _mesh(problem.output, uneven)
+    outputs = RandomFunctions(problem.output).sample(2 * _SAMPLES, mesh)[_SAMPLES:]
     return Pairs(inputs, outputs)
 
 
