@@ -9,6 +9,7 @@ from annotated_types import Ge, Le
 from banach import BanachError, Field, Size
 from banach.components import Candidate, Claim, Problem, Recipe, Signature, Site
 from banach.settings import Depth
+from banach_plugins.stages.claims import on_points
 from banach_plugins.stages.field_networks import FieldNetwork
 from banach_plugins.stages.token_attention.drafting import candidate_on_meshes
 
@@ -69,9 +70,7 @@ class TokenAttention(FieldNetwork):
             )
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        if site.input.layout == "points":
-            return ["refinement", "remeshing", "point-order"]
-        return ["refinement"]
+        return ["refinement", *on_points(site, "remeshing", "point-order")]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.token_attention.modules import TokenNetwork

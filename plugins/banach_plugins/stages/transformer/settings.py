@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, final
 from banach import BanachError, Field, Size
 from banach.components import Candidate, Claim, Problem, Recipe, Signature, Site
 from banach.settings import Depth
+from banach_plugins.stages.claims import on_points
 from banach_plugins.stages.field_networks import check_one_for_each_axis
 from banach_plugins.stages.fno.settings import WithFourierLayers
 
@@ -55,9 +56,7 @@ class Transformer(WithFourierLayers):
             )
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        if site.input.layout == "points":
-            return ["refinement", "remeshing", "point-order"]
-        return ["refinement"]
+        return ["refinement", *on_points(site, "remeshing", "point-order")]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.transformer.modules import AttentionNetwork
