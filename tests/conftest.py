@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from banach.runtime.quick_compilation import prefer_quick_compilation
 shape_checks.install("banach", "banach_plugins")
 jax.config.update("jax_numpy_dtype_promotion", "strict")
 prefer_quick_compilation()
+# Tracing makes millions of objects, and collecting them at the usual rate slows it.
+gc.set_threshold(50_000)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

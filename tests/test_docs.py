@@ -62,6 +62,7 @@ def test_whole_specs_are_valid(page):
             banach.load_spec("spec.yaml")
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_as_written(cli):
     text = (DOCS / "tutorial.md").read_text(encoding="utf-8")
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):

@@ -154,6 +154,7 @@ def test_an_operator_in_physical_units_does_not_claim_the_units_law():
         assert verdicts_on(stage, *VECTOR_STAGES, law="units") == []
 
 
+@pytest.mark.slow
 def test_a_false_symmetry_is_reported_with_a_command_that_replays_it(cli):
     assert "passed" in cli("check", "kernel", "--law=symmetries").stdout
     result = cli(
@@ -174,6 +175,7 @@ def test_an_operator_inherits_only_what_all_its_stages_claim(cli, tmp_path):
     assert on_operator(spec, "--set=approximator=kernel") == "not claimed"
 
 
+@pytest.mark.slow
 def test_a_trained_model_is_checked_with_its_own_weights(cli, tmp_path):
     operator = banach.train(write_problem(tmp_path), tmp_path / "model")
     assert operator.spec.hardware.precision == "float32"

@@ -66,6 +66,7 @@ def test_each_faulty_plugin_is_named_and_costs_only_itself(cli, site):
     assert "a-future" in cli("validate", "burgers", "--set=training.loss=l3", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_new_plugin_passes_its_own_test_and_is_checked_by_name(cli, site, monkeypatch):
     monkeypatch.chdir(site)
     cli("plugins", "new", "banach-my-moments")

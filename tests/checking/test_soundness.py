@@ -132,6 +132,7 @@ def test_the_table_of_laws_has_every_claim_of_the_drawn_specs(specs):
     assert drawn - in_table == set()
 
 
+@pytest.mark.slow
 def test_drawn_specs_take_a_training_step(cli):
     result = json.loads(cli("check", "--all", "--combinations=3", "--laws=1", "--json").stdout)
     assert sum(result["laws"]["training-step"].values()) == result["combinations"] == 3

@@ -1,5 +1,6 @@
 """Problems that are not one field on a grid, each with an answer in closed form."""
 
+import importlib
 import json
 import tracemalloc
 
@@ -213,6 +214,7 @@ def test_streaming_gives_the_model_that_memory_does(tmp_path, stages):
     assert relative(streamed, in_memory) < 1e-5
 
 
+@pytest.mark.slow
 def test_a_streamed_file_is_never_whole_in_memory(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("banach.data.streams._CHUNK_VALUES", 2**15)
     monkeypatch.setattr("banach.model.novelty._MOST_SAMPLES", 50)
@@ -225,7 +227,9 @@ def test_a_streamed_file_is_never_whole_in_memory(cli, tmp_path, monkeypatch):
         "stream": True,
     }
     monkeypatch.setattr("banach.io.values.STREAMED_BYTES", 2**20)
+    monkeypatch.setattr("banach.io.writing.CHUNK_BYTES", 2**20)
     spec = write_problem(tmp_path, data=data)
+    importlib.import_module("banach.training.run")  # so that imports are not counted
     tracemalloc.start()
     banach.train(spec, tmp_path / "model")
     cli("predict", tmp_path / "model", "--input", path, "--out", tmp_path / "u.npy")

@@ -16,6 +16,7 @@ def variant(folder, name, **sections):
     return folder / f"{name}.json"
 
 
+@pytest.mark.slow
 def test_a_failing_method_loses_nothing_and_a_repeat_reuses_the_runs(cli, tmp_path):
     wild = {"optimizer": "adamw", "learning_rate": 1e9}
     specs = [

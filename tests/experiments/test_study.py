@@ -71,6 +71,7 @@ def test_regression_on_noisy_data_has_the_rate_one_half_and_a_repeat_resumes(cli
     assert "failed: 5000, seed 0" in again.stderr
 
 
+@pytest.mark.slow
 def test_a_decoder_that_is_too_small_makes_the_target_unreachable(cli, tmp_path):
     decoder = {"kind": "pca", "components": 3}
     spec = write_problem(tmp_path, *heat_pairs(600, circle(16)), decoder=decoder)

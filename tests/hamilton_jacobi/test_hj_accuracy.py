@@ -63,6 +63,7 @@ def test_reference_values(hamiltonian, initial, expected):
         (replace(Waves.cosine(), amplitudes=np.array([0.5])), 2.0, None),
     ],
 )
+@pytest.mark.slow
 def test_the_viscosity_solution_is_right_at_kinks(initial, time, expected):
     dimension = initial.wavevectors.shape[1]
     one_step = {"kind": "exact-flow", "solver": {"kind": "rk4", "steps": 1}}
@@ -78,12 +79,14 @@ def test_the_viscosity_solution_is_right_at_kinks(initial, time, expected):
 
 @pytest.mark.parametrize("degree", [1, 2, 3, 4])
 @pytest.mark.parametrize("dimension", [1, 2])
+@pytest.mark.slow
 def test_mls_has_the_order_of_its_degree(dimension, degree):
     decoder = {"kind": "mls", "degree": degree}
     coarse, fine = (decoding_error(decoder, dimension, points) for points in (64, 128))
     assert np.log2(coarse / fine) >= degree + 0.5
 
 
+@pytest.mark.slow
 def test_pruned_mls_has_the_order_of_its_degree():
     decoder = {"kind": "pruned-mls", "degree": 3}
     coarse, fine = (decoding_error(decoder, 1, points) for points in (32, 256))
@@ -94,10 +97,12 @@ def test_hermite_rows_gain_accuracy():
     assert decoding_error({"kind": "mls", "hermite": True}, 2, 128) < 5e-10
 
 
+@pytest.mark.slow
 def test_three_dimensions():
     assert decoding_error("viscosity", 3, 24) < 1e-5
 
 
+@pytest.mark.slow
 def test_the_defaults_on_smooth_data():
     points, expected = pendulum_truth(2)
     operator = untrained(spec("p_x**2 / 2 + p_y**2 / 2 - cos(x) - cos(y)", 2))
@@ -105,6 +110,7 @@ def test_the_defaults_on_smooth_data():
     assert np.abs(found - expected).max() <= 5e-8
 
 
+@pytest.mark.slow
 def test_the_series_shortcut_is_taken_only_within_its_tolerance():
     decoder = {"kind": "viscosity", "tolerance": 1e-7}
     operator = untrained(spec("free", points=64, time=1, approximator=RK4, decoder=decoder))
@@ -127,6 +133,7 @@ def test_another_box_and_grid_in_single_precision():
     np.testing.assert_allclose(found, expected, rtol=0, atol=5e-6)
 
 
+@pytest.mark.slow
 def test_noise_is_filtered_and_not_amplified():
     points, expected = pendulum_truth(1)
     noise = 1e-2 * np.random.default_rng(0).standard_normal((20, 128))
@@ -136,6 +143,7 @@ def test_noise_is_filtered_and_not_amplified():
 
 
 @pytest.mark.parametrize(("decoder", "time"), [("mls", 0.5), ("viscosity", 2.0)])
+@pytest.mark.slow
 def test_derivatives_in_the_input_and_the_points(decoder, time):
     operator = untrained(spec("free", time=time, approximator=RK4, decoder=decoder))
     x, place = grid(32, 1), np.array([[1.0]])

@@ -18,6 +18,7 @@ def operator(hamiltonian, **settings):
 
 
 @pytest.mark.parametrize("decoder", ["mls", "pruned-mls"])
+@pytest.mark.slow
 def test_mls_refuses_crossed_characteristics(decoder):
     # At time 1, cos x has just formed its cusp.
     with pytest.raises(
@@ -41,6 +42,7 @@ def test_refusals_hold_under_jit_and_vmap():
         compiled(np.outer([0.2, 1.5], COSINE)).block_until_ready()
 
 
+@pytest.mark.slow
 def test_viscosity_refuses_a_crossing_only_if_h_is_not_convex():
     concave = operator("-p_x**2 / 2", time=1, decoder="viscosity")
     # −u solves the convex equation, as long as it is smooth.
@@ -58,6 +60,7 @@ def test_viscosity_refuses_a_crossing_only_if_h_is_not_convex():
         ("free", {"points": 8, "decoder": {"kind": "pruned-mls", "degree": 8}}, "too few"),
     ],
 )
+@pytest.mark.slow
 def test_unsound_discretisations_are_refused(hamiltonian, settings, message):
     with pytest.raises(RefusalError, match=message):
         operator(hamiltonian, **settings).predict(COSINE)

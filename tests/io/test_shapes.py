@@ -129,6 +129,7 @@ def test_peaks_integrals_and_the_score_by_node_are_those_of_the_written_fields(c
     np.testing.assert_allclose(reported, np.abs(errors).mean(axis=0), rtol=0.01)
 
 
+@pytest.mark.slow
 def test_the_export_takes_any_number_of_points(model):
     onnxruntime = pytest.importorskip("onnxruntime")
     exports = banach.load(model).export("exported")

@@ -84,6 +84,7 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(cli, tmp_path):
         assert min(width_of_line(page.images[title], colour) for colour in ("C0", "C1")) > 0.3
 
 
+@pytest.mark.slow
 def test_a_case_is_drawn_where_it_is_on_a_stretched_grid_with_its_units(tmp_path, monkeypatch):
     x, y = np.linspace(0, 1, 24) ** 2, np.linspace(0, 1, 20)
 
@@ -173,6 +174,7 @@ def test_the_data_are_read_once_and_the_test_set_is_predicted_once(tmp_path, mon
     assert set(tmp_path.rglob("*")) == files
 
 
+@pytest.mark.slow
 def test_a_model_trained_in_python_needs_its_data_again_only_once_it_is_saved(tmp_path):
     data = heat_pairs(40, circle(8))
     model = banach.train({"input": CIRCLE, **RIDGE}, data=data)

@@ -15,8 +15,12 @@ STAGE_CLASSES = [
     for entry in banach.installed()
     if entry.distribution == "banach" and entry.component.role in STAGES
 ]
-#: The learning rate can fall along a `linear` schedule.
-OTHER_MEANINGS = {("spec/training.py", "linear"), ("training/schedule.py", "linear")}
+#: The learning rate can fall along a `linear` schedule, and a field has an `integral`.
+OTHER_MEANINGS = {
+    ("spec/training.py", "linear"),
+    ("training/schedule.py", "linear"),
+    ("model/report/parity.py", "integral"),
+}
 
 
 def help_text(tree):

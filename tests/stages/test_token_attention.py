@@ -65,6 +65,7 @@ def operator():
         yield train(banach.load_spec(SPEC), data=pairs, quiet=True).operator
 
 
+@pytest.mark.slow
 def test_an_integral_learnt_on_subsets_of_even_meshes_holds_on_graded_ones(operator):
     test = pairs_on([graded(100 + index, 3) for index in range(20)], seed=1)
     found = apply_to_all(operator, test.inputs, test.outputs.mesh)

@@ -76,6 +76,7 @@ def test_one_step_for_each_dispatch_gives_the_same_weights_and_no_file(
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.slow
 def test_a_run_that_is_interrupted_and_then_killed_resumes_to_the_same_weights(
     cli, unbroken, tmp_path
 ):

@@ -114,7 +114,8 @@ def inferred_axes(
         raise BanachError(
             f"expected the axes ({', '.join((*leading, *spatial))}), and found "
             f"({', '.join(map(str, array.dims))})",
-            hint="take one index of each further axis with `select`, or name them all in `axes`",
+            hint=f"take one index with `select: {{{', '.join(f'{name}: 0' for name in extra)}}}`, "
+            "or name all the axes in `axes`",
         )
     found |= dict(zip(unsettled, rest, strict=True))
     axes = tuple(found[name] for name in map(str, array.dims))
