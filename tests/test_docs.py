@@ -142,8 +142,8 @@ def test_the_inverse_design_example():
 @pytest.mark.slow
 def test_the_mesh_example(monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
-    monkeypatch.setattr(sys, "argv", ["example", "--plates", "30", "--minutes", "0.5"])
-    assert run_example("vtu-to-paraview")["error"] < 0.3
+    monkeypatch.setattr(sys, "argv", ["example", "--plates", "30", "--epochs", "40"])
+    assert run_example("vtu-to-paraview")["error"] < 0.2  # the mean field's error is 0.28
 
 
 def test_the_mesh_examples_solver_gives_the_stress_at_a_small_round_hole():

@@ -14,7 +14,7 @@ from holed_plates import draw, errors_in, write_plates
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--plates", type=int, default=200, help="the number of solved cases")
-parser.add_argument("--minutes", type=float, default=10, help="the time budget of training")
+parser.add_argument("--epochs", type=int, default=250, help="the passes over the cases")
 options = parser.parse_args()
 
 
@@ -27,7 +27,7 @@ write_plates("cases", options.plates, seed=0)
 write_plates("new", 3, seed=1)
 
 banach('init "cases/*.vtu" --parameters cases.csv --output von_mises --out spec.yaml')
-banach(f"train spec.yaml --out model --set training.minutes={options.minutes}")
+banach(f"train spec.yaml --out model --set training.epochs={options.epochs}")
 banach('predict model --input "new/*.vtu" --parameters new.csv --out predicted/')
 
 files = [f"predicted/plate_{number:03}.vtu" for number in range(3)]

@@ -127,6 +127,9 @@ TABLE = {
     "deeponet": operator(
         INTERVAL, stage("sensors", points=5), MLP, stage("trunk", terms=3, width=4, layers=1)
     ),
+    "sensors-on-a-cloud": operator(
+        CLOUD, stage("sensors", points=5), "linear", PCA, tested=["encoder"]
+    ),
     "nomad-with-a-narrow-relu-network": operator(
         CIRCLE, PCA, MLP, stage("nomad", latent=2, width=1, activation="relu"), tested=["decoder"]
     ),

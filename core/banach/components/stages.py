@@ -137,7 +137,7 @@ class Candidate:
         instead_of: The name of another candidate. This one is tried only if that one's types
             do not fit the problem.
         is_preferred: Whether it is chosen unless a closed form is nearly exact. That suits a
-            network which does best with full training, and which a short trial understates.
+            network which does best with full training, and which is too slow for a trial.
         note: What the drafted spec should say, if it is chosen.
     """
 

@@ -89,7 +89,8 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
         spec = load_spec(sections | dict(method.sections))
         is_network = any(getattr(spec, role).trainable for role in STAGES)
         is_solved = any(ratio < _EXACT for ratio in selection.ratios.values())
-        if is_network and (is_solved or not minutes or preferred not in (None, name)):
+        # A trial of seconds says nothing of a preferred network, which needs minutes.
+        if is_network and (is_solved or not minutes or preferred):
             continue
         _log.info("Trying %s", name)
         spec = spec.with_training(minutes=minutes or None, validation=0, calibration=0)
@@ -99,8 +100,6 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
             selection.failures[name] = error.message
         else:
             selection.ratios[name] = float(np.mean(ratios[name]))
-    if preferred in selection.failures:
-        preferred = None
     if not ratios and not preferred:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in selection.failures.items())
         raise BanachError(

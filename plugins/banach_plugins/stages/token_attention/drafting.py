@@ -14,7 +14,7 @@ _ON_MESHES = {
 }
 _NOTE = (
     "The cases have unlike meshes, so the method is a network whose answer converges as a mesh is "
-    "refined. A short trial understates it. For a lower error, raise `training.minutes`."
+    "refined. It needs too long to be tried here. For a lower error, raise `training.minutes`."
 )
 
 
