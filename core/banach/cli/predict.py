@@ -115,6 +115,10 @@ def predict(
         print(f"Wrote {len(written)} meshes to {out}, with the predicted fields added.")
     else:
         print(f"Wrote {out}, of shape {result['shape']}.")
+    if out.suffix == ".npy" and len(prediction.layout.query.shape) > 1:
+        print(
+            f"Its grid's axes are in the order {', '.join(prediction.layout.space.domain.names)}."
+        )
     if prediction.half_widths is not None:
         widths = ", ".join(f"±{width:.3g}" for width in prediction.half_widths)
         print(f"Wrote its bounds to {' and '.join(result['bounds'] or [str(out)])}: {widths}.")
