@@ -1,6 +1,7 @@
 """The base of everything that a spec can set, and the kinds of value that settings take."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,17 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
     )
+
+
+def values_in(value: object) -> Iterator[object]:
+    """The value itself, and every value inside it, through nested settings, tuples and lists."""
+    yield value
+    if isinstance(value, Settings):
+        for _name, setting in value:
+            yield from values_in(setting)
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from values_in(item)
 
 
 def _as_number(value: object) -> object:

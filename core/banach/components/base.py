@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from banach.settings import Settings
+from banach.settings import Settings, values_in
 
 
 class Component(Settings):
@@ -22,11 +22,4 @@ class Component(Settings):
 
 def components_in(value: object) -> Iterator[Component]:
     """Every component in some settings, however deeply nested."""
-    if isinstance(value, Component):
-        yield value
-    if isinstance(value, Settings):
-        for _name, setting in value:
-            yield from components_in(setting)
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from components_in(item)
+    return (each for each in values_in(value) if isinstance(each, Component))

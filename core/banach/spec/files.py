@@ -5,19 +5,12 @@ from pathlib import Path
 
 from banach.errors import BanachError
 from banach.io.patterns import files_of, matches
-from banach.settings import Settings
+from banach.settings import values_in
 
 
 def paths_in(value: object) -> Iterator[Path]:
     """Every file or pattern that some settings name, however deeply nested."""
-    if isinstance(value, Path):
-        yield value
-    elif isinstance(value, Settings):
-        for _, setting in value:
-            yield from paths_in(setting)
-    elif isinstance(value, tuple | list):
-        for item in value:
-            yield from paths_in(item)
+    return (each for each in values_in(value) if isinstance(each, Path))
 
 
 def check_not_read(targets: Iterable[Path], *readers: object) -> None:
