@@ -1,6 +1,5 @@
 """`banach init` on meshes, and on shapes in arrays."""
 
-import shlex
 from pathlib import Path
 
 import meshio
@@ -10,31 +9,9 @@ import pytest
 from scipy.spatial import ConvexHull
 
 import banach
-from banach.tools.draft import draft, selection
-from banach.tools.draft.selection import Selection
+from banach.tools.draft import selection
 from labelled import assert_close
 from plates import rectangle, write_plates
-from support import RIDGE
-
-
-@pytest.fixture
-def init(cli, tmp_path, monkeypatch):
-    """Runs `init`, and gives the spec or, for the status 2, the message."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        options = "--minutes=0", "--overwrite", "--out", "s/spec.yaml"
-        result = cli("init", *options, *shlex.split(line), status=status)
-        return result.stderr if status else banach.load_spec("s/spec.yaml")
-
-    return run
-
-
-@pytest.fixture
-def describe(init, monkeypatch):
-    """The same with no cross-validation."""
-    monkeypatch.setattr(draft, "choose_method", lambda *_: Selection(RIDGE, {"linear": 0}))
-    return init
 
 
 def pairs_of(spec):
@@ -146,6 +123,6 @@ def test_on_unlike_meshes_only_a_nearly_exact_fit_replaces_the_network(
         selection, "_ratio", lambda spec, _: 0.8 if spec.approximator.trainable else ratio
     )
     write_plates("cases", 8)
-    spec = init("cases/*.vtu --parameters cases.csv --output stress --minutes 0.1")
+    spec = init("cases/*.vtu --parameters cases.csv --output stress", "--minutes=0.1")
     assert spec.approximator.kind == chosen
     assert spec.training.minutes == (10 if chosen == "token-attention" else None)
