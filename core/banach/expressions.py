@@ -5,6 +5,7 @@ import math
 import operator
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from functools import reduce
 from types import ModuleType
 from typing import Any, final
 
@@ -15,6 +16,8 @@ MAX_DEPTH = 60
 
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 _FUNCTIONS = ("sin", "cos", "tan", "sinh", "cosh", "tanh", "atan", "exp", "log", "sqrt", "abs")
+#: Functions of any number of arguments, with the name of their form for two arrays.
+_REDUCTIONS = {"min": "minimum", "max": "maximum", "norm": "hypot"}
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -41,14 +44,20 @@ class Expression:
     Args:
         text: The formula, such as `p**2 / 2 + cos(q)`.
         variables: The other names that it may use.
+        max_length: The most characters that it may have.
+
+    Attributes:
+        names: The variables that it does use.
 
     Raises:
         BanachError: If the text is anything else, or a constant part of it is not finite.
     """
 
-    def __init__(self, text: str, variables: Collection[str] = ()) -> None:
-        if len(text) > MAX_LENGTH:
-            raise BanachError(f"an expression has at most {MAX_LENGTH} characters")
+    def __init__(
+        self, text: str, variables: Collection[str] = (), *, max_length: int = MAX_LENGTH
+    ) -> None:
+        if len(text) > max_length:
+            raise BanachError(f"an expression has at most {max_length} characters")
         self._variables = variables
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -59,6 +68,8 @@ class Expression:
                 hint="write every product with *, as in 2*pi, and decimals with a point",
             ) from None
         self._tree = self._simplified(tree, depth=0)
+        used = {node.id for node in ast.walk(self._tree) if isinstance(node, ast.Name)}
+        self.names = frozenset(used.intersection(variables))
 
     def evaluate(self, values: Mapping[str, Any], library: ModuleType) -> Any:
         """The formula's value.
@@ -91,17 +102,15 @@ class Expression:
                 node.left = self._simplified(node.left, depth + 1)
                 node.right = self._simplified(node.right, depth + 1)
                 operands = [node.left, node.right]
-            case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]):
-                if name not in _FUNCTIONS:
-                    hint = suggest(name, _FUNCTIONS, "functions")
-                    raise BanachError(f"unknown function {name!r}", hint=hint)
-                node.args = [self._simplified(argument, depth + 1)]
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                _check_call(name, len(arguments))
+                node.args = [self._simplified(argument, depth + 1) for argument in arguments]
                 operands = node.args
             case _:
                 raise BanachError(
-                    "expected only numbers, names, + - * / ** and functions of one argument",
+                    "expected only numbers, names, + - * / ** and functions",
                     hint="write powers with **, and decimals with a point; "
-                    f"the functions are: {', '.join(_FUNCTIONS)}",
+                    f"the functions are: {', '.join([*_FUNCTIONS, *_REDUCTIONS])}",
                 )
         if all(isinstance(operand, ast.Constant) for operand in operands):
             return _folded(node)
@@ -111,6 +120,35 @@ class Expression:
 def evaluate_constant(text: str) -> float:
     """The value of a formula that has no variables."""
     return float(Expression(text).evaluate({}, math))
+
+
+def apply(name: str, library: ModuleType, *arguments: Any) -> Any:
+    """A function that a formula may name, such as `abs`, `max` or `norm`, at some arguments.
+
+    Args:
+        name: The function's name in a formula. `norm` is the Euclidean length of its arguments.
+        library: Where it comes from: `math`, `numpy` or `jax.numpy`.
+        arguments: Numbers or arrays.
+    """
+    if name == "abs" or (name == "norm" and len(arguments) == 1):
+        return abs(*arguments)
+    if name not in _REDUCTIONS:
+        return getattr(library, name)(*arguments)
+    if library is math and name != "norm":
+        return min(arguments) if name == "min" else max(arguments)
+    return reduce(getattr(library, _REDUCTIONS[name]), arguments)
+
+
+def _check_call(name: str, count: int) -> None:
+    """Raise unless `name` is a function that takes `count` arguments."""
+    known = [*_FUNCTIONS, *_REDUCTIONS]
+    if name not in known:
+        raise BanachError(f"unknown function {name!r}", hint=suggest(name, known, "functions"))
+    if name in _FUNCTIONS and count != 1:
+        raise BanachError(f"{name} takes one argument, found {count}")
+    least = 2 if name in ("min", "max") else 1
+    if count < least:
+        raise BanachError(f"{name} takes {least} or more arguments, found {count}")
 
 
 def _folded(node: ast.expr) -> ast.Constant:
@@ -137,7 +175,6 @@ def _interpret(node: ast.expr, values: Mapping[str, Any], library: ModuleType) -
             return _OPERATORS[type(op)](value_of(operand))
         case ast.BinOp(op=op, left=left, right=right):
             return _OPERATORS[type(op)](value_of(left), value_of(right))
-        case ast.Call(func=ast.Name(id=name), args=[argument]):
-            function = abs if name == "abs" else getattr(library, name)
-            return function(value_of(argument))
+        case ast.Call(func=ast.Name(id=name), args=arguments):
+            return apply(name, library, *map(value_of, arguments))
     raise AssertionError("the tree was checked when it was parsed")

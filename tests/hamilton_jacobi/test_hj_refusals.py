@@ -88,7 +88,7 @@ def test_the_encoder_refuses_what_it_cannot_represent():
         (spec({"kind": "pendulum", "gravty": 2}), "did you mean 'gravity'"),
         (spec("p_x**2 + x**2"), "period 6.28319 in x"),
         (spec("sqrt(-1 - p_x**2)"), "no real value"),
-        (spec("free", input={"domain": {"x": [0, 1]}}), "periodic"),
+        (spec("free", input={"domain": {"x": [0, 1]}}), "periodic box"),
         (spec("free", 3, points=1024), "past the limit"),
         (spec("free", data="burgers"), "'hamilton-jacobi'"),
         (spec("free", training={"objective": "flow"}), "'learned-flow'"),

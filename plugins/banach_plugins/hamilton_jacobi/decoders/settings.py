@@ -9,7 +9,7 @@ from banach.components import Claim, Problem, Site
 from banach.settings import Positive
 from banach.spaces import Type
 from banach_plugins.hamilton_jacobi.source.settings import equation_of
-from banach_plugins.particles.spaces import particles_for
+from banach_plugins.particles.spaces import particles_for, particles_on
 from banach_plugins.stages.mls.settings import Degree, fit_claims
 
 if TYPE_CHECKING:
@@ -73,6 +73,7 @@ class Viscosity(Decoder):
     def input_type(self, problem: Problem, encoded: Type) -> Particles:
         if isinstance(encoded, Particles):
             equation_of(problem)
+            return particles_on(problem.output.domain)
         return particles_for(problem.output)
 
     def claims(self, site: Site[Particles, Field]) -> list[Claim]:

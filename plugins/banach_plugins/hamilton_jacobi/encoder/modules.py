@@ -53,6 +53,11 @@ class Launch(EncoderModule):
     @eqx.filter_jit
     def __call__(self, function: Sampled) -> Sampled:
         values, grid = function.values[0], function.grid
+        if not all(axis.periodic for axis in grid.domain.axes):
+            raise RefusalError(
+                "the compiled operator needs a box that is periodic on every axis",
+                hint="use `predict`, with the decoder 'viscosity'",
+            )
         if grid.stretched:
             raise RefusalError(
                 "expected initial data on an evenly spaced grid, found a stretched one",

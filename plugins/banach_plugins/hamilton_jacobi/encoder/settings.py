@@ -49,12 +49,8 @@ class Characteristics(Encoder):
 
     def output_type(self, problem: Problem) -> Particles:
         space = problem.input
-        periodic = all(axis.periodic for axis in space.domain.axes)
-        if not periodic or space.channels != 1 or space.layout != "grid":
-            raise BanachError(
-                f"expected one channel on a periodic grid, found {space}",
-                hint="set input.periodic to true, if the functions are periodic",
-            )
+        if space.channels != 1 or space.form != "grid":
+            raise BanachError(f"expected one channel on a grid, found {space}")
         count = self._per_axis(space) ** space.domain.dimension
         if count > _MAX_PARTICLES:
             message = f"{count:,} particles are past the limit of {_MAX_PARTICLES:,}"

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
-from banach import Sampled, refuse_if
+from banach import RefusalError, Sampled, refuse_if
 from banach_plugins.hamilton_jacobi.analysis.aliasing import (
     is_always_resolved,
     skips_momenta,
@@ -39,6 +39,11 @@ _MAX_WATCH_STEPS = 2**15
 @eqx.filter_jit
 def checked(equation: Equation, start: Sampled, end: Sampled) -> Sampled:
     """`end`, unless the characteristics from `start` to it may miss the viscosity solution."""
+    if equation.depends_on_time or equation.tube:
+        raise RefusalError(
+            "the compiled operator takes neither a Hamiltonian that depends on time nor a tube",
+            hint="use `predict`, with the decoder 'viscosity'",
+        )
     before, after = jax.lax.stop_gradient((start, end))
     if not is_always_resolved(equation, start.grid):
         end = refuse_if(

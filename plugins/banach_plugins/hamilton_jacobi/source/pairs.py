@@ -38,6 +38,8 @@ def pairs_from_samples(equation: Equation, inputs: Functions, output_grid: Grid)
 
 
 def _solution(equation: Equation, initial: Trigonometric, grid: Grid) -> Floats:
+    if equation.depends_on_time or equation.tube or not equation.is_periodic:
+        raise BanachError("the reference solution needs a periodic box and a steady Hamiltonian")
     return solve(_system(equation), initial, _lines(grid), sharp_places(equation))
 
 

@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Self, final
 
 from pydantic import BeforeValidator, Discriminator, Tag, ValidationInfo
 
-from banach import BanachError, Choice, Count, GeneratedSource, Settings, Size, installed
+from banach import BanachError, Choice, Count, GeneratedSource, installed
 from banach.components import Problem, StoredArray
 from banach.errors import under_key
-from banach.settings import Fraction, NonNegative, Positive, Resolution, SpecPath
-from banach.spaces import check_order
+from banach.settings import Positive, Real, Resolution
+from banach.spaces import Domain, check_order
 from banach_plugins.hamilton_jacobi.equation import Equation, Hamiltonian
+from banach_plugins.hamilton_jacobi.source.initial import (
+    InitialFields,
+    RandomFields,
+    StoredFields,
+    Text,
+    WrittenFields,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,37 +26,10 @@ if TYPE_CHECKING:
     from banach import Grid
     from banach.data import Pairs
     from banach.geometry import Floats
+    from banach_plugins.hamilton_jacobi.initial import Formula
 
 _DEFAULT_RESOLUTION = {1: 128, 2: 32, 3: 16}
 _MAX_MODES = {1: 1024, 2: 64, 3: 12}
-
-
-@final
-class RandomFields(Settings):
-    """Trigonometric polynomials with Gaussian coefficients and mean zero."""
-
-    regularity: NonNegative = 2.0
-    """Coefficients fall as (1 + |k|²)^−(regularity/2 + dimension/4). With many modes, the fields
-    have about this many derivatives."""
-    amplitude: Positive = 1.0
-    """Each field is scaled until its largest slope or curvature is about this. A free particle's
-    first caustic then comes near time 1 / amplitude, or later."""
-    modes: Size = 3
-    """The highest wavenumber on each axis."""
-
-
-@final
-class StoredFields(Settings):
-    """Initial data in your own file. Solutions are computed on the same grid."""
-
-    file: SpecPath
-    """An npy or npz file, relative to the spec."""
-    key: str | None = None
-    """The array's name, if the file holds several."""
-    axes: tuple[str, ...] | None = None
-    """The array's axes, if they are not (sample, domain axes)."""
-    test: Fraction = 0.2
-    """The share of samples held out at random for testing."""
 
 
 def _named_if_installed(value: object, info: ValidationInfo) -> object:
@@ -58,17 +38,12 @@ def _named_if_installed(value: object, info: ValidationInfo) -> object:
     return {"kind": value} if named else value
 
 
-def _form_of_initial(value: object) -> str:
-    stored = isinstance(value, StoredFields) or (isinstance(value, dict) and "file" in value)
-    return "<file>" if stored else "<random>"
-
-
 @final
 class HamiltonJacobi(GeneratedSource):
-    """u_t + H(x, ∇u) = 0 on a periodic box, from u(·, 0) to the viscosity solution u(·, time).
+    """u_t + H(x, ∇u, t) = 0 on a box, from u(·, start) to the viscosity solution u(·, time).
 
-    Each output value is found by shooting a characteristic at its point, with code that no model
-    shares. If characteristics cross at any time, H must be convex in p.
+    The outputs come from code that no model shares. It shoots a characteristic at each point where
+    it can, and otherwise refines a grid scheme.
     """
 
     kind = "hamilton-jacobi"
@@ -79,15 +54,23 @@ class HamiltonJacobi(GeneratedSource):
         Discriminator(lambda v: "<named>" if isinstance(v, dict | Hamiltonian) else "<expression>"),
         BeforeValidator(_named_if_installed, json_schema_input_type=str | Choice[Hamiltonian]),
     ]
-    """An expression in the axis names and their momenta, such as `p_x**2 / 2 - cos(x)`, or the
-    kind of an installed Hamiltonian, such as `pendulum`."""
-    time: Positive = 0.5
-    """When the output is taken."""
-    initial: Annotated[
-        Annotated[RandomFields, Tag("<random>")] | Annotated[StoredFields, Tag("<file>")],
-        Discriminator(_form_of_initial),
-    ] = RandomFields()
-    """The initial data: random (`regularity`, `amplitude`, `modes`) or from a `file`."""
+    """An expression in the axis names, their momenta and `t`, such as `p_x**2 / 2 - cos(x)` or
+    `norm(p_x, p_y)`, or the kind of an installed Hamiltonian, such as `pendulum`."""
+    time: Real = 0.5
+    """When the output is taken. If that is before `start`, the equation is solved backward."""
+    start: Real = 0.0
+    """When the initial data hold."""
+    tube: bool = False
+    """Whether the output is the least value of u over all times from `start` to `time`."""
+    boundary: dict[str, Text] = {}  # noqa: RUF012 (Pydantic copies it)
+    """The value of u at ends of the axes that are not periodic, as in `{x_min: "0.5 - t"}`. Each
+    other end is `outflow`: the problem goes on beyond it."""
+    tolerance: Positive | None = None
+    """The largest error in u that you accept. By default, a solver aims at 1e-4 of the range of u,
+    and refuses an answer that is not within 1% of it."""
+    initial: InitialFields = RandomFields()
+    """The initial data: random (`regularity`, `amplitude`, `modes`), from a `file`, or an
+    `expression`."""
     samples: Count = 200
     """The number of random pairs for training and validation."""
     test_samples: Count = 20
@@ -96,27 +79,62 @@ class HamiltonJacobi(GeneratedSource):
     """Points on each axis of a random pair. By default 128, 32 or 16 in one, two or three
     dimensions."""
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    def equation_on(self, domain: Domain) -> Equation:
+        """The equation that these settings give on a box."""
+        return Equation(
+            domain,
+            self.hamiltonian,
+            time=abs(self.time - self.start),
+            start=self.start,
+            backward=self.time < self.start,
+            tube=self.tube,
+            boundary=tuple(self.boundary.items()),
+        )
+
+    def formula(self, domain: Domain) -> Formula | None:
+        """The initial data, if they are one expression with no parameter to draw."""
+        from banach_plugins.hamilton_jacobi.initial import Formula
+
+        if not isinstance(self.initial, WrittenFields):
+            return None
+        parameters = self.initial.parameters
+        numbers = {name: each for name, each in parameters.items() if not isinstance(each, tuple)}
+        if len(numbers) < len(parameters):
+            return None
+        return Formula(domain, self.initial.expression, numbers)
+
     def check(self, problem: Problem) -> None:
         domain = problem.input.domain
         for space in (problem.input, problem.output):
-            periodic = bool(domain.axes) and all(axis.periodic for axis in space.domain.axes)
-            if not (periodic and space.channels == 1 and space.domain.same_box(domain)):
+            if not (domain.axes and space.channels == 1 and space.domain.same_box(domain)):
                 raise BanachError(
-                    f"expected one channel on one periodic box, in and out, found {space}",
+                    f"expected one channel on one box, in and out, found {space}",
                     hint="use input: {domain: {x: [0, 2*pi]}, periodic: true}, and no output",
                 )
+        if self.time == self.start:
+            raise BanachError(
+                f"expected a time other than the start, {self.start:g}", key=("time",)
+            )
+        with under_key("boundary"):
+            _ = equation_of(problem).walls
         with under_key("hamiltonian"):
             self._check_hamiltonian(problem)
         if isinstance(self.initial, StoredFields):
             if self.initial.axes:
                 with under_key("initial"):
                     check_order(self.initial.axes, problem.input)
+        elif isinstance(self.initial, WrittenFields):
+            with under_key("initial"):
+                self.initial.check(domain)
         elif self.initial.modes > _MAX_MODES[domain.dimension]:
             message = f"expected at most {_MAX_MODES[domain.dimension]} on {domain.dimension} axes"
             raise BanachError(message, key=("initial", "modes"))
 
     def stored_input(self) -> tuple[StoredArray, ...]:
-        if isinstance(self.initial, RandomFields):
+        if not isinstance(self.initial, StoredFields):
             return ()
         return (StoredArray(file=self.initial.file, key=self.initial.key, axes=self.initial.axes),)
 
@@ -127,7 +145,7 @@ class HamiltonJacobi(GeneratedSource):
         from banach_plugins.hamilton_jacobi.source.random_fields import draw_field
 
         assert isinstance(self.initial, RandomFields)
-        equation = Equation(input_grid.domain, self.hamiltonian, self.time)
+        equation = self.equation_on(input_grid.domain)
         initial = draw_field(equation.domain, rng, **self.initial.model_dump())
         return pair_from(equation, initial, input_grid, output_grid)
 
@@ -197,4 +215,4 @@ def equation_of(problem: Problem) -> Equation:
             "expected a sound `data` section of the kind 'hamilton-jacobi', which gives H",
             hint="to use your own initial data, name their file under data.initial",
         )
-    return Equation(problem.input.domain, source.hamiltonian, source.time)
+    return source.equation_on(problem.input.domain)

@@ -1,0 +1,175 @@
+"""Initial data that can be read at any point: an expression, or a spline through samples."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from types import ModuleType
+from typing import Any, final
+
+import numpy as np
+from scipy.interpolate import NdBSpline, make_interp_spline
+from scipy.ndimage import maximum_filter
+
+from banach import Grid
+from banach.expressions import Expression
+from banach.geometry import Floats
+from banach.spaces import Domain
+
+#: A periodic axis is continued by this many samples, over which a spline's end effects die out.
+_WRAPPED = 40
+#: Multiples of the sixth and the second differences that bound a spline's error at a kink.
+_SIXTH_SHARE = 0.15
+_SECOND_SHARE = 0.4
+
+
+class InitialData(ABC):
+    """A function on a box. Points have the shape (dimension, ...)."""
+
+    domain: Domain
+
+    @abstractmethod
+    def at(self, points: Floats) -> Floats:
+        """The values at points, which may lie outside the box."""
+
+    @property
+    def error(self) -> float:
+        """An estimate of the largest error of `at` inside the box."""
+        return 0.0
+
+    def doubt_outside(self, points: Floats) -> Floats:
+        """An estimate of the further error at each point that lies outside the box."""
+        return np.zeros(points.shape[1:])
+
+    def wrapped(self, points: Floats) -> Floats:
+        """The points, moved by whole periods into the box."""
+        moved = points.copy()
+        for along, axis in zip(moved, self.domain.axes, strict=True):
+            if axis.periodic:
+                along -= axis.length * np.floor((along - axis.lower) / axis.length)
+        return moved
+
+
+@final
+class Formula(InitialData):
+    """An expression in the axis names. It also holds beyond the ends that are not periodic.
+
+    Args:
+        domain: The box.
+        text: The expression.
+        parameters: The value of each other name in it.
+    """
+
+    def __init__(
+        self, domain: Domain, text: str, parameters: Mapping[str, float] | None = None
+    ) -> None:
+        self.domain = domain
+        self._parameters = dict(parameters or {})
+        self._expression = Expression(text, (*domain.names, *self._parameters))
+
+    def evaluate(self, q: Any, library: ModuleType) -> Any:
+        """The expression as it is written, with functions from `numpy` or `jax.numpy`."""
+        values = self._parameters | dict(zip(self.domain.names, q, strict=True))
+        return self._expression.evaluate(values, library)
+
+    def at(self, points: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.zeros(points.shape[1:]) + self.evaluate(self.wrapped(points), np)
+
+
+@final
+class Samples(InitialData):
+    """A spline through samples, of degree 5, or 3 in three dimensions.
+
+    Beyond an end that is not periodic, it goes on along a straight line.
+
+    Args:
+        grid: Where the samples are. It may be stretched.
+        values: Of the grid's shape.
+    """
+
+    def __init__(self, grid: Grid, values: Floats) -> None:
+        self.domain = grid.domain
+        self.grid = grid
+        self._lines = []
+        values = np.asarray(values, float)
+        for index, (axis, points) in enumerate(grid.axes):
+            line = grid.coordinates_along(index)
+            if axis.periodic:
+                # The last sample may repeat the first, a period further on.
+                count = points - int(line[-1] - line[0] >= axis.length * (1 - 1e-9))
+                laps, place = np.divmod(np.arange(-_WRAPPED, count + _WRAPPED), count)
+                line, values = line[place] + laps * axis.length, values.take(place, index)
+            self._lines.append(line)
+        self._values = values
+
+    def at(self, points: Floats) -> Floats:
+        wrapped = self.wrapped(points.reshape(len(points), -1))
+        inside = self._clipped(wrapped)
+        values = self._spline(inside.T)
+        for index, beyond in enumerate(wrapped - inside):
+            (out,) = np.nonzero(beyond)
+            if len(out):
+                drop = values[out] - self._inward(inside[:, out], index, beyond[out], cells=1)
+                values[out] += drop * np.abs(beyond[out]) / self._spacing(index)
+        return np.asarray(values).reshape(points.shape[1:])
+
+    def doubt_outside(self, points: Floats) -> Floats:
+        """How far a parabola through the last samples is from the straight line."""
+        wrapped = self.wrapped(points.reshape(len(points), -1))
+        inside = self._clipped(wrapped)
+        doubt = np.zeros(inside.shape[1])
+        for index, beyond in enumerate(wrapped - inside):
+            (out,) = np.nonzero(beyond)
+            last = [self._inward(inside[:, out], index, beyond[out], cells) for cells in range(4)]
+            cells = np.abs(beyond[out]) / self._spacing(index)
+            bend, twist = (np.abs(np.diff(last, order, axis=0)[0]) for order in (2, 3))
+            doubt[out] += cells * (cells + 1) * (bend / 2 + twist * (cells + 2) / 6)
+        return doubt.reshape(points.shape[1:])
+
+    @cached_property
+    def error(self) -> float:
+        """What the samples leave unknown: about half a cell's change at a kink.
+
+        Sixth differences measure smooth data. They overrate a kink, which second ones then bound.
+        """
+        sixth, second = np.zeros(self._values.shape), np.zeros(self._values.shape)
+        for index in range(len(self._lines)):
+            sixth += self._difference(index, 6)
+            second = np.maximum(second, self._difference(index, 2))
+        local = np.minimum(_SIXTH_SHARE * sixth, _SECOND_SHARE * maximum_filter(second, 3))
+        return float(local.max())
+
+    @cached_property
+    def _spline(self) -> NdBSpline:
+        highest = 5 if len(self._lines) < 3 else 3
+        knots, degrees, coefficients = [], [], self._values
+        for index, line in enumerate(self._lines):
+            degrees.append(min(highest, len(line) - 1))
+            spline = make_interp_spline(line, coefficients, degrees[-1], axis=index)
+            knots.append(spline.t)
+            coefficients = np.moveaxis(spline.c, 0, index)
+        return NdBSpline(tuple(knots), coefficients, tuple(degrees))
+
+    def _difference(self, index: int, order: int) -> Floats:
+        """The size of a central difference along one axis, scaled to the local spacing."""
+        line = self._lines[index]
+        order = min(order, len(line) - 1)
+        values = np.moveaxis(self._values, index, -1)
+        for level in range(1, order + 1):
+            values = level * np.diff(values) / (line[level:] - line[:-level])
+        values = values * ((line[order:] - line[:-order]) / order) ** order
+        margins = [(0, 0)] * (values.ndim - 1) + [(order // 2, order - order // 2)]
+        return np.moveaxis(np.pad(np.abs(values), margins, mode="edge"), -1, index)
+
+    def _clipped(self, points: Floats) -> Floats:
+        axes = zip(points, self.domain.axes, strict=True)
+        return np.array([np.clip(along, axis.lower, axis.upper) for along, axis in axes])
+
+    def _inward(self, points: Floats, index: int, beyond: Floats, cells: int) -> Floats:
+        """The values some cells inside the ends at which the `points` lie."""
+        moved = points.copy()
+        moved[index] -= cells * np.sign(beyond) * self._spacing(index)
+        return np.asarray(self._spline(moved.T))
+
+    def _spacing(self, index: int) -> float:
+        return self.domain.axes[index].length / len(self._lines[index])
