@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Discriminator,
+    Tag,
     ValidationInfo,
 )
 
@@ -81,6 +82,11 @@ Size = Annotated[int, Ge(1), Le(8192), _WHOLE]
 Depth = Annotated[int, Ge(1), Le(64), _WHOLE]
 #: The number of points on an axis.
 Resolution = Annotated[int, Ge(2), Le(2**20), _WHOLE]
+#: The same for all axes, or a list with a number for each.
+Resolutions = Annotated[
+    Annotated[Resolution, Tag("<one>")] | Annotated[tuple[Resolution, ...], Tag("<list>")],
+    ONE_OR_LIST,
+]
 #: The seed of a random generator.
 Seed = Annotated[int, Ge(0), Lt(2**31), _WHOLE]
 #: A finite number. This and the next three may be written as arithmetic, such as `2*pi`.

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Literal, final
 from banach.components.arrays import StoredArray, StoredPoints
 from banach.components.base import Component
 from banach.components.choice import Choice
+from banach.errors import under_key
+from banach.physics.section import PhysicsSection
+from banach.physics.system import Physics
 from banach.settings import NonNegative
 from banach.spaces.types import Field, Layout
 
@@ -28,11 +31,13 @@ class Problem:
         input: The space that it maps from.
         output: The space that it maps to.
         source: Where its samples come from.
+        physics: The equations and conditions that its output obeys, if the spec has them.
     """
 
     input: Field
     output: Field
     source: "Source"
+    physics: Physics | None = None
 
     @classmethod
     def of(cls, declared_input: Field, declared_output: Field, source: "Source") -> "Problem":
@@ -48,6 +53,13 @@ class Problem:
             ),
             source=source,
         )
+
+    def with_physics(self, section: PhysicsSection | None) -> "Problem":
+        """The same problem, with a spec's `physics` section parsed in its spaces' names."""
+        if section is None:
+            return self
+        with under_key("physics"):
+            return replace(self, physics=section.parsed(self.input, self.output))
 
     @property
     def symmetries(self) -> tuple["Symmetry", ...]:
@@ -136,9 +148,32 @@ class Source(Component):
         """Named findings about the problem and its training `pairs`, for `compile` to report."""
         return {}
 
+    def has_pairs(self) -> bool:
+        """Whether it has any solved pair to train on. This reads no data."""
+        return True
+
+    def has_test_pairs(self) -> bool:
+        """Whether the outputs of its test inputs are known. This reads no data."""
+        return True
+
+    def unsolved_inputs(self, problem: Problem) -> "Functions | None":
+        """Training inputs whose outputs are not known, on the mesh of the pairs' inputs."""
+        return None
+
+    def fresh_inputs(self, problem: Problem, count: int, seed: int) -> "Functions | None":
+        """New unsolved inputs for each `seed`, if it can draw them. None is a test input."""
+        return None
+
+    def test_inputs(self, problem: Problem) -> "Functions | None":
+        """If it has no test pairs: unsolved inputs that are held out of training."""
+        return None
+
     @abstractmethod
     def training_pairs(self, problem: Problem) -> "Pairs":
-        """The pairs for training and validation."""
+        """The pairs for training and validation.
+
+        If it has only unsolved inputs, the set is empty, but still has both sides' meshes.
+        """
 
     @abstractmethod
     def test_pairs(self, problem: Problem, resolution: tuple[int, ...] | None) -> "Pairs":

@@ -50,7 +50,8 @@ def _read(spec: Spec, request: object, read: Callable[[], Pairs]) -> Pairs:
     if kept is None:
         return read()
     settings = spec.model_dump_json(
-        include={"input", "output", "data"}, exclude={"input": {"labels"}, "output": {"labels"}}
+        include={"input", "output", "physics", "data"},
+        exclude={"input": {"labels"}, "output": {"labels"}},
     )
     if settings != kept.settings:
         kept.settings = settings

@@ -1,3 +1,3 @@
 from .domains import Axis as Axis, Domain as Domain
-from .layouts import check_order as check_order
+from .layouts import check_order as check_order, check_resolution as check_resolution
 from .types import Form as Form, Layout as Layout, Type as Type

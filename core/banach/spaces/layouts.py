@@ -42,3 +42,12 @@ def check_order(order: Sequence[str], space: Field) -> None:
             hint="name each axis of the array once, in the order in which it is stored",
             key=("axes",),
         )
+
+
+def check_resolution(resolution: int | tuple[int, ...] | None, space: Field) -> None:
+    """A list of resolutions has one number for each of the space's axes."""
+    if isinstance(resolution, tuple) and len(resolution) != space.domain.dimension:
+        raise BanachError(
+            f"expected one number, or one for each of {', '.join(space.domain.names)}",
+            key=("resolution",),
+        )

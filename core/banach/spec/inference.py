@@ -10,6 +10,7 @@ from banach.components.registry import Registry
 from banach.components.sources import Problem, Source
 from banach.components.stages import STAGES, Approximator, Decoder, Encoder, Signature
 from banach.errors import BanachError, under_key
+from banach.physics.posedness import check_posed
 from banach.spaces.types import Field
 
 _FORMS = {"grid": "a field on a grid", "points": "a scattered field", "scalars": "scalars"}
@@ -49,6 +50,12 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
         return errors
     source = sections.get("data") or _UnknownSource()
     problem = Problem.of(sections["input"].type, sections["output"].type, source)
+    with collecting():
+        problem = problem.with_physics(sections.get("physics"))
+        if problem.physics and "data" in sections:
+            check_posed(problem.physics, problem.input, problem.output)
+    if errors:
+        return errors  # the source and the objective would only add that they lack the physics
     if "data" in sections:
         errors += _feature_errors(problem)
     with collecting("data"):

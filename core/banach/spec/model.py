@@ -11,6 +11,7 @@ from banach.components.registry import Registry, installed
 from banach.components.sources import Problem, Source
 from banach.components.stages import Approximator, Decoder, Encoder
 from banach.errors import BanachError, SpecError
+from banach.physics.section import PhysicsSection
 from banach.runtime.hardware import Hardware
 from banach.settings import Settings
 from banach.spaces.types import Type
@@ -34,6 +35,8 @@ class Spec(Settings):
     """Maps the encoded input to what the decoder needs."""
     decoder: Choice[Decoder]
     """Evaluates the output function at any points."""
+    physics: PhysicsSection | None = None
+    """The equations and conditions that the output obeys."""
     data: Choice[Source]
     """Where samples come from."""
     hardware: Hardware = Hardware()
@@ -46,8 +49,8 @@ class Spec(Settings):
 
     @property
     def problem(self) -> Problem:
-        """The two spaces and the source, without the method."""
-        return Problem.of(self.input.type, self.output.type, self.data)
+        """The two spaces, the source and the physics, without the method."""
+        return Problem.of(self.input.type, self.output.type, self.data).with_physics(self.physics)
 
     @property
     def types(self) -> tuple[Type, Type, Type, Type]:

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import final
 
-from banach import BanachError
+import numpy as np
+
+from banach import BanachError, Grid
 from banach.components import Problem, StoredArray, StoredPoints
 from banach.data import Functions, Pairs
 from banach.errors import under_key
 from banach.geometry import Location
 from banach.io import Aligned, is_unnamed, pair, read_functions, roughness
+from banach_plugins.sources.grids import output_grid_for
 
 
 @final
@@ -25,7 +28,7 @@ class Arrays:
 def read_pairs(
     stored: Arrays, trained: Arrays, problem: Problem, *, stream: bool | None, by_name: bool
 ) -> Pairs:
-    """Read and pair the inputs and the outputs.
+    """Read and pair the inputs and the outputs. With no outputs, each input is paired with itself.
 
     Args:
         stored: The arrays to read.
@@ -36,7 +39,10 @@ def read_pairs(
     """
     stated = [array.axes for array in (*trained.input, *trained.output) if array.axes]
     samples_are_later = any(axes[0] != "sample" for axes in stated)
-    shape = stored.shape or _points_beside(stored.output[0], trained.output[0], trained.shape)
+    shape = stored.shape or trained.shape
+    if stored.shape is None and (beside := stored.output or stored.input):
+        models = (*(trained.output if stored.output else trained.input), *beside)
+        shape = _points_beside(beside[0], models[0], trained.shape)
 
     def read(side: str, location: Location | None) -> Functions:
         arrays, models, space = (
@@ -62,12 +68,37 @@ def read_pairs(
                 _check_square(aligned, samples_are_later)
         return aligned.functions
 
+    if not stored.output:
+        inputs = read("input", "point" if problem.input.layout == "points" else None)
+        return pair(inputs, inputs, by_name=by_name)
     if problem.output.layout == "grid":
         return pair(read("input", None), read("output", None), by_name=by_name)
     # On a mesh, the outputs decide whether values sit at the nodes or in the cells.
     outputs = read("output", None)
     inputs = read("input", outputs.labels.location if outputs.labels else None)
     return pair(inputs, outputs, by_name=by_name)
+
+
+def without_pairs(
+    inputs: Functions, problem: Problem, resolution: int | tuple[int, ...] | None
+) -> Pairs:
+    """No pairs, on the meshes that unsolved `inputs` and their outputs have."""
+    none = inputs[:0].loaded()
+    mesh = none.mesh
+    if isinstance(mesh, Grid):
+        mesh = output_grid_for(mesh, problem.output.domain, resolution)
+    values = np.empty((0, problem.output.channels, *mesh.shape))
+    return Pairs(none, Functions(values, mesh, cells=none.cells))
+
+
+def apart_from(inputs: Functions, *others: Functions) -> Functions:
+    """The inputs that are in none of the other sets, so that no test input is trained on."""
+    known = np.concatenate([each.summary.digest for each in others])
+    is_new = ~np.isin(inputs.summary.digest, known)
+    if not is_new.any():
+        hint = "give inputs that are neither test inputs nor solved"
+        raise BanachError("no unsolved input is left to train on", hint=hint)
+    return inputs if is_new.all() else inputs[is_new]
 
 
 def _like(array: StoredArray, trained: StoredArray) -> StoredArray:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal, final
 
 from pydantic import Discriminator, Tag
@@ -8,12 +9,12 @@ from banach import BanachError, Settings, Source
 from banach.components import Problem, StoredArray, StoredArrays, StoredPoints, parts_of
 from banach.errors import under_key
 from banach.io import is_on_mesh
-from banach.settings import Fraction, Seed
-from banach.spaces import Layout, check_order
+from banach.settings import Fraction, Resolutions, Seed
+from banach.spaces import Layout, check_order, check_resolution
 
 if TYPE_CHECKING:
     from banach import Field
-    from banach.data import Pairs
+    from banach.data import Functions, Pairs
 
 
 def layout_of(arrays: StoredArrays) -> Layout:
@@ -37,8 +38,8 @@ class TestFiles(Settings):
     """The test shapes. By default they are looked for in the test outputs' files."""
     input: StoredArrays = ()
     """The test inputs."""
-    output: StoredArrays
-    """The test outputs."""
+    output: StoredArrays = ()
+    """The test outputs. Without them, the test gives the residual of the spec's `physics`."""
 
 
 @final
@@ -52,8 +53,13 @@ class Files(Source):
     input: StoredArrays = ()
     """The inputs: one array, or a list whose channels are joined. With a `shape` there may be
     none, and a table's columns are parameters of each case."""
-    output: StoredArrays
-    """The outputs, one for each input."""
+    output: StoredArrays = ()
+    """The outputs, one for each input. Without them, it learns from the spec's `physics`."""
+    unsolved: StoredArrays = ()
+    """Further inputs, stored like the others, whose outputs are known only through `physics`."""
+    resolution: Resolutions | None = None
+    """With no outputs: the points on each axis of the output's grid. By default the input's, and
+    on an axis that the input lacks, 128, 100 or 32 for an output with one, two or three axes."""
     test: Annotated[
         Annotated[Fraction, Tag("<fraction>")] | Annotated[TestFiles, Tag("<files>")],
         Discriminator(
@@ -78,16 +84,45 @@ class Files(Source):
                 hint="if the shape is the only input, give `shape`, and the space `channels: 0`",
                 key=("input",),
             )
-        if not self.output:
-            raise BanachError("expected at least one array", key=("output",))
+        self._check_unsolved(problem)
         for side in ("input", "output"):
             with under_key(side):
                 check_arrays(getattr(self, side), getattr(problem, side))
 
+    def _check_unsolved(self, problem: Problem) -> None:
+        if not (problem.physics and problem.physics.equations):
+            hint = "to learn from inputs alone, write the equation under `physics`"
+            if not self.output:
+                raise BanachError("required, but missing", hint=hint, key=("output",))
+            if not self.has_test_pairs():
+                raise BanachError("required, but missing", hint=hint, key=("test", "output"))
+            if self.unsolved:
+                raise BanachError("the spec has no equations", hint=hint, key=("unsolved",))
+        if self.unsolved and (not self.output or "points" in self.layouts()):
+            hint = "leave out `output` and `unsolved`, and name all the inputs under `input`"
+            raise BanachError(
+                "expected solved pairs on grids beside it", hint=hint, key=("unsolved",)
+            )
+        if self.resolution is not None and (self.output or "points" in self.layouts()):
+            message = "the files already give the output's points"
+            raise BanachError(message, hint="leave it out", key=("resolution",))
+        check_resolution(self.resolution, problem.output)
+        if not self.output and problem.output.form == "points" and problem.input.form != "points":
+            hint = (
+                "give the input the output's `domain`; a table's columns are then constants on it"
+            )
+            raise BanachError("expected an input on the shape", hint=hint, key=("input",))
+
+    def has_pairs(self) -> bool:
+        return bool(self.output)
+
+    def has_test_pairs(self) -> bool:
+        return bool(self.test.output if isinstance(self.test, TestFiles) else self.output)
+
     def layouts(self) -> tuple[Layout, Layout]:
         if self.shape:
             return "points", "points"
-        return layout_of(self.input), layout_of(self.output)
+        return layout_of(self.input), layout_of(self.output or self.input)
 
     def stored_shape(self) -> StoredPoints | None:
         return self.shape or super().stored_shape()
@@ -96,15 +131,47 @@ class Files(Source):
         return parts_of(self.input)
 
     def training_pairs(self, problem: Problem) -> Pairs:
+        from banach_plugins.sources.files.modules import without_pairs
+
         pairs = self._read(self, problem)
         if isinstance(self.test, TestFiles):
             self._read_test(self.test, problem, pairs)  # so that a fault shows before training
-            return pairs
-        return pairs.split(self.test, seed=self.seed)[0]
+        else:
+            pairs = pairs.split(self.test, seed=self.seed)[0]
+        return pairs if self.output else without_pairs(pairs.inputs, problem, self.resolution)
+
+    def unsolved_inputs(self, problem: Problem) -> Functions | None:
+        from banach.io import with_labels_of
+        from banach_plugins.sources.files.modules import apart_from
+
+        if self.output and not self.unsolved:
+            return None
+        pairs = self._read(self, problem)
+        if isinstance(self.test, TestFiles):
+            held = self._read_test(self.test, problem, pairs)
+        else:
+            held = pairs.split(self.test, seed=self.seed)[1]
+        if not self.unsolved:
+            return apart_from(pairs.inputs, held.inputs)
+        with under_key("unsolved"):
+            further = self._read(
+                TestFiles.model_construct(input=self.unsolved), with_labels_of(problem, pairs)
+            )
+            return apart_from(further.inputs.on(pairs.inputs.mesh), held.inputs, pairs.inputs)
+
+    def test_inputs(self, problem: Problem) -> Functions | None:
+        return None if self.has_test_pairs() else self._held_out(problem).inputs
 
     def test_pairs(self, problem: Problem, resolution: tuple[int, ...] | None) -> Pairs:
         from banach.io import subsampled
 
+        if not self.has_test_pairs():
+            hint = "name solved cases with data.test.input and data.test.output"
+            raise BanachError("no test output is known", hint=hint, key=("test",))
+        pairs = self._held_out(problem)
+        return subsampled(pairs, resolution) if resolution else pairs
+
+    def _held_out(self, problem: Problem) -> Pairs:
         if isinstance(self.test, TestFiles):
             pairs = self._read_test(self.test, problem)
         else:
@@ -112,7 +179,7 @@ class Files(Source):
         if len(pairs) == 0:
             hint = "name test files with data.test.input and data.test.output"
             raise BanachError("no samples were held out", hint=hint, key=("test",))
-        return subsampled(pairs, resolution) if resolution else pairs
+        return pairs
 
     def _read_test(
         self, files: TestFiles, problem: Problem, training: Pairs | None = None
@@ -120,7 +187,10 @@ class Files(Source):
         from banach.io import with_labels_of
 
         with under_key("test"):
-            return self._read(files, with_labels_of(problem, training) if training else problem)
+            if training is not None:
+                labelled = with_labels_of(problem, training)
+                problem = labelled if self.output else replace(problem, input=labelled.input)
+            return self._read(files, problem)
 
     def _read(self, files: Files | TestFiles, problem: Problem) -> Pairs:
         from banach_plugins.sources.files.modules import Arrays, read_pairs
