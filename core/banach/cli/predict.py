@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from banach.cli.answers import Extras, Times, WantsPaths, parse_question, print_answers
 from banach.cli.options import (
     AsJson,
     ModelFolder,
@@ -64,6 +65,9 @@ def predict(
     interval: Annotated[
         float | None, typer.Option(metavar="LEVEL", help="Also write bounds, such as for 0.9.")
     ] = None,
+    times: Times = None,
+    extras: Extras = None,
+    paths: WantsPaths = False,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -85,7 +89,7 @@ def predict(
     read = [model.spec, files, point_files, [folder / name for name in FILES]]
     check_not_read(targets, read)
     given = Inputs.in_files(model.spec, files, key or (), parse_axes(axes), _points(input_points))
-    request = Request(shape, _points(points), steps, interval)
+    request = Request(shape, _points(points), steps, interval, parse_question(times, extras), paths)
     prediction = Prediction.plan(model.operator, model.metadata, given, request)
     if is_folder:
         check_not_read(targets_on_meshes(prediction.layout, out), read)
@@ -93,6 +97,9 @@ def predict(
     else:
         written = prediction.write(out)
 
+    if prediction.answers is not None:
+        print_answers(prediction, out, written, as_json=as_json)
+        return
     unusual = prediction.unusual.nonzero()[0].tolist()
     if unusual:
         print(

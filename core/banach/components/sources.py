@@ -1,9 +1,9 @@
 """Where samples come from, and what is known of the operator behind them."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, final
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, final
 
 from banach.components.arrays import StoredArray, StoredPoints
 from banach.components.base import Component
@@ -99,6 +99,9 @@ class Source(Component):
     """Supplies pairs of functions. The test pairs are never among the training pairs."""
 
     role = "source"
+    #: The sections that a spec takes if it leaves out a stage: stages that solve the source's
+    #: equation, with their `hardware`.
+    default_sections: ClassVar[Mapping[str, Any]] = {}
 
     symmetries: tuple[Choice[Symmetry], ...] = ()
     """What you know of the operator, beyond what the source does. Used to augment."""

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from banach.geometry.sampled import Sampling
     from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
+    from banach.operator.operator import Predictor
 
 STAGES = ("encoder", "approximator", "decoder")
 
@@ -184,6 +185,13 @@ class Stage(Component):
     def claims(self, site: Site[Any, Any]) -> Iterable[Claim]:
         """The laws that the stage obeys with these settings, beyond those that all stages must."""
         return ()
+
+    def predictor(self, site: Site[Any, Any]) -> "Predictor | None":
+        """What answers in the operator's place, with further results and notes. By default, none.
+
+        If several stages have one, the first is used.
+        """
+        return None
 
     def enlargements(self, site: Site[Any, Any]) -> Iterable[str]:
         """Overrides that `diagnose` may suggest if this stage is too small, the best first.

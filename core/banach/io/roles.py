@@ -99,9 +99,10 @@ class Writer(Component):
 
         Args:
             path: Where to write, in an empty folder. Banach moves the files into place afterwards.
-            result: The variables have the attribute `role`: "prediction", "lower", "upper" or
-                "flag". The dataset's attributes `case_dimension` and `channel_dimension` name
-                those axes, if there are any. Variables may be lazy and larger than memory:
+            result: The variables have the attribute `role`: "prediction", "lower", "upper",
+                "flag", or a solver's "extra" and "note". A note may be text. The dataset's
+                attributes `case_dimension` and `channel_dimension` name those axes, if there are
+                any. Variables may be lazy and larger than memory:
                 `banach.io.case_chunks` gives them in parts.
         """
 

@@ -88,15 +88,18 @@ def resolved(spec: Spec, sampling: Sampling) -> Spec:
 def _assemble(spec: Spec, sampling: Sampling) -> Operator:
     keys = jax.random.split(jax.random.key(spec.training.seed), len(STAGES))
     modules = {}
+    predictor = None
     for (role, site), key in zip(sites(spec, sampling).items(), keys, strict=True):
         with under_key(role):
             modules[role] = getattr(spec, role).build(site, key)
+            predictor = predictor or getattr(spec, role).predictor(site)
     return Operator(
         **modules,
         input=spec.problem.input,
         output=spec.problem.output,
         sampling=sampling,
         hardware=spec.hardware,
+        predictor=predictor,
     )
 
 

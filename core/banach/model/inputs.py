@@ -73,7 +73,7 @@ class Inputs:
                 )
             return cls([], points)
         if not files:
-            raise _lacking(space)
+            return cls([], points)
         if meshes and not keys:
             places = _beside_meshes(files, meshes[0], stored, space)
         else:

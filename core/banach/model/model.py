@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any, final
 
 import equinox as eqx
 import jax
+import xarray as xr
 from jaxtyping import Array, ArrayLike, PyTree
 
 from banach.components.registry import Registry, installed
 from banach.geometry.grids import Floats, Shape
 from banach.geometry.sampled import Sampling
+from banach.io.points import LabelledPoints
 from banach.model import calibration, prediction, scoring, summary, trust
+from banach.model.answers import predictor_of
 from banach.model.calling import call_model
 from banach.model.export.exporting import Export, export_operator
 from banach.model.given_data import given_pairs
@@ -24,6 +27,7 @@ from banach.model.saving import Folder, save_checked
 from banach.model.scores import Score
 from banach.nn.layers import Fitted
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
+from banach.operator.answers import Question
 from banach.operator.operator import Operator
 from banach.spec.loading import with_data
 from banach.spec.model import Spec
@@ -132,6 +136,7 @@ class Model(eqx.Module):
         axes: Sequence[str] | None = None,
         steps: int | None = None,
         interval: float | None = None,
+        times: Iterable[float] = (),
     ) -> Any:
         """Check a set of inputs, and predict their outputs.
 
@@ -146,15 +151,60 @@ class Model(eqx.Module):
             steps: Feed each output back as the next input, this many times.
             interval: Also give the bounds at this level, such as 0.9. For NumPy, the result is
                 then the three arrays (prediction, lower, upper).
+            times: For a model that solves an equation, the times to answer at. They take the
+                place of the steps in the result.
 
         Returns:
             NumPy for NumPy, of shape (sample, step, *domain axes, channel), xarray for xarray,
             and pandas for pandas.
         """
-        asked = None if points is None else points_in(points, self.operator.output.domain.names)
-        request = prediction.Request(resolution, asked, steps, interval)
+        question = Question(tuple(map(float, times)))
+        request = prediction.Request(resolution, self._asked(points), steps, interval, question)
         given = Inputs.of(self.spec, inputs, axes, input_points)
         return prediction.predict(self.operator, self.metadata, inputs, given, request)
+
+    def solve(
+        self,
+        inputs: Any = None,
+        *,
+        times: Iterable[float] = (),
+        extras: Iterable[str] = (),
+        resolution: Shape | None = None,
+        points: Any = None,
+        axes: Sequence[str] | None = None,
+    ) -> xr.Dataset:
+        """For a model that solves an equation: `predict`, with all that it knows of its answers.
+
+        Args:
+            inputs: As for `predict`. Leave them out if the spec gives the input as an expression.
+            times: The times to answer at. By default, the spec's.
+            extras: Further results, such as `["gradient", "control"]`.
+            resolution: As for `predict`.
+            points: As for `predict`.
+            axes: As for `predict`.
+
+        Returns:
+            The outputs, the further results, and notes for each sample and time, such as `method`
+            and `error_estimate`.
+        """
+        predictor_of(self.operator)
+        names = (extras,) if isinstance(extras, str) else tuple(extras)
+        question = Question(tuple(map(float, times)), names)
+        request = prediction.Request(resolution, self._asked(points), question=question)
+        return self._result(inputs, axes, request).drop_vars("unusual")
+
+    def paths(
+        self, inputs: Any = None, *, points: Any = None, axes: Sequence[str] | None = None
+    ) -> xr.Dataset:
+        """For a model that solves an equation: the optimal path from each of the `points`.
+
+        The arguments are as for `solve`. If the inputs are themselves points, give no others.
+
+        Returns:
+            The time, the state and the controls, with the axes (sample, path, step).
+        """
+        request = prediction.Request(points=self._asked(points), paths=True)
+        return self._result(inputs, axes, request)
 
     def rollout(self, start: Any, steps: int, **options: Any) -> Any:
         """Step states forward in time. It is `predict(start, steps=steps, **options)`."""
@@ -269,6 +319,15 @@ class Model(eqx.Module):
                 model or the new one.
         """
         save_checked(self.operator, self.metadata, Path(folder), overwrite=overwrite)
+
+    def _asked(self, points: Any) -> LabelledPoints | None:
+        return None if points is None else points_in(points, self.operator.output.domain.names)
+
+    def _result(
+        self, inputs: Any, axes: Sequence[str] | None, request: prediction.Request
+    ) -> xr.Dataset:
+        given = Inputs.of(self.spec, inputs, axes)
+        return prediction.Prediction.plan(self.operator, self.metadata, given, request).result()
 
     def _metadata_with(self, data: Any) -> Metadata:
         if data is None:

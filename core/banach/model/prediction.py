@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, final
@@ -27,9 +27,11 @@ from banach.io.results import ResultLayout
 from banach.io.shapes import read_shapes
 from banach.io.storage import naming_failures
 from banach.io.writing import write_result
+from banach.model.answers import labelled_answers, labelled_paths, uses_own_input, without_notes
 from banach.model.inputs import Inputs, read_inputs
 from banach.model.metadata import Metadata
 from banach.model.trust import half_widths_at
+from banach.operator.answers import Question
 from banach.operator.applying import in_chunks
 from banach.operator.operator import Operator
 from banach.operator.queries import query_for
@@ -48,6 +50,8 @@ class Request:
     points: LabelledPoints | None = None
     steps: int | None = None
     interval: float | None = None
+    question: Question = field(default_factory=Question)
+    paths: bool = False
 
 
 @final
@@ -61,6 +65,7 @@ class Prediction:
         layout: The axes and labels of the result.
         unusual: For each input, whether it is unlike the training inputs.
         half_widths: For each channel, the half-width of the band, if one was asked for.
+        answers: The whole result, if the operator's predictor gave it.
     """
 
     operator: Operator
@@ -68,10 +73,15 @@ class Prediction:
     layout: ResultLayout
     unusual: NDArray[np.bool_]
     half_widths: Floats | None
+    answers: xr.Dataset | None = None
 
     @classmethod
     def plan(cls, operator: Operator, metadata: Metadata, inputs: Inputs, request: Request) -> Self:
         """Read and check the inputs, and refuse what the model cannot vouch for."""
+        has_inputs = not uses_own_input(operator, inputs) or request.steps is not None
+        if not has_inputs:
+            # Only its mesh is used, to lay out the result.
+            inputs = Inputs.of(metadata.spec, np.zeros(operator.sampling.input.shape))
         aligned, space = read_inputs(operator, metadata.spec, inputs), metadata.spec.problem.output
         functions, points = aligned.functions, None
         if request.points:
@@ -92,10 +102,16 @@ class Prediction:
                 operator, metadata, request.interval, functions.mesh, query, request.steps
             )
         layout = ResultLayout(aligned, space, query, operator.sampling.output, request.steps)
+        answers = _answers(operator, layout, request, half_widths, has_inputs=has_inputs)
+        if answers is not None:
+            unusual = np.zeros(len(functions), bool)
+            return cls(operator, functions, layout, unusual, half_widths, answers)
         return cls(operator, functions, layout, metadata.trust.is_unusual(functions), half_widths)
 
     def result(self) -> xr.Dataset:
         """The labelled outputs, with their bounds and flags, in memory."""
+        if self.answers is not None:
+            return self.answers
         return self._labelled(np.concatenate(list(self._chunks()))).compute()
 
     def write(self, path: Path) -> list[Path]:
@@ -111,6 +127,9 @@ class Prediction:
     @contextmanager
     def _on_disk(self, target: Path) -> Iterator[xr.Dataset]:
         """The result, with its values in a temporary file beside where they will be written."""
+        if self.answers is not None:
+            yield self.answers
+            return
         shape, dtype = self.layout.shape, self.operator.hardware.dtype
         with naming_failures(target):
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -149,7 +168,30 @@ def predict(
     if prediction.unusual.any():
         unusual = np.flatnonzero(prediction.unusual)[:20].tolist()
         _log.warning("Unlike the training inputs: samples %s.", unusual)
-    return like(data, prediction.result())
+    return like(data, without_notes(prediction.result()))
+
+
+def _answers(
+    operator: Operator,
+    layout: ResultLayout,
+    request: Request,
+    half_widths: Floats | None,
+    *,
+    has_inputs: bool,
+) -> xr.Dataset | None:
+    """The result, if it is for the operator's predictor to give."""
+    has_question = request.question != Question()
+    if request.steps is not None and (has_question or request.paths):
+        raise BanachError("a rollout has no other times, further results or paths")
+    if request.paths:
+        if has_question or half_widths is not None:
+            raise BanachError("paths have no other times, further results or intervals")
+        return labelled_paths(operator, layout, has_inputs=has_inputs)
+    if has_question or (operator.predictor is not None and request.steps is None):
+        return labelled_answers(
+            operator, layout, request.question, half_widths, has_inputs=has_inputs
+        )
+    return None
 
 
 def _asked_points(points: LabelledPoints, space: Field, inputs: Functions) -> PointSet:

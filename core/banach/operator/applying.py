@@ -19,6 +19,8 @@ from banach.errors import RefusalError
 from banach.geometry.grids import Floats
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh, Sampled
+from banach.operator.answers import Question
+from banach.operator.asking import ask_each
 from banach.operator.memory import check_memory
 from banach.operator.operator import Operator
 from banach.operator.padding import padded_points, padded_values
@@ -45,11 +47,19 @@ def in_chunks(operator: Operator, inputs: Functions, query: Mesh) -> Iterator[tu
     with running_on(operator.hardware):
         check_memory(operator, inputs.mesh, query)
     for span in spans(len(inputs), (channels, max(inputs.mesh.size, query.size))):
+        apply = _apply_to_chunk if operator.predictor is None else _answer_chunk
         with running_on(operator.hardware):
-            outputs = _apply_to_chunk(
-                operator, inputs[span].loaded(), query.select(span), span.start
-            )
+            outputs = apply(operator, inputs[span].loaded(), query.select(span), span.start)
         yield span, outputs
+
+
+def _answer_chunk(operator: Operator, inputs: Functions, query: Mesh, first: int) -> Floats:
+    def values(function: Sampled | None, asked: Mesh) -> Floats:
+        assert operator.predictor is not None
+        (answer,) = operator.predictor.answer(operator, function, asked, Question())
+        return answer.values
+
+    return np.stack(ask_each(operator, inputs, query, values, first), dtype=operator.hardware.dtype)
 
 
 def _apply_to_chunk(operator: Operator, inputs: Functions, query: Mesh, first: int) -> Floats:

@@ -1,17 +1,54 @@
 """An operator: three stages, composed."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import final
 
 import equinox as eqx
 import jax
 
+from banach.errors import BanachError
 from banach.geometry.grids import Grid
 from banach.geometry.interpolation import resample
 from banach.geometry.sampled import Mesh, Sampled, Sampling
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
+from banach.operator.answers import Answer, Paths, Question
 from banach.runtime.hardware import Hardware
 from banach.runtime.refusals import raising_refusals
 from banach.spaces.types import Field
+
+
+class Predictor(ABC):
+    """Answers in an operator's place for `predict` and `evaluate`, outside compiled code.
+
+    It can do what a pure function cannot: choose a method for each input, refine until an error
+    estimate is small, and hand back further results. It must be hashable and compare by value, as
+    a frozen dataclass does.
+    """
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The further results that a `Question` may ask for."""
+        return ()
+
+    @property
+    def has_own_input(self) -> bool:
+        """Whether the spec defines one input, which stands in where `function` is None."""
+        return False
+
+    @abstractmethod
+    def answer(
+        self, operator: "Operator", function: Sampled | None, query: Mesh, question: Question
+    ) -> Sequence[Answer]:
+        """An answer for each of the question's times, or one if it has none.
+
+        Raises:
+            RefusalError: If there is no sound answer for this input.
+        """
+
+    def paths(self, operator: "Operator", function: Sampled | None, query: Mesh) -> Paths:
+        """The path that the solution takes from each point of the query."""
+        raise BanachError("this model has no paths", hint="ask for its output alone")
 
 
 @final
@@ -26,6 +63,7 @@ class Operator(eqx.Module):
         output: The space that it maps to.
         sampling: The shape of the data that it was built for.
         hardware: Where, and in what precision, it runs.
+        predictor: What answers in its place for a user's inputs, if a stage has one.
     """
 
     encoder: EncoderModule
@@ -35,6 +73,7 @@ class Operator(eqx.Module):
     output: Field = eqx.field(static=True)
     sampling: Sampling = eqx.field(static=True)
     hardware: Hardware = eqx.field(static=True)
+    predictor: Predictor | None = eqx.field(static=True, default=None)
 
     def __call__(self, function: Sampled, query: Mesh) -> Sampled:
         """Apply the operator.

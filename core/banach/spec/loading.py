@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from pydantic import TypeAdapter, ValidationError
 
 from banach.components.registry import Registry, installed
-from banach.components.sources import Problem
-from banach.components.stages import Approximator, Recipe
+from banach.components.sources import Problem, Source
+from banach.components.stages import STAGES, Approximator, Recipe
 from banach.errors import BanachError, SpecError, suggest
 from banach.io.memory import InMemory
 from banach.spec.bundled import bundled_specs
@@ -156,7 +156,7 @@ def _document_of(spec: SpecLike) -> Document:
 def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     """Fill in the defaults that depend on other keys. An empty section counts as absent."""
     given = {name: section for name, section in data.items() if section is not None}
-    data = {"hardware": {}, "training": {}, **given}
+    data = {"hardware": {}, "training": {}, **_with_default_stages(given, registry)}
     space, output = data.get("input"), data.get("output")
     if output is None and isinstance(space, dict) and (space.get("features") or space.get("tags")):
         output = {}
@@ -169,6 +169,18 @@ def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     if isinstance(data["training"], dict):
         data["training"] = _with_recipe(data["training"], data.get("approximator"), registry)
     return data
+
+
+def _with_default_stages(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
+    """If a stage is left out, add the source's default for each section that is."""
+    entry = registry.entry("source", _as_mapping(data.get("data")).get("kind"))
+    if all(role in data for role in STAGES) or not (entry and issubclass(entry.component, Source)):
+        return data
+    defaults = dict(entry.component.default_sections)
+    filled = defaults | data
+    if isinstance(data.get("hardware"), dict):
+        filled["hardware"] = defaults.get("hardware", {}) | data["hardware"]
+    return filled
 
 
 def _with_recipe(training: dict[str, Any], approximator: Any, registry: Registry) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from banach.components.registry import Registry, installed
+from banach.components.sources import Source
+from banach.components.stages import STAGES
 from banach.settings import Settings
 from banach.spec.model import Spec
 
@@ -30,6 +32,13 @@ def json_schema(registry: Registry | None = None) -> dict[str, Any]:
     root = definitions.pop(names[Spec])
     # Loading fills these in, with defaults that depend on other keys.
     root["required"] = [key for key in root["required"] if key not in ("output", "training")]
+    root["required"] = [key for key in root["required"] if key not in STAGES]
+    sources: Any = registry.kinds(Source.role)
+    with_stages = [kind for kind, source in sources.items() if source.default_sections]
+    root["if"] = {
+        "properties": {"data": {"properties": {"kind": {"enum": with_stages}}, "type": "object"}}
+    }
+    root["else"] = {"required": list(STAGES)}
     del definitions["Training"]["required"]
     root["properties"]["$schema"] = {"type": "string"}
     output = {key: value for key, value in definitions["Space"].items() if key != "required"}

@@ -9,10 +9,14 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from banach.io import case_chunks
+from banach_plugins.writers import npz
 
 
 def write(path: Path, result: xr.Dataset) -> None:
-    """Save the predictions at `path`, and any bounds beside it, in chunks of cases."""
+    """Save the predictions at `path`, in chunks of cases, and all else beside it."""
+    extras = [name for name, each in result.items() if each.attrs.get("role") in ("extra", "note")]
+    if extras:
+        npz.write(path.with_suffix(".extras.npz"), result[extras])
     paths = {
         "prediction": path,
         "lower": path.with_suffix(".lower.npy"),

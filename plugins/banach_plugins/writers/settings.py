@@ -25,7 +25,8 @@ class _LazyWriter(Writer):
 class Npy(_LazyWriter):
     """NumPy's .npy: one array with no labels. Several fields are joined on a last axis.
 
-    Bounds go beside `u.npy`, in `u.lower.npy` and `u.upper.npy`.
+    Bounds go beside `u.npy`, in `u.lower.npy` and `u.upper.npy`. A solver's further results
+    and notes go in `u.extras.npz`.
     """
 
     kind = "npy"
@@ -33,7 +34,7 @@ class Npy(_LazyWriter):
     module = "npy"
 
     def files(self, path: Path) -> tuple[Path, ...]:
-        return path, path.with_suffix(".lower.npy"), path.with_suffix(".upper.npy")
+        return path, *map(path.with_suffix, (".lower.npy", ".upper.npy", ".extras.npz"))
 
 
 @final
