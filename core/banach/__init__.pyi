@@ -5,12 +5,18 @@ from .components.observers import Callback as Callback, Observer as Observer
 from .components.registry import hookimpl as hookimpl, installed as installed
 from .components.sources import Source as Source, Symmetry as Symmetry
 from .components.stages import Approximator as Approximator, Decoder as Decoder, Encoder as Encoder
-from .errors import BanachError as BanachError, RefusalError as RefusalError, SpecError as SpecError
+from .errors import (
+    BanachError as BanachError,
+    BlowUpError as BlowUpError,
+    RefusalError as RefusalError,
+    SpecError as SpecError,
+)
 from .geometry.grids import Grid as Grid
 from .geometry.interpolation import resample as resample
 from .geometry.point_sets import PointSet as PointSet
 from .geometry.sampled import Sampled as Sampled
 from .io.generated import GeneratedSource as GeneratedSource
+from .io.generated_runs import GeneratedTrajectories as GeneratedTrajectories
 from .io.roles import Reader as Reader, Writer as Writer
 from .model.model import Model as Model, diagnose as diagnose, evaluate as evaluate, load as load
 from .model.scores import Score as Score

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import final
+from typing import Any, final
 
 #: The path to a setting in a spec, such as `("data", "symmetries", 0)`.
 Key = tuple[str | int, ...]
@@ -45,6 +45,22 @@ class SpecError(BanachError):
 @final
 class RefusalError(BanachError):
     """An input for which an operator cannot give a sound answer."""
+
+
+@final
+class BlowUpError(BanachError):
+    """A rollout that left the range of the training states far behind.
+
+    Attributes:
+        step: The first step, counted from 1, whose state is not to be trusted.
+        result: In Python, the steps before it in the form that the call would have returned. It
+            is None if there are none.
+    """
+
+    def __init__(self, message: str, *, hint: str = "", step: int = 1) -> None:
+        super().__init__(message, hint=hint)
+        self.step = step
+        self.result: Any = None
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from banach_plugins.sources.elasticity.settings import Elasticity
 from banach_plugins.sources.files.settings import Files
 from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
 from banach_plugins.sources.helmholtz.settings import Helmholtz
-from banach_plugins.sources.trajectories.settings import Trajectories
+from banach_plugins.sources.trajectories.settings import TrajectoryFiles
 from banach_plugins.stages.bases import settings as bases
 from banach_plugins.stages.born.settings import Born
 from banach_plugins.stages.closed_form.settings import Kernel, Linear
@@ -84,7 +84,7 @@ def banach_components() -> list[type[Component]]:
         bases.InterpolationDecoder,
         Files,
         InMemory,
-        Trajectories,
+        TrajectoryFiles,
         Burgers,
         Darcy,
         Helmholtz,

@@ -18,6 +18,7 @@ from banach.cli.options import (
     parse_resolution,
 )
 from banach.cli.output import print_json
+from banach.errors import BanachError
 from banach.spec.files import check_not_read
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def predict(
     out: Annotated[
         Path,
         typer.Option(
-            help="A .npy, .npz, .nc, .zarr, .mat, .h5 or .csv file; for meshes, a folder."
+            help="A .npy, .npz, .nc, .zarr, .mat, .h5 or .csv file; for meshes, a folder or .pvd."
         ),
     ],
     inputs: Annotated[
@@ -62,6 +63,18 @@ def predict(
     steps: Annotated[
         int | None, typer.Option(min=1, max=10**5, help="Roll out this many steps.")
     ] = None,
+    parameter: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="One parameter of a rollout.")
+    ] = None,
+    static: Annotated[
+        list[Path] | None, typer.Option(help="A rollout's fields that never change.")
+    ] = None,
+    forcing: Annotated[
+        list[Path] | None, typer.Option(help="A rollout's forcing, from its start to its end.")
+    ] = None,
+    time_step: Annotated[
+        float | None, typer.Option(help="A step's length, for a model of uneven times.")
+    ] = None,
     interval: Annotated[
         float | None, typer.Option(metavar="LEVEL", help="Also write bounds, such as for 0.9.")
     ] = None,
@@ -73,7 +86,7 @@ def predict(
 ) -> None:
     """Apply a model, and write its outputs with their names, coordinates and units."""
     shape = parse_resolution(resolution) if resolution else None
-    from banach.io.mesh_results import targets_on_meshes
+    from banach.io.mesh_series import series_targets, step_files
     from banach.io.roles import is_mesh_file
     from banach.io.writing import writer_for
     from banach.model.inputs import Inputs
@@ -81,18 +94,26 @@ def predict(
     from banach.model.model import load
     from banach.model.prediction import Prediction, Request
 
-    files = [*(inputs or ()), *([parameters] if parameters else ())]
-    is_folder = not out.suffix or (out.is_dir() and any(map(is_mesh_file, files)))
+    files, tables = inputs or [], [parameters] if parameters else []
+    is_folder = out.suffix.lower() in ("", ".pvd") or (
+        out.is_dir() and any(map(is_mesh_file, files))
+    )
     targets = [] if is_folder else list(writer_for(out).files(out))
     model = load(folder, overrides or ())
     point_files = [parse_files(parse_array(text)[0]) for text in (input_points, points) if text]
-    read = [model.spec, files, point_files, [folder / name for name in FILES]]
+    read = [model.spec, files, tables, static or [], forcing or [], point_files]
+    read.append([folder / name for name in FILES])
     check_not_read(targets, read)
+    if model.spec.problem.stepping is None:
+        files, tables = [*files, *tables], []
     given = Inputs.in_files(model.spec, files, key or (), parse_axes(axes), _points(input_points))
+    values = [*map(_named_value, parameter or ()), *tables]
+    given = given.knowing(time_step, parameters=values, static=static, forcing=forcing)
     request = Request(shape, _points(points), steps, interval, parse_question(times, extras), paths)
     prediction = Prediction.plan(model.operator, model.metadata, given, request)
     if is_folder:
-        check_not_read(targets_on_meshes(prediction.layout, out), read)
+        targets = series_targets(prediction.layout, out)
+        check_not_read([*targets, *(file for each in targets for file in step_files(each))], read)
         written = prediction.write_meshes(out)
     else:
         written = prediction.write(out)
@@ -107,6 +128,10 @@ def predict(
             f"so do not trust their outputs: samples {unusual[:20]}",
             file=sys.stderr,
         )
+    if prediction.blow_up is not None:
+        kept = prediction.blow_up.step - 1
+        prediction.blow_up.message += f". The {kept} step(s) before it are in {out}"
+        raise prediction.blow_up
     result: dict[str, Any] = {
         "out": str(out),
         "shape": prediction.layout.array_shape,
@@ -118,7 +143,9 @@ def predict(
     if as_json:
         print_json(result)
         return
-    if is_folder:
+    if is_folder and steps:
+        print(f"Wrote {steps} steps for ParaView: {', '.join(map(str, written[:20]))}.")
+    elif is_folder:
         print(f"Wrote {len(written)} meshes to {out}, with the predicted fields added.")
     else:
         print(f"Wrote {out}, of shape {result['shape']}.")
@@ -127,8 +154,19 @@ def predict(
             f"Its grid's axes are in the order {', '.join(prediction.layout.space.domain.names)}."
         )
     if prediction.half_widths is not None:
-        widths = ", ".join(f"±{width:.3g}" for width in prediction.half_widths)
+        by_step = prediction.half_widths.reshape(-1, prediction.half_widths.shape[-1])
+        widths = ", ".join(f"±{width:.3g}" for width in by_step[-1])
+        widths += " at the last step" if len(by_step) > 1 else ""
         print(f"Wrote its bounds to {' and '.join(result['bounds'] or [str(out)])}: {widths}.")
+
+
+def _named_value(text: str) -> dict[str, float]:
+    name, _, value = text.rpartition("=")
+    try:
+        return {name.strip(): float(value)}
+    except ValueError:
+        message = f"expected NAME=VALUE with a number, found {text!r}"
+        raise BanachError(message, place="--parameter") from None
 
 
 def _points(text: str | None) -> "LabelledPoints | None":

@@ -1,4 +1,6 @@
 from .arrays import (
+    KnownArray as KnownArray,
+    KnownArrays as KnownArrays,
     StoredArray as StoredArray,
     StoredArrays as StoredArrays,
     StoredPoints as StoredPoints,
@@ -9,5 +11,5 @@ from .learning import Task as Task
 from .observers import Callback as Callback, Epoch as Epoch, Run as Run
 from .phases import Draw as Draw, Phase as Phase
 from .registry import Registry as Registry
-from .sources import Problem as Problem
+from .sources import Problem as Problem, TrajectorySource as TrajectorySource
 from .stages import Candidate as Candidate, Recipe as Recipe, Signature as Signature, Site as Site

@@ -1,12 +1,14 @@
 """How a spec names arrays in the user's files."""
 
 import re
-from typing import Annotated, Any, Literal, TypeAlias, final
+from typing import Annotated, Literal, TypeAlias, TypeVar, final
 
-from annotated_types import MinLen
-from pydantic import AfterValidator, Discriminator, StrictInt, Tag
+from annotated_types import Ge, Le, MinLen
+from pydantic import AfterValidator, Discriminator, Strict, StrictInt, Tag
 
 from banach.settings import Real, Settings, SpecPath
+
+_Array = TypeVar("_Array")
 
 
 def as_slice(text: str) -> slice:
@@ -84,10 +86,7 @@ class StoredPoints(LocatedArray):
     name an array of your own."""
 
 
-@final
-class StoredArray(LocatedArray):
-    """One array in one or more files."""
-
+class _KeyedArray(LocatedArray):
     key: str | None = None
     """The array's name, if the file holds several, or the header of one column of a table."""
     axes: tuple[str, ...] | None = None
@@ -103,8 +102,43 @@ class StoredArray(LocatedArray):
     without this if the file declares them, or if their key is the axis's name."""
     missing: Real | None = None
     """A value that stands for a missing one, if the file does not declare it."""
+
+
+@final
+class StoredArray(_KeyedArray):
+    """One array in one or more files."""
+
     points: StoredPoints | None = None
     """Where the values sit, if they are scattered. Their axis is then named `point`."""
+
+
+@final
+class KnownArray(_KeyedArray):
+    """Parameters, a static field or a forcing of some trajectories. A field is on their mesh."""
+
+    channels: (
+        Annotated[
+            Annotated[int, Ge(1), Le(8192), Strict(), Tag("<one>")]
+            | Annotated[tuple[str, ...], MinLen(1), Tag("<list>")],
+            Discriminator(_is_list),
+        ]
+        | None
+    ) = None
+    """The number of its channels, or their names. By default one, or one for each of `columns`."""
+    vector: bool = False
+    """Whether its channels are the components of a vector, which turns under a symmetry."""
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        """The names that are given, or else names made from its key or its file."""
+        if isinstance(self.channels, tuple):
+            return self.channels
+        if self.columns and self.channels is None:
+            return self.columns
+        file = self.file[0] if isinstance(self.file, tuple) else self.file
+        name = (self.key or file.stem).rpartition("/")[2]
+        count = self.channels or 1
+        return (name,) if count == 1 else tuple(f"{name}_{index}" for index in range(count))
 
 
 #: One array, or a list of arrays that are joined as channels.
@@ -114,5 +148,12 @@ StoredArrays: TypeAlias = Annotated[
 ]
 
 
-def parts_of(arrays: Any) -> tuple[StoredArray, ...]:
+#: The same for what is known of trajectories.
+KnownArrays: TypeAlias = Annotated[
+    Annotated[KnownArray, Tag("<one>")] | Annotated[tuple[KnownArray, ...], Tag("<list>")],
+    Discriminator(_is_list),
+]
+
+
+def parts_of(arrays: _Array | tuple[_Array, ...]) -> tuple[_Array, ...]:
     return arrays if isinstance(arrays, tuple) else (arrays,)

@@ -51,8 +51,9 @@ class Phase:
         name: What progress bars and the history call it.
         epochs: How many epochs it lasts, unless `training.minutes` ends it.
         steps_per_epoch: The steps between two validations.
-        data: `Pairs`, of which a sample is the tuple (input, target) of two `Sampled`. Or any
-            tree of arrays whose first axis counts the samples.
+        data: `Pairs`, of which a sample is the tuple (input, target) of two `Sampled`. Or
+            `Windows`, of which a sample is a `Window`. Or any tree of arrays whose first axis
+            counts the samples.
         draw: How each step's batch is made from the data.
         loss: From the operator and one sample, named scalar terms. The mean over the batch of
             their sum is minimised, and the history logs each.

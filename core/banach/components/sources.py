@@ -1,17 +1,21 @@
 """Where samples come from, and what is known of the operator behind them."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, final
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, final
 
-from banach.components.arrays import StoredArray, StoredPoints
+from annotated_types import Ge, Le
+from pydantic import Strict
+
+from banach.components.arrays import KnownArray, StoredArray, StoredPoints
 from banach.components.base import Component
 from banach.components.choice import Choice
-from banach.errors import under_key
+from banach.errors import BanachError, under_key
 from banach.physics.section import PhysicsSection
 from banach.physics.system import Physics
 from banach.settings import NonNegative
+from banach.spaces.stepping import Stepping
 from banach.spaces.types import Field, Layout
 
 if TYPE_CHECKING:
@@ -43,6 +47,9 @@ class Problem:
     def of(cls, declared_input: Field, declared_output: Field, source: "Source") -> "Problem":
         """The problem between two declared spaces, laid out as the source has them."""
         input_layout, output_layout = source.layouts()
+        stepping = source.stepping()
+        if stepping is not None:
+            declared_input = stepping.input_space(declared_input)
         # Scalars have no points of their own, even where they belong to a shape.
         return cls(
             input=replace(
@@ -60,6 +67,11 @@ class Problem:
             return self
         with under_key("physics"):
             return replace(self, physics=section.parsed(self.input, self.output))
+
+    @property
+    def stepping(self) -> Stepping | None:
+        """If the operator is a step in time, what it reads. The output is then one state."""
+        return self.source.stepping()
 
     @property
     def symmetries(self) -> tuple["Symmetry", ...]:
@@ -128,6 +140,10 @@ class Source(Component):
         """How the inputs were stored, so that `predict` can read a file of the same layout."""
         return ()
 
+    def stored_known(self, role: str) -> tuple[KnownArray, ...]:
+        """The same for the `parameters`, the `static` fields or the `forcing` of trajectories."""
+        return ()
+
     def stored_shape(self) -> StoredPoints | None:
         """How the inputs' points or meshes were stored."""
         return next((array.points for array in self.stored_input() if array.points), None)
@@ -143,9 +159,9 @@ class Source(Component):
         """Further pairs to calibrate intervals on. Without this, some are held out of training."""
         return None
 
-    def test_trajectories(self, problem: Problem) -> "Sequence[Functions]":
-        """If the operator is a time step: the test trajectories' states, step by step."""
-        return ()
+    def stepping(self) -> Stepping | None:
+        """If the operator is a step in time, what it reads. See `TrajectorySource`."""
+        return None
 
     def probe(self, problem: Problem, pairs: "Pairs") -> dict[str, float | str]:
         """Named findings about the problem and its training `pairs`, for `compile` to report."""
@@ -181,3 +197,27 @@ class Source(Component):
     @abstractmethod
     def test_pairs(self, problem: Problem, resolution: tuple[int, ...] | None) -> "Pairs":
         """The test pairs, with true outputs at `resolution` or else at the source's own."""
+
+
+class TrajectorySource(Source):
+    """Supplies runs of states over time. The operator takes a step, and predicts only the state.
+
+    The spec's `input` describes one state, and `Problem.input` is all that a step reads. Make the
+    pairs with `Pairs.of`, so that each knows its run. An override of `check` must call this one.
+    """
+
+    history: Annotated[int, Ge(1), Le(256), Strict()] = 1
+    """The number of successive states that a step reads."""
+
+    def stepping(self) -> Stepping:
+        """What a step reads. Override it if runs have parameters, static fields or forcing."""
+        return Stepping(self.history)
+
+    def check(self, problem: Problem) -> None:
+        expected = self.stepping().input_space(problem.output)
+        if problem.input.without_features() != expected or "time" in expected.domain.names:
+            raise BanachError(
+                "expected the output's space to be the input's, with no axis named time",
+                hint="describe one state under `input`, and leave `output` out; the history and "
+                "the parameters add their own channels",
+            )

@@ -1,3 +1,4 @@
+from .frames import Frames as Frames
 from .functions import Functions as Functions
 from .metrics import (
     NEGLIGIBLE as NEGLIGIBLE,
@@ -8,4 +9,7 @@ from .metrics import (
     typical_norm as typical_norm,
 )
 from .pairs import Pairs as Pairs
+from .runs import Run as Run
 from .streams import prefetched as prefetched
+from .trajectories import Trajectories as Trajectories, Windows as Windows
+from .window import Window as Window

@@ -3,14 +3,14 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple, final
 
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import distance_transform_edt
 
+from banach.data.gaps import fill_gaps
 from banach.data.streams import Selection, Stream, spans
 from banach.errors import BanachError
 from banach.geometry.grids import Floats, Grid
@@ -207,11 +207,7 @@ class Functions:
         """With each missing value replaced by its nearest neighbour in the array."""
         if not (self.masked or self.mesh.per_sample):
             return values
-        filled = values.copy()
-        for channel in filled.reshape(-1, *values.shape[2:], copy=False):
-            if (missing := np.isnan(channel)).any():
-                channel[...] = channel[_nearest_present(missing.tobytes(), missing.shape)]
-        return filled
+        return fill_gaps(values, len(self.mesh.shape))
 
 
 def _of_sample(mesh: Mesh, sample: int) -> tuple[Mesh, Any]:
@@ -219,9 +215,3 @@ def _of_sample(mesh: Mesh, sample: int) -> tuple[Mesh, Any]:
     if isinstance(mesh, PointSet) and mesh.per_sample:
         return mesh.of_sample(sample), mesh.mask[sample]
     return mesh, slice(None)
-
-
-@lru_cache(maxsize=4)
-def _nearest_present(missing: bytes, shape: tuple[int, ...]) -> tuple[Any, ...]:
-    gaps = np.frombuffer(missing, bool).reshape(shape)
-    return tuple(distance_transform_edt(gaps, return_distances=False, return_indices=True))

@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 
 from banach.data.functions import Functions
 from banach.data.streams import Selection
+from banach.data.trajectories import Trajectories, Windows
+
+#: The inputs of steps repeat frames. Past this many values, they are put together on demand.
+_MOST_STACKED_VALUES = 2**26
 
 
 @final
@@ -24,14 +28,34 @@ class Pairs:
     groups: NDArray[Any] | None = None
     #: Whether the labels count time steps. The latest are then the ones held out.
     in_time: bool = False
+    #: If the pairs are steps in time, where each one is in its run.
+    steps: Windows | None = None
+
+    @classmethod
+    def of(cls, trajectories: Trajectories, *, in_time: bool = False) -> "Pairs":
+        """Every step of some runs. A split holds out whole runs or, `in_time`, the latest steps."""
+        steps = trajectories.windows(1)
+        inputs = steps.inputs()
+        if not trajectories.is_streamed and math.prod(inputs.values.shape) <= _MOST_STACKED_VALUES:
+            inputs = inputs.loaded()
+        groups = steps.skipped if in_time else steps.runs
+        return cls(inputs, steps.outputs(), groups=groups, in_time=in_time, steps=steps)
+
+    @property
+    def trajectories(self) -> Trajectories | None:
+        """If the pairs are steps in time, the unbroken stretches of runs that they make up."""
+        return None if self.steps is None else self.steps.joined()
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def __getitem__(self, samples: Selection) -> "Pairs":
-        groups = None if self.groups is None else self.groups[samples]
-        return Pairs(
-            self.inputs[samples], self.outputs[samples], groups=groups, in_time=self.in_time
+        return replace(
+            self,
+            inputs=self.inputs[samples],
+            outputs=self.outputs[samples],
+            groups=None if self.groups is None else self.groups[samples],
+            steps=None if self.steps is None else self.steps[samples],
         )
 
     def loaded(self) -> "Pairs":
@@ -53,10 +77,12 @@ class Pairs:
         labels = self._identities() if self.groups is None else self.groups
         _, first, group = np.unique(labels, return_index=True, return_inverse=True)
         count = max(round(fraction * len(first)), int(fraction > 0))
-        count = max(0, min(count, len(first) - 1 - self.in_time))
+        # So many steps are dropped that no state is on both sides.
+        history = 1 if self.steps is None else self.steps.trajectories.history
+        gap = history if self.in_time else 0
+        count = max(0, min(count, len(first) - 1 - gap))
         if self.in_time and count:
-            # One step is dropped, so that no state is on both sides.
-            return self[group < len(first) - count - 1], self[group >= len(first) - count]
+            return self[group < len(first) - count - gap], self[group >= len(first) - count]
         # Drawn by position in the set, so that a change of units does not change the split.
         held = np.isin(group, np.random.default_rng(seed).permutation(np.argsort(first))[:count])
         return self[~held], self[held]

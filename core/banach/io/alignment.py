@@ -23,6 +23,7 @@ from banach.io.coordinates import Placement
 from banach.io.meshes import location_of, on_points
 from banach.io.opening import LabelledArray
 from banach.io.points import LabelledPoints
+from banach.io.ragged import without_padding
 from banach.io.screening import check_fill_values, check_values
 from banach.io.shapes import Shape, Shapes, read_shapes
 from banach.io.values import joined_values
@@ -43,6 +44,7 @@ class Aligned:
         arrays: How each array was stored.
         placements: For each axis of a grid, where its stored entries sat.
         shapes: For scattered values, their meshes or points.
+        lengths: For trajectories, each one's number of frames. `counts` has the greatest.
     """
 
     functions: Functions
@@ -50,6 +52,7 @@ class Aligned:
     arrays: Sequence[Arranged]
     placements: dict[str, Placement]
     shapes: Shapes | None = None
+    lengths: Indices | None = None
 
     @property
     def has_samples(self) -> bool:
@@ -156,10 +159,13 @@ def align(
         cells=_cells(shapes, counts),
         labels=_labels(space, arranged, channels, placements, shapes, location),
     )
-    check_values(functions)
+    lengths = None
+    if "time" in leading:
+        functions, lengths = without_padding(functions, arranged, rows, counts)
+    check_values(functions, lengths)
     undeclared = [i for i, each in enumerate(channels) if arrays[each.array].missing is None]
     check_fill_values(functions, undeclared)
-    return Aligned(functions, counts, arranged, placements, shapes)
+    return Aligned(functions, counts, arranged, placements, shapes, lengths)
 
 
 def may_be_field(array: LabelledArray, space: Field) -> bool:

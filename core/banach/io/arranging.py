@@ -263,7 +263,9 @@ def _order_entries(
     axes = [axis for axis in space.domain.axes if axis.name in selection.kept]
     if space.layout != "grid" or not axes:
         return
-    if selection.content.attrs.get("padded"):
+    # Runs may differ in length. Padding on any other axis is then found as missing values.
+    may_be_padded = "time" in selection.kept and not space.masked
+    if selection.content.attrs.get("padded") and not may_be_padded:
         raise BanachError(
             f"the samples of {array.name!r} are of unequal sizes, so they are not on one grid",
             hint="keep each resolution in a file of its own, or give the samples `points`",
@@ -282,12 +284,12 @@ def _match_first(selection: Selection, first: Selection, wanted: Sequence[str]) 
                 f"there is no {missing[0]!r}, which the first file has", key=("file",)
             )
         selection.reorder("channel", np.array([headers.index(header) for header in expected]))
-    for axis in set(wanted) - {"sample", "point"}:
+    for axis in set(wanted) - {"sample", "time", "point"}:
         if len(selection.kept.get(axis, [0])) != len(first.kept.get(axis, [0])):
             raise BanachError(
                 f"its array has shape {selection.content.shape}, and the first file's has "
                 f"{first.content.shape}",
-                hint="files that are joined may differ only in their samples and points",
+                hint="files that are joined may differ only in their samples, times and points",
                 key=("file",),
             )
     check_same_grid(selection, first)

@@ -1,6 +1,7 @@
 """The base of sources that solve an equation for random inputs."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Set
 from typing import TYPE_CHECKING, ClassVar
 
 from banach.components.sources import Problem, Source
@@ -70,12 +71,9 @@ class GeneratedSource(Source):
 
     def _pairs(self, problem: Problem, split: str, count: int, shape: tuple[int, ...]) -> "Pairs":
         # Imported here, so that validating a spec loads neither NumPy nor JAX.
-        import numpy as np
-
         from banach.data.functions import Functions
         from banach.data.pairs import Pairs
         from banach.geometry.grids import Grid
-        from banach.io.cache import cached_samples
 
         input_grid = Grid.of(problem.input.domain, shape)
         output_grid = Grid.of(problem.output.domain, shape)
@@ -88,21 +86,39 @@ class GeneratedSource(Source):
                 f"{MAX_BYTES // 2**30} GiB",
                 hint="ask for fewer samples or a lower resolution",
             )
-
-        def generate(number: int) -> "tuple[Floats, Floats]":
-            rng = np.random.default_rng([self.seed, _STREAMS[split], number])
-            pair = self.generate(rng, input_grid, output_grid)
-            if not all(np.isfinite(side).all() for side in pair):
-                raise BanachError(f"the solver gave NaN or infinity for {split} sample {number}")
-            return pair
-
-        settings = self.model_dump_json(exclude=_NOT_IN_RECIPE)
-        grids = (input_grid, output_grid)
-        inputs, outputs = cached_samples(
-            generate,
+        inputs, outputs = self._samples(
+            lambda rng: self.generate(rng, input_grid, output_grid),
+            split,
             count,
-            name=self.kind,
-            recipe=repr((self.revision, settings, problem.input, problem.output, grids, split)),
-            title=f"Generating {self.kind} {split} data",
+            depends_on=(problem.input, problem.output, (input_grid, output_grid)),
         )
         return Pairs(Functions(inputs, input_grid), Functions(outputs, output_grid))
+
+    def _samples(
+        self,
+        make: "Callable[[np.random.Generator], tuple[Floats, Floats]]",
+        split: str,
+        count: int,
+        *,
+        depends_on: tuple[object, ...],
+        ignored: Set[str] = frozenset(),
+    ) -> "tuple[Floats, Floats]":
+        """A split's first samples, of two arrays each. Settings that are `ignored` change none."""
+        import numpy as np
+
+        from banach.io.cache import cached_samples
+
+        def numbered(number: int) -> "tuple[Floats, Floats]":
+            sample = make(np.random.default_rng([self.seed, _STREAMS[split], number]))
+            if not all(np.isfinite(array).all() for array in sample):
+                raise BanachError(f"the solver gave NaN or infinity for {split} sample {number}")
+            return sample
+
+        settings = self.model_dump_json(exclude={*_NOT_IN_RECIPE, *ignored})
+        return cached_samples(
+            numbered,
+            count,
+            name=self.kind,
+            recipe=repr((self.revision, settings, *depends_on, split)),
+            title=f"Generating {self.kind} {split} data",
+        )

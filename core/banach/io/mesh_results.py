@@ -17,7 +17,7 @@ def mesh_files(layout: ResultLayout) -> list[Path]:
     """The file of each sample's mesh. Raises a `BanachError` unless each has one of its own."""
     shapes = layout.inputs.shapes
     files = [shape.file for shape in shapes.each if shape.file] if shapes else []
-    if len(files) != len(layout.inputs.functions) or layout.steps or not layout.is_on_input_points:
+    if len(files) != len(layout.inputs.functions) or not layout.is_on_input_points:
         raise BanachError(
             "a folder takes one prediction for each mesh file, on that mesh",
             hint="give a file's name, such as u.nc or u.npy",
@@ -36,6 +36,8 @@ def targets_on_meshes(layout: ResultLayout, folder: Path) -> list[Path]:
         message = "several meshes would be written under one name"
         raise BanachError(message, hint="give each mesh file a name of its own", place="--out")
     suffixes = [".vtk" if file.suffix.lower() == ".vtk" else ".vtu" for file in files]
+    if layout.steps is not None:
+        suffixes = [".pvd"] * len(files)
     return [folder / (stem + suffix) for stem, suffix in zip(stems, suffixes, strict=True)]
 
 
@@ -56,7 +58,7 @@ def write_on_meshes(result: xr.Dataset, layout: ResultLayout, folder: Path) -> l
             free = str(name)
             while free in taken:
                 free += "_predicted"
-            fields[free] = _as_viewers_expect(variable.values[:count], layout)
+            fields[free] = as_viewers_expect(variable.values[:count], layout)
         with naming_failures(target):
             folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(prefix=".banach-", dir=folder) as work:
@@ -65,7 +67,7 @@ def write_on_meshes(result: xr.Dataset, layout: ResultLayout, folder: Path) -> l
     return targets
 
 
-def _as_viewers_expect(values: Floats, layout: ResultLayout) -> Floats:
+def as_viewers_expect(values: Floats, layout: ResultLayout) -> Floats:
     """ParaView takes a field for a vector only if it has three components."""
     has_plane_vector = any(q.rank == 1 and len(q.channels) == 2 for q in layout.space.groups)
     if values.shape[1:] == (2,) and has_plane_vector:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from banach.components.arrays import StoredArray
+from banach.components.arrays import KnownArray, StoredArray
 from banach.errors import BanachError
 from banach.io.entries import choose_entry, entries_in
 from banach.io.patterns import case_name, files_of, is_pattern
@@ -76,9 +76,11 @@ class LabelledArray:
         )
 
     @classmethod
-    def stored(cls, array: StoredArray) -> Self:
+    def stored(cls, array: StoredArray | KnownArray) -> Self:
         """The array that a spec names."""
-        return cls.in_files(**{name: value for name, value in array if name != "points"})
+        settings = {name: value for name, value in array if name in StoredArray.model_fields}
+        settings.pop("points", None)
+        return cls.in_files(**settings)
 
     @classmethod
     def of(cls, data: Any, name: str = "", axes: Sequence[str] | None = None) -> Self:

@@ -57,7 +57,7 @@ def subsampled(pairs: Pairs, shape: tuple[int, ...]) -> Pairs:
         and inputs.mesh.domain.same_box(fine.domain)
     ):
         inputs = inputs.on(_nested(inputs.mesh, shape) or Grid(inputs.mesh.domain, shape))
-    return replace(pairs, inputs=inputs, outputs=pairs.outputs.on(coarse))
+    return replace(pairs, inputs=inputs, outputs=pairs.outputs.on(coarse), steps=None)
 
 
 def _nested(fine: Grid, shape: tuple[int, ...]) -> Grid | None:

@@ -18,7 +18,7 @@ from banach.io.axes import is_unnamed
 from banach.io.cases import Indices, case_names
 from banach.io.lazy import lazy_array
 from banach.io.tables import COLUMN
-from banach.io.units import same_units
+from banach.io.times import Times
 from banach.spaces.labels import ArrayLabels, ChannelLabels, Labels
 from banach.spaces.layouts import GRID_INDICES
 from banach.spaces.types import Field
@@ -38,6 +38,8 @@ class ResultLayout:
         query: Where the outputs are.
         trained: The training outputs' mesh.
         steps: The length of a rollout. With None, there is no step axis.
+        intervals: The length of each step, if that is known.
+        times: For each sample, times whose last are those of its steps, if it has any.
     """
 
     inputs: Aligned
@@ -45,6 +47,8 @@ class ResultLayout:
     query: Mesh
     trained: Mesh
     steps: int | None = None
+    intervals: Floats | None = None
+    times: Times | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -68,12 +72,16 @@ class ResultLayout:
         for index, order in enumerate(self._orders):
             if order is not None:
                 outputs = outputs.take(order, index - rank)
-        return np.moveaxis(outputs, -1 - rank, -1).reshape(-1, *self.shape[1:])
+        leading, mesh = outputs.shape[: -1 - rank], self._structure or self.query.shape
+        return np.moveaxis(outputs, -1 - rank, -1).reshape(*leading, *mesh, self.space.channels)
 
     def dataset(
         self, values: Any, unusual: NDArray[np.bool_], half_widths: Floats | None
     ) -> xr.Dataset:
-        """The `arranged` values as a writer takes them, with their bounds and flags."""
+        """The `arranged` values as a writer takes them, with their bounds and flags.
+
+        The `half_widths` have the shape (channel,) or, in a rollout, (step, channel).
+        """
         cases, channel = self._name("sample"), self._name("channel")
         steps = [] if self.steps is None else [self._name("time")]
         spatial = self.space.domain.names if isinstance(self.query, Grid) else self._point_axes
@@ -83,7 +91,8 @@ class ResultLayout:
         for name, channels, units in self._fields():
             offsets: dict[str, Floats] = {"prediction": np.zeros(len(channels))}
             if half_widths is not None:
-                offsets |= {"lower": -half_widths[channels], "upper": half_widths[channels]}
+                widths = half_widths[..., channels]
+                offsets |= {"lower": -widths, "upper": widths}
             for role, offset in offsets.items():
                 field = _shifted(stored[..., channels[0] : channels[-1] + 1], offset)
                 field.attrs = {"role": role, "units": units} if units else {"role": role}
@@ -99,6 +108,11 @@ class ResultLayout:
         if not self.inputs.has_samples:
             return result.isel({cases: 0}, drop=True)
         return result.assign_attrs(case_dimension=cases)
+
+    @property
+    def time_dimension(self) -> str:
+        """What the result calls the axis of a rollout's steps."""
+        return self._name("time")
 
     @property
     def is_on_input_points(self) -> bool:
@@ -136,9 +150,9 @@ class ResultLayout:
             return False
         first, functions = self.inputs.arrays[0], self.inputs.functions
         dimension = first.first.dimensions.get("channel")
-        is_single_field = (
-            functions.values.shape[1] == self.space.channels == 1 and functions.mesh.shape
-        )
+        # Of trajectories, only the states' arrays are here, whatever else a step reads.
+        has_one = functions.values.shape[1] == 1 or self.inputs.lengths is not None
+        is_single_field = has_one and self.space.channels == 1 and functions.mesh.shape
         return bool(is_single_field and dimension and is_unnamed(dimension))
 
     def _name(self, axis: str) -> str:
@@ -214,7 +228,7 @@ class ResultLayout:
             same = (ids for ids in own if ids is not None and case_names(ids) == names.tolist())
             yield cases, next(same, names)
         if self.steps is not None:
-            yield self._name("time"), self._times(self.steps)
+            yield from self._times(self.steps)
         headers = self._labels.arrays[0].headers if self.query == self.trained else {}
         if "point" in headers:
             yield self._name("point"), list(headers["point"])
@@ -239,29 +253,32 @@ class ResultLayout:
         order = self._orders[index]
         return grid.coordinates_along(index)[slice(None) if order is None else order]
 
-    def _times(self, steps: int) -> Any:
+    def _times(self, steps: int) -> Iterator[tuple[str, Any]]:
         """The times of a rollout if they are known, or else the steps' numbers."""
-        name, first = self._name("time"), self.inputs.arrays[0].first
-        counts, step, start = np.arange(1, steps + 1), self._labels.time_step, first.times()
-        units, trained_units = first.units("time"), self._labels.axis_units.get("time", "")
-        unit, trained_unit = (text.partition(" since")[0] for text in (units, trained_units))
-        if step is None:
-            return name, counts
-        is_known = start is not None and start.dtype.kind in "iuf" and np.ptp(start) == 0
-        if (
-            is_known
-            and len(self.inputs.arrays[0].selections) == 1
-            and same_units(unit, trained_unit)
-        ):
-            return name, start.flat[0] + step * counts, {"units": units} if units else {}
-        elapsed = {"long_name": "time since the start"}
-        return name, step * counts, elapsed | ({"units": trained_unit} if trained_unit else {})
+        name, times = self.time_dimension, self.times
+        if self.intervals is None:
+            yield name, (name, np.arange(1, steps + 1))
+            return
+        if times is not None:
+            ahead = np.array([each[-steps:] for each in times.by_run])
+            attributes = times.attributes
+            if np.all(ahead == ahead[0]):
+                yield name, (name, ahead[0], attributes)
+                return
+            starts = [each[-steps - 1] for each in times.by_run]
+            yield "start_time", (self._name("sample"), starts, attributes)
+        unit = self._labels.axis_units.get("time", "").partition(" since")[0]
+        attributes = {"long_name": "time since the start"} | ({"units": unit} if unit else {})
+        yield name, (name, np.cumsum(self.intervals), attributes)
 
 
 def _shifted(variable: xr.Variable, offsets: Floats) -> xr.Variable:
-    """The variable plus an offset for each channel, still not read."""
+    """The variable plus an offset for each channel, or each step and channel, still not read."""
+    if offsets.ndim > 1:
+        offsets = offsets.reshape(len(offsets), *[1] * (variable.ndim - 3), -1)
+    spread = np.broadcast_to(offsets.astype(variable.dtype), variable.shape)
 
     def read(index: tuple[slice, ...]) -> Any:
-        return variable[index].values + offsets[index[-1]].astype(variable.dtype)
+        return variable[index].values + spread[index]
 
     return xr.Variable(variable.dims, lazy_array(variable.shape, variable.dtype, read))

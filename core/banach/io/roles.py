@@ -66,7 +66,13 @@ class Reader(Component):
         """
 
     def add_fields(
-        self, source: Path, target: Path, fields: "Mapping[str, Floats]", location: "Location"
+        self,
+        source: Path,
+        target: Path,
+        fields: "Mapping[str, Floats]",
+        location: "Location",
+        *,
+        alone: bool = False,
     ) -> None:
         """Write a mesh file again, with further fields. Only a reader of meshes has this.
 
@@ -75,6 +81,7 @@ class Reader(Component):
             target: Where to write: a .vtk file for a .vtk source, and otherwise a .vtu file.
             fields: Values of shape (value,) or (value, component), by name.
             location: Whether they sit at the mesh's nodes or in its cells.
+            alone: Whether to leave out the fields that the file has.
         """
         raise NotImplementedError
 

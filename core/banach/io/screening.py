@@ -1,6 +1,7 @@
 """Refuses data that would otherwise be misread without a sign."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -36,8 +37,11 @@ _FILL_VALUES = np.array(
 _FILL_GAP = 3
 
 
-def check_values(functions: Functions) -> None:
-    """Refuse NaN, infinity, and a periodic axis whose last point wrongly repeats its first."""
+def check_values(functions: Functions, lengths: Any = None) -> None:
+    """Refuse NaN, infinity, and a periodic axis whose last point wrongly repeats its first.
+
+    If the functions are the frames of runs, give each run's length, for the message.
+    """
     largest = functions.summary.largest
     (bad,) = np.nonzero(~np.isfinite(largest).all(axis=1))
     if len(bad):
@@ -47,7 +51,13 @@ def check_values(functions: Functions) -> None:
         elif np.isnan(largest[bad[0]]).any():
             found, hint = "NaN or a missing value", f"{hint}, or give the space `masked: true`"
         others = f"; so do {len(bad) - 1} more: {bad[1:9].tolist()}" if len(bad) > 1 else ""
-        raise BanachError(f"{_sample(functions, bad[0])} holds {found}{others}", hint=hint)
+        place = _sample(functions, bad[0])
+        if lengths is not None:
+            run = np.searchsorted(np.cumsum(lengths), bad[0], "right")
+            name = "" if functions.cases is None else f" ({str(functions.cases[bad[0]])!r})"
+            place = f"frame {bad[0] - lengths[:run].sum()} of run {run}{name}, counting from 0,"
+            others = f"; so do {len(bad) - 1} more frames" if len(bad) > 1 else ""
+        raise BanachError(f"{place} holds {found}{others}", hint=hint)
     _check_periodic_ends(functions)
 
 

@@ -75,7 +75,7 @@ def _block(indices: Indices) -> tuple[slice, Indices | None]:
 @final
 @dataclass(frozen=True)
 class Joined:
-    """Views of several files, one after another. Those with fewer points are padded with NaN."""
+    """Views of several files, one after another. Fewer times or points are padded with NaN."""
 
     views: Sequence[View]
 
@@ -109,7 +109,9 @@ class Joined:
         return self._padded(block[*(indices - first[:, None])])
 
     def _padded(self, values: Floats) -> Floats:
-        if self.views[0].wanted[-1] != "point" or values.shape[-1] == self.shape[-1]:
+        """With the common shape on all axes but the first."""
+        shape = self.shape[len(self.shape) - values.ndim + 1 :]
+        if values.shape[1:] == shape:
             return values
-        widths = [(0, 0)] * (values.ndim - 1) + [(0, self.shape[-1] - values.shape[-1])]
-        return np.pad(values, widths, constant_values=np.nan)
+        widths = [(0, size - own) for size, own in zip(shape, values.shape[1:], strict=True)]
+        return np.pad(values, [(0, 0), *widths], constant_values=np.nan)

@@ -19,6 +19,7 @@ from banach.data.streams import spans
 from banach.data.topology import shared_nodes
 from banach.errors import BanachError, under_key
 from banach.geometry.sampled import Sampled, Sampling
+from banach.model.time_steps import step_settings, time_step_of
 from banach.nn.layers import Fitted
 from banach.nn.modules import DecoderModule, EncoderModule, Latents
 from banach.operator.memory import check_memory
@@ -82,7 +83,7 @@ def resolved(spec: Spec, sampling: Sampling) -> Spec:
     for role, site in sites(spec, sampling).items():
         with under_key(role):
             stages[role] = getattr(spec, role).resolved(site)
-    return spec.model_copy(update=stages)
+    return spec.model_copy(update=stages | {"step": step_settings(spec)})
 
 
 def _assemble(spec: Spec, sampling: Sampling) -> Operator:
@@ -100,6 +101,7 @@ def _assemble(spec: Spec, sampling: Sampling) -> Operator:
         sampling=sampling,
         hardware=spec.hardware,
         predictor=predictor,
+        step=time_step_of(spec),
     )
 
 
@@ -127,6 +129,9 @@ def fit(operator: Operator, pairs: Pairs, for_ends: Pairs | None = None) -> Oper
         pairs: The training split.
         for_ends: Other pairs to fit the encoder and the decoder on. By default, `pairs`.
     """
+    if operator.step is not None:
+        pairs = operator.step.as_learnt(pairs)
+        for_ends = for_ends and operator.step.as_learnt(for_ends)
     ends = for_ends or pairs
     # BLAS's threads spin while they wait, which on a busy machine takes many times the work.
     with threadpool_limits(1, user_api="blas"):

@@ -89,7 +89,7 @@ def split(spec: Spec, pairs: Pairs, *, count_groups: bool = True) -> Splits:
     descends = any(getattr(spec, role).trainable for role in STAGES)
     training, validation = pairs.split(settings.validation if descends else 0, seed=settings.seed)
     if settings.samples:
-        training = _subset(training, settings.samples, settings.seed)
+        training = _subset(training, settings.samples, settings.seed, by_run=count_groups)
     if settings.fit_share:
         training, fitting = training.split(settings.fit_share, seed=settings.seed + 2)
         if not len(fitting):
@@ -98,14 +98,18 @@ def split(spec: Spec, pairs: Pairs, *, count_groups: bool = True) -> Splits:
     return Splits(training, validation, calibration, fitting)
 
 
-def _subset(pairs: Pairs, count: int, seed: int) -> Pairs:
+def _subset(pairs: Pairs, count: int, seed: int, *, by_run: bool) -> Pairs:
     if count > len(pairs):
         raise BanachError(
             f"expected at most {len(pairs)}, the pairs that are not held out, found {count}",
             hint="ask for fewer, or give the source more",
             key=("training", "samples"),
         )
-    return pairs.drawn(count, seed=[seed, 4])
+    if pairs.steps is None or not by_run:
+        return pairs.drawn(count, seed=[seed, 4])
+    # Steps are taken a run at a time, so that they still follow one another.
+    ranks = np.random.default_rng([seed, 4]).permutation(len(pairs.steps.trajectories))
+    return pairs[np.sort(np.argsort(ranks[pairs.steps.runs], kind="stable")[:count])]
 
 
 def with_labels(spec: Spec, pairs: Pairs) -> Spec:

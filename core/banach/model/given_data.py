@@ -11,7 +11,8 @@ from banach.io.alignment import align
 from banach.io.opening import arrays_in, names_for
 from banach.io.pairing import pair, subsampled
 from banach.io.points import LabelledPoints
-from banach.model.inputs import Inputs, read_inputs
+from banach.model.inputs import Inputs
+from banach.model.starts import read_start
 from banach.operator.operator import Operator
 from banach.spec.model import Spec
 
@@ -32,7 +33,7 @@ def given_pairs(
         pairs = data
     elif isinstance(data, tuple | list) and len(data) == 2:
         with under_key("input"):
-            inputs = read_inputs(operator, spec, Inputs.of(spec, data[0])).functions
+            inputs = read_start(operator, spec, Inputs.of(spec, data[0])).aligned.functions
         with under_key("output"):
             outputs = _read_outputs(operator, spec, data[1])
         pairs = pair(inputs, outputs, by_name=getattr(spec.data, "join", "names") == "names")

@@ -2,8 +2,8 @@
 
 import itertools
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self, final
 
@@ -23,6 +23,7 @@ from banach.io.patterns import files_of
 from banach.io.points import LabelledPoints
 from banach.io.roles import is_mesh_file, is_on_mesh
 from banach.io.screening import check_range
+from banach.model.start_axes import over_time
 from banach.operator.operator import Operator
 from banach.operator.queries import check_placed
 from banach.spaces.labels import ArrayLabels
@@ -36,19 +37,33 @@ _log = logging.getLogger(__name__)
 @final
 @dataclass(frozen=True)
 class Inputs:
-    """New inputs, not yet read: arrays whose channels are joined, and any scattered points."""
+    """New inputs, not yet read.
+
+    Attributes:
+        arrays: The arrays whose channels are joined. For a model of trajectories, the states.
+        points: Where scattered values sit.
+        beside: The files or the Python data that the arrays are from, which may hold more.
+        known: For a model of trajectories, what was given as its `parameters`, `static` fields
+            and `forcing`: each a list of files or Python objects.
+        time_step: For a model of uneven times, the length of all steps, or of each.
+    """
 
     arrays: Sequence[LabelledArray]
     points: LabelledPoints | None = None
+    beside: Sequence[Any] = ()
+    known: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    time_step: Any = None
 
     @classmethod
     def of(
         cls, spec: Spec, data: Any, axes: Sequence[str] | None = None, points: Any = None
     ) -> Self:
         """From NumPy, xarray or pandas. `data` is None if the shape is the only input."""
-        space = spec.problem.input
+        space = given_space(spec)
         arrays = [] if data is None else arrays_in(data, names_for(space.without_features()), axes)
-        return cls(arrays, None if points is None else points_in(points, space.domain.names))
+        return cls(
+            arrays, None if points is None else points_in(points, space.domain.names), [data]
+        )
 
     @classmethod
     def in_files(
@@ -60,7 +75,7 @@ class Inputs:
         points: LabelledPoints | None = None,
     ) -> Self:
         """From files or patterns. By default the keys, of points too, are the training data's."""
-        space, stored = spec.problem.input.without_features(), spec.data.stored_input()
+        space, stored = given_space(spec).without_features(), spec.data.stored_input()
         meshes = [file for file in files if is_mesh_file(file)]
         if points is None and meshes:
             points = LabelledPoints([LabelledArray.in_files(meshes[0])])
@@ -83,7 +98,25 @@ class Inputs:
                 raise BanachError(f"expected one --key for each of the {len(files)} input files")
             places = list(zip(itertools.cycle(files), chosen))
         arrays = [LabelledArray.in_files(file, key or None, axes=axes) for file, key in places]
-        return cls(arrays, points)
+        return cls(arrays, points, files)
+
+    def knowing(self, time_step: Any = None, **known: Any) -> Self:
+        """With the `parameters`, `static` fields or `forcing` of a rollout, where any is given.
+
+        Each is a file, Python data, or a list of files and dicts.
+        """
+        listed = {role: _listed(given) for role, given in known.items() if given is not None}
+        return replace(self, known={r: s for r, s in listed.items() if s}, time_step=time_step)
+
+
+def _listed(given: Any) -> list[Any]:
+    is_list = isinstance(given, list) and all(isinstance(each, Path | dict) for each in given)
+    return given if is_list else [Path(given) if isinstance(given, str) else given]
+
+
+def given_space(spec: Spec) -> Field:
+    """The space of the arrays that a user gives: the input's or, for trajectories, one state's."""
+    return spec.problem.output if spec.problem.stepping else spec.problem.input
 
 
 def points_in(data: Any, names: Sequence[str]) -> LabelledPoints:
@@ -112,8 +145,17 @@ def weight_rule(spec: Spec) -> Literal["density", "equal"]:
 
 
 def read_inputs(operator: Operator, spec: Spec, inputs: Inputs) -> Aligned:
-    """Align new inputs with a model's input space, and check them."""
-    space, stored = spec.problem.input, spec.data.stored_input()
+    """Align new inputs with a model's input space, and check them. They are no trajectories."""
+    space, arrays = spec.problem.input, settled_arrays(operator, spec, inputs)
+    aligned = align(arrays, space, input_points(operator, spec, inputs), is_new=True)
+    check_placed(space, "input", aligned.functions.mesh, operator.sampling.input)
+    check_range(aligned.functions, operator.hardware.dtype)
+    return aligned
+
+
+def settled_arrays(operator: Operator, spec: Spec, inputs: Inputs) -> list[LabelledArray]:
+    """The arrays with their axes settled, and the training arrays' settings that apply."""
+    space, stored = given_space(spec), spec.data.stored_input()
     if space.given_channels and not inputs.arrays:
         raise _lacking(space.without_features())
     arrays = []
@@ -125,10 +167,7 @@ def read_inputs(operator: Operator, spec: Spec, inputs: Inputs) -> Aligned:
         arrays.append(
             _like_training(operator, spec, array, models[0] if models else None, known, is_alone)
         )
-    aligned = align(arrays, space, _points(operator, spec, inputs), is_new=True)
-    check_placed(space, "input", aligned.functions.mesh, operator.sampling.input)
-    check_range(aligned.functions, operator.hardware.dtype)
-    return aligned
+    return arrays
 
 
 def _lacking(space: Field) -> BanachError:
@@ -145,7 +184,7 @@ def _beside_meshes(
     tables = [file for file in files if not is_mesh_file(file)]
     places = []
     for array in stored:
-        holders = [file for file in files if _holds(file, [array.key])]
+        holders = [file for file in files if holds(file, [array.key])]
         if holders or (array.key and is_on_mesh(array)):
             places.append(((holders or [mesh])[0], array.key or ""))
         elif tables:
@@ -158,12 +197,13 @@ def _beside_meshes(
 def _held_keys(files: Sequence[Path], choices: Sequence[Sequence[str]]) -> list[str]:
     """The first list of keys that the files hold. An empty key is a file's only array."""
     if len(files) == 1:
-        return next((list(keys) for keys in choices if _holds(files[0], keys)), [""])
+        return next((list(keys) for keys in choices if holds(files[0], keys)), [""])
     keys = next((keys for keys in choices if len(keys) == len(files)), [""] * len(files))
-    return [key if _holds(file, [key]) else "" for file, key in zip(files, keys, strict=True)]
+    return [key if holds(file, [key]) else "" for file, key in zip(files, keys, strict=True)]
 
 
-def _holds(file: Path, keys: Sequence[str | None]) -> bool:
+def holds(file: Path, keys: Sequence[str | None]) -> bool:
+    """Whether a file, or the first of a pattern, has an array under each of some keys."""
     path = files_of(file)[0]
     entries = entries_in(path)
     for key in keys:
@@ -181,11 +221,11 @@ def _points_beside(file: Path, trained: StoredPoints | None) -> LabelledPoints |
     """The points in a new file under training's keys, with any cells and weights that it has."""
     if trained is None:
         return None
-    if not _holds(file, trained.key if isinstance(trained.key, tuple) else [trained.key]):
+    if not holds(file, trained.key if isinstance(trained.key, tuple) else [trained.key]):
         return None
 
     def beside(array: object, otherwise: str | None) -> object:
-        if isinstance(array, StoredBeside) and _holds(file, [array.key]):
+        if isinstance(array, StoredBeside) and holds(file, [array.key]):
             return StoredBeside(key=array.key)
         return otherwise
 
@@ -198,7 +238,10 @@ def _points_beside(file: Path, trained: StoredPoints | None) -> LabelledPoints |
     return LabelledPoints.stored(trained.model_copy(update=changes))
 
 
-def _points(operator: Operator, spec: Spec, inputs: Inputs) -> LabelledPoints | PointSet | None:
+def input_points(
+    operator: Operator, spec: Spec, inputs: Inputs
+) -> LabelledPoints | PointSet | None:
+    """Where scattered inputs sit: where they say, or else at training's points."""
     space, trained = spec.problem.input, operator.sampling.input
     if space.layout == "grid":
         if inputs.points:
@@ -262,6 +305,8 @@ def _like_training(
                 a: key for a, key in stored.coordinates.items() if key in first.neighbours
             },
         )
+    if spec.problem.stepping is not None:
+        array = over_time(array, spec.problem.output, spec.problem.stepping.history, known)
     if array.axes is None:
         trained_axes = (stored.axes if stored else None) or (known.axes if known else None)
         same_key = bool(array.name) and array.name == (
@@ -283,7 +328,7 @@ def _axes(
     is_alone: bool,
 ) -> Sequence[str]:
     """The axes that the array's labels give. With none, the standard order or training's."""
-    space, content = spec.problem.input.without_features(), array.pieces[0].content
+    space, content = given_space(spec).without_features(), array.pieces[0].content
     if trained is not None and set(trained) & set(GRID_INDICES) and len(trained) == content.ndim:
         return trained
     if (
@@ -315,8 +360,9 @@ def _axes(
     if unsigned(trained) == standard:
         return trained if has_training_key else standard
     # The training file had another order, and this one may well have it too.
+    channels = space.channels if is_alone else None
     fitting = [
-        order for order in (standard, trained) if _fits(operator, order, content.shape, is_alone)
+        order for order in (standard, trained) if _fits(operator, order, content.shape, channels)
     ]
     if fitting == [standard] or (
         fitting == [trained]
@@ -330,10 +376,12 @@ def _axes(
     )
 
 
-def _fits(operator: Operator, order: Sequence[str], shape: Sequence[int], is_alone: bool) -> bool:
-    """Whether an array with these axes has the training mesh's shape and the space's channels."""
+def _fits(
+    operator: Operator, order: Sequence[str], shape: Sequence[int], channels: int | None
+) -> bool:
+    """Whether an array with these axes has the training mesh's shape and any given `channels`."""
     sizes = dict(zip(unsigned(order), shape, strict=True))
-    if is_alone and sizes.get("channel", 1) != operator.input.given_channels:
+    if channels is not None and sizes.get("channel", 1) != channels:
         return False
     return all(sizes.get(name) == size for name, size in _trained_sizes(operator).items())
 

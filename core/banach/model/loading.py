@@ -21,7 +21,12 @@ from banach.model.history import read_history
 from banach.model.intervals import Intervals, Uncalibrated
 from banach.model.manifest import HISTORY, SPEC, TRAINING_SET, WEIGHTS, Manifest, damaged
 from banach.model.metadata import Metadata
-from banach.model.migration import migrated_arrays, migrated_manifest, migrated_spec
+from banach.model.migration import (
+    migrated_arrays,
+    migrated_manifest,
+    migrated_spec,
+    with_plain_step,
+)
 from banach.model.named_arrays import mesh_from_arrays, section
 from banach.model.novelty import Trust
 from banach.model.replacing import current_file
@@ -56,6 +61,8 @@ def read_model(
     if manifest.format_version == 1:
         manifest = migrated_manifest(manifest, saved)
         arrays = migrated_arrays(arrays, manifest, saved)
+    if "step" not in settings:
+        saved = with_plain_step(saved)
     sampling = _sampling(manifest, arrays, saved)
     saved = resolved(with_fallbacks(saved, manifest.data_files), sampling)
 
@@ -63,6 +70,12 @@ def read_model(
     if overrides:
         document = Document(saved.model_dump(mode="json"), str(folder / SPEC))
         spec = checked(document, overrides, registry)
+    if spec.problem.input != saved.problem.input and saved.problem.stepping:
+        raise BanachError(
+            f"the model reads {saved.problem.input}, and these data give {spec.problem.input}",
+            hint="keep its history, and give as many parameters, static fields and forcings",
+            place="--set",
+        )
     # Other data do not make another operator, so it is built for the data that it was saved with.
     built_from = saved.model_copy(update={"hardware": spec.hardware})
     if any(stage.reads_source for stage in (spec.encoder, spec.approximator, spec.decoder)):

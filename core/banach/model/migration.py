@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from banach.components.sources import Source
 from banach.geometry.grids import Grid
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh
@@ -14,6 +13,7 @@ from banach.model.manifest import Manifest
 from banach.model.named_arrays import mesh_to_arrays, prefixed, section
 from banach.spaces.types import Field
 from banach.spec.model import Spec
+from banach.spec.step import Step
 
 
 def migrated_spec(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,9 +32,16 @@ def _equally_weighted(settings: Any) -> Any:
     return {key: _equally_weighted(value) for key, value in settings.items()}
 
 
+def with_plain_step(spec: Spec) -> Spec:
+    """Before specs had a `step` section, the stages gave the next state itself."""
+    if spec.problem.stepping is None:
+        return spec
+    return spec.model_copy(update={"step": Step(increment=False)})
+
+
 def migrated_manifest(manifest: Manifest, spec: Spec) -> Manifest:
     """Format 1 took the steps of a trajectory for independent samples, so its bands were false."""
-    if type(spec.data).test_trajectories is Source.test_trajectories:
+    if spec.problem.stepping is None:
         return manifest
     reason = "an earlier release calibrated it as if a trajectory's steps were independent"
     return manifest.model_copy(update={"uncalibrated": reason})

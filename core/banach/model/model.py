@@ -20,11 +20,12 @@ from banach.model.calling import call_model
 from banach.model.export.exporting import Export, export_operator
 from banach.model.given_data import given_pairs
 from banach.model.history import Epoch
-from banach.model.inputs import Inputs, points_in, read_inputs
+from banach.model.inputs import Inputs, points_in
 from banach.model.loading import read_model
 from banach.model.metadata import Metadata
 from banach.model.saving import Folder, save_checked
 from banach.model.scores import Score
+from banach.model.starts import read_start
 from banach.nn.layers import Fitted
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
 from banach.operator.answers import Question
@@ -137,6 +138,10 @@ class Model(eqx.Module):
         steps: int | None = None,
         interval: float | None = None,
         times: Iterable[float] = (),
+        parameters: Any = None,
+        static: Any = None,
+        forcing: Any = None,
+        time_step: Any = None,
     ) -> Any:
         """Check a set of inputs, and predict their outputs.
 
@@ -153,6 +158,10 @@ class Model(eqx.Module):
                 then the three arrays (prediction, lower, upper).
             times: For a model that solves an equation, the times to answer at. They take the
                 place of the steps in the result.
+            parameters: For a model of trajectories, as in `rollout`.
+            static: The same.
+            forcing: The same.
+            time_step: The same.
 
         Returns:
             NumPy for NumPy, of shape (sample, step, *domain axes, channel), xarray for xarray,
@@ -160,7 +169,9 @@ class Model(eqx.Module):
         """
         question = Question(tuple(map(float, times)))
         request = prediction.Request(resolution, self._asked(points), steps, interval, question)
-        given = Inputs.of(self.spec, inputs, axes, input_points)
+        given = Inputs.of(self.spec, inputs, axes, input_points).knowing(
+            time_step, parameters=parameters, static=static, forcing=forcing
+        )
         return prediction.predict(self.operator, self.metadata, inputs, given, request)
 
     def solve(
@@ -207,7 +218,25 @@ class Model(eqx.Module):
         return self._result(inputs, axes, request)
 
     def rollout(self, start: Any, steps: int, **options: Any) -> Any:
-        """Step states forward in time. It is `predict(start, steps=steps, **options)`."""
+        """Step states forward in time. It is `predict(start, steps=steps, **options)`.
+
+        Args:
+            start: States of shape (sample, time, *domain axes, channel), of which the last are
+                taken: as many as the model's history. One run needs no axis, and nor does one
+                state. A Dataset or dict may hold the parameters, static fields and forcing too.
+            steps: The number of steps.
+            **options: `parameters`, `static` and `forcing`, each an array, a table, a file, or a
+                dict of arrays by name. A forcing is matched by its times, or else has a value for
+                each given state and each step. `time_step`, for a model of uneven times, is the
+                length of all steps or of each. The others are as in `predict`.
+
+        Returns:
+            The states after each step, in the form of `start`. xarray carries their times.
+
+        Raises:
+            BlowUpError: If a state is far outside the range of the training states. Its `result`
+                holds the steps before that.
+        """
         return self.predict(start, steps=steps, **options)
 
     def is_unusual(
@@ -215,9 +244,8 @@ class Model(eqx.Module):
     ) -> Any:
         """For each input, as `predict` takes them, whether it is unlike the training inputs."""
         given = Inputs.of(self.spec, inputs, axes, input_points)
-        return self.metadata.trust.is_unusual(
-            read_inputs(self.operator, self.spec, given).functions
-        )
+        start = read_start(self.operator, self.spec, given)
+        return self.metadata.trust.is_unusual(start.aligned.functions)
 
     def interval(self, level: float = 0.9) -> Floats:
         """Half-widths, by channel, of a band that holds the whole true output with that chance.

@@ -22,6 +22,10 @@ _MARGIN = 1.5
 _LEAST_RESIDUAL = 0.05
 #: A channel that never varied in training may move by this share of its value, as rounding does.
 _ROUNDING = 1e-5
+#: A state has blown up if it is outside the training range by this many times that range's width.
+_BLOW_UP = 2
+#: A model that saved no range is taken to have had one of so many deviations about its mean.
+_DEVIATIONS = 20
 
 
 @final
@@ -33,6 +37,7 @@ class Trust:
         arrays: `moments` holds each channel's mean and deviation, of shape (2, channel).
             `centre`, `directions` and `spreads` are the normalised inputs' mean and principal
             components. `limits` bounds the distance along those directions, and off them.
+            `range` holds each channel's least and greatest value.
         mesh: The training inputs' fixed mesh.
     """
 
@@ -44,7 +49,8 @@ class Trust:
         """Fit the region to the training `inputs`, and widen it to hold those `held_out`."""
         chosen = np.linspace(0, len(inputs) - 1, min(len(inputs), _MOST_SAMPLES)).astype(int)
         mesh = inputs.common_mesh
-        arrays = {"moments": np.array(inputs.channel_moments())}
+        extremes = inputs.summary.least.min(axis=0), inputs.summary.greatest.max(axis=0)
+        arrays = {"moments": np.array(inputs.channel_moments()), "range": np.array(extremes, float)}
         features = cls(arrays, mesh)._features(inputs[chosen])
         centre = features.mean(axis=0)
         spreads, directions = _leading(features - centre, min(_MOST_COMPONENTS, len(chosen) // 4))
@@ -70,6 +76,14 @@ class Trust:
                 unusual |= (moved > _ROUNDING * abs(mean))[:, deviation == 0].any(axis=1)
             flags.append(unusual)
         return np.concatenate(flags)
+
+    def limits(self) -> tuple[Floats, Floats]:
+        """For each input channel, the least and the greatest value of a state that is sound."""
+        mean, deviation = self.arrays["moments"]
+        guessed = mean - _DEVIATIONS * deviation, mean + _DEVIATIONS * deviation
+        least, greatest = self.arrays.get("range", guessed)
+        margin = _BLOW_UP * (greatest - least) + 100 * _ROUNDING * abs(mean)
+        return least - margin, greatest + margin
 
     def typical_inputs(self) -> Functions:
         """Three random inputs along the main directions of the training data."""

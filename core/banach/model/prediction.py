@@ -1,6 +1,7 @@
 """Predicts the outputs for a user's inputs, a chunk of samples at a time."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,14 +14,14 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from banach.data.functions import Functions
-from banach.data.streams import spans
-from banach.errors import BanachError
+from banach.errors import BanachError, BlowUpError
 from banach.geometry.grids import Floats, Shape
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh
 from banach.io.cases import matching
 from banach.io.lazy import lazy_array
 from banach.io.mesh_results import write_on_meshes
+from banach.io.mesh_series import write_mesh_series
 from banach.io.points import LabelledPoints
 from banach.io.python_results import like
 from banach.io.results import ResultLayout
@@ -28,14 +29,15 @@ from banach.io.shapes import read_shapes
 from banach.io.storage import naming_failures
 from banach.io.writing import write_result
 from banach.model.answers import labelled_answers, labelled_paths, uses_own_input, without_notes
-from banach.model.inputs import Inputs, read_inputs
+from banach.model.inputs import Inputs
 from banach.model.metadata import Metadata
+from banach.model.rolling_out import GuardedRollout
+from banach.model.starts import read_start
 from banach.model.trust import half_widths_at
 from banach.operator.answers import Question
 from banach.operator.applying import in_chunks
 from banach.operator.operator import Operator
 from banach.operator.queries import query_for
-from banach.operator.rollout import rollout
 from banach.spaces.types import Field
 
 _log = logging.getLogger(__name__)
@@ -66,6 +68,7 @@ class Prediction:
         unusual: For each input, whether it is unlike the training inputs.
         half_widths: For each channel, the half-width of the band, if one was asked for.
         answers: The whole result, if the operator's predictor gave it.
+        rollout: With steps, what computes them.
     """
 
     operator: Operator
@@ -74,6 +77,7 @@ class Prediction:
     unusual: NDArray[np.bool_]
     half_widths: Floats | None
     answers: xr.Dataset | None = None
+    rollout: GuardedRollout | None = None
 
     @classmethod
     def plan(cls, operator: Operator, metadata: Metadata, inputs: Inputs, request: Request) -> Self:
@@ -82,7 +86,8 @@ class Prediction:
         if not has_inputs:
             # Only its mesh is used, to lay out the result.
             inputs = Inputs.of(metadata.spec, np.zeros(operator.sampling.input.shape))
-        aligned, space = read_inputs(operator, metadata.spec, inputs), metadata.spec.problem.output
+        start = read_start(operator, metadata.spec, inputs, request.steps)
+        aligned, space = start.aligned, metadata.spec.problem.output
         functions, points = aligned.functions, None
         if request.points:
             points = _asked_points(request.points, space, functions)
@@ -94,25 +99,37 @@ class Prediction:
                 "a rollout takes one or more steps, and answers on its input's mesh",
                 hint="leave out the steps, or the resolution and points",
             )
+        rollout = None
         if request.steps is not None:
             query = functions.mesh
+            rollout = GuardedRollout(operator, metadata, start.runs, request.steps)
         half_widths = None
         if request.interval is not None:
             half_widths = half_widths_at(
                 operator, metadata, request.interval, functions.mesh, query, request.steps
             )
-        layout = ResultLayout(aligned, space, query, operator.sampling.output, request.steps)
+        trained, clock = operator.sampling.output, (request.steps, start.intervals, start.times)
+        layout = ResultLayout(aligned, space, query, trained, *clock)
         answers = _answers(operator, layout, request, half_widths, has_inputs=has_inputs)
         if answers is not None:
             unusual = np.zeros(len(functions), bool)
             return cls(operator, functions, layout, unusual, half_widths, answers)
-        return cls(operator, functions, layout, metadata.trust.is_unusual(functions), half_widths)
+        unusual = metadata.trust.is_unusual(functions)
+        return cls(operator, functions, layout, unusual, half_widths, rollout=rollout)
+
+    @property
+    def blow_up(self) -> BlowUpError | None:
+        """Once the result has been computed, why a rollout ended before its last step."""
+        return self.rollout and self.rollout.blow_up
 
     def result(self) -> xr.Dataset:
         """The labelled outputs, with their bounds and flags, in memory."""
         if self.answers is not None:
             return self.answers
-        return self._labelled(np.concatenate(list(self._chunks()))).compute()
+        values = np.empty(self.layout.shape, self.operator.hardware.dtype)
+        for index, chunk in self._chunks():
+            values[index] = chunk
+        return self._labelled(values).compute()
 
     def write(self, path: Path) -> list[Path]:
         """Save the result in the format of the path's suffix. It may be larger than memory."""
@@ -122,7 +139,8 @@ class Prediction:
     def write_meshes(self, folder: Path) -> list[Path]:
         """Write each input's mesh file again, in `folder`, with the predicted fields added."""
         with self._on_disk(folder) as result:
-            return write_on_meshes(result, self.layout, folder)
+            write = write_on_meshes if self.rollout is None else write_mesh_series
+            return write(result, self.layout, folder)
 
     @contextmanager
     def _on_disk(self, target: Path) -> Iterator[xr.Dataset]:
@@ -136,8 +154,11 @@ class Prediction:
             with TemporaryDirectory(prefix=".banach-", dir=target.parent) as folder:
                 raw = Path(folder, "values")
                 with raw.open("wb") as file:
-                    for chunk in self._chunks():
+                    for index, chunk in self._chunks():
+                        first = [part.start for part in index] + [0] * (len(shape) - len(index))
+                        file.seek(np.dtype(dtype).itemsize * np.ravel_multi_index(first, shape))
                         file.write(chunk.astype(dtype).tobytes())
+                    file.truncate(np.dtype(dtype).itemsize * math.prod(shape))
 
                 def read(index: tuple[slice, ...]) -> Floats:
                     return np.array(np.memmap(raw, dtype, "r", shape=shape)[index])
@@ -145,19 +166,24 @@ class Prediction:
                 yield self._labelled(lazy_array(shape, dtype, read))
 
     def _labelled(self, values: Any) -> xr.Dataset:
-        return self.layout.dataset(values, self.unusual, self.half_widths)
+        result = self.layout.dataset(values, self.unusual, self.half_widths)
+        if self.rollout is None or self.rollout.blow_up is None:
+            return result
+        if self.rollout.steps == 0:
+            raise self.rollout.blow_up
+        return result.isel({self.layout.time_dimension: slice(self.rollout.steps)})
 
-    def _chunks(self) -> Iterator[Floats]:
-        """Outputs in the result's layout, with NaN where there is no value to give."""
-        steps, query = self.layout.steps, self.layout.query
-        if steps is not None:
-            for span in spans(len(self.inputs), (steps, *self.inputs.values.shape[1:])):
-                yield self.layout.arranged(_rolled_out(self.operator, self.inputs[span], steps))
+    def _chunks(self) -> Iterator[tuple[tuple[slice, ...], Floats]]:
+        """Unbroken parts of the result, each with its place. NaN is where no value can be given."""
+        query = self.layout.query
+        if self.rollout is not None:
+            for run, steps, states in self.rollout.blocks():
+                yield (slice(run, run + 1), steps), self.layout.arranged(states[None])
             return
         for span, outputs in in_chunks(self.operator, self.inputs, query):
             _check_finite(outputs, span.start)
             missing = _missing(self.operator, self.inputs[span], query.select(span))
-            yield self.layout.arranged(np.where(missing, np.nan, outputs))
+            yield (span,), self.layout.arranged(np.where(missing, np.nan, outputs))
 
 
 def predict(
@@ -168,7 +194,12 @@ def predict(
     if prediction.unusual.any():
         unusual = np.flatnonzero(prediction.unusual)[:20].tolist()
         _log.warning("Unlike the training inputs: samples %s.", unusual)
-    return like(data, without_notes(prediction.result()))
+    result = like(data, without_notes(prediction.result()))
+    if prediction.blow_up is not None:
+        prediction.blow_up.result = result
+        prediction.blow_up.message += ". The error's `result` holds the steps before it"
+        raise prediction.blow_up
+    return result
 
 
 def _answers(
@@ -205,16 +236,6 @@ def _asked_points(points: LabelledPoints, space: Field, inputs: Functions) -> Po
     if not shapes.is_shared and len(shapes.each) != len(inputs):
         raise BanachError(f"found points for {len(shapes.each)} samples, and {len(inputs)} inputs")
     return shapes.point_set(space)
-
-
-def _rolled_out(operator: Operator, start: Functions, steps: int) -> Floats:
-    states = [state.values for state in rollout(operator, start, steps)]
-    if len(states) < steps:
-        raise BanachError(
-            f"the rollout blew up: its state at step {len(states) + 1} is not finite",
-            hint="ask for fewer steps, and check that the input has the training data's units",
-        )
-    return np.stack(states, axis=1)
 
 
 def _check_finite(outputs: Floats, first: int) -> None:

@@ -18,6 +18,7 @@ from banach.data.metrics import (
     squared_errors_of_mean,
 )
 from banach.data.pairs import Pairs
+from banach.data.trajectories import Trajectories
 from banach.errors import BanachError
 from banach.geometry.grids import Floats, Shape
 from banach.model.figures_of_merit import Figures
@@ -78,8 +79,8 @@ def assess(
     assessment = _assess_pairs(operator, metadata, pairs, watch)
     result = replace(assessment.score, seen_in_training=left_out, data_changed=data_changed)
     if resolution is None:
-        states, seen = unseen_trajectories(operator, metadata)
-        result = replace(result, by_step=_rollout_scores(operator, states), seen_trajectories=seen)
+        runs, seen = unseen_trajectories(operator, metadata)
+        result = replace(result, by_step=_rollout_scores(operator, runs), seen_trajectories=seen)
     return replace(assessment, score=result)
 
 
@@ -170,21 +171,20 @@ def _named_means(names: Sequence[str], errors: Floats) -> dict[str, float]:
     return dict(zip(names, errors.mean(axis=0).tolist(), strict=True))
 
 
-def _rollout_scores(operator: Operator, states: Sequence[Functions]) -> list[StepScore]:
-    if not states:
+def _rollout_scores(operator: Operator, runs: Trajectories | None) -> list[StepScore]:
+    if not runs:
         return []
 
-    def error(predicted: Floats, truth: Functions) -> float:
-        return float(field_errors(squared_errors(predicted, truth), truth, operator.output).mean())
+    def error(predicted: Functions, truth: Functions) -> float:
+        squares = squared_errors(predicted.values, truth)
+        mean = float(field_errors(squares, truth, operator.output).mean())
+        return mean if math.isfinite(mean) else math.inf
 
-    start = states[0].loaded()
-    kept = start.on(start.mesh, fill=True).values if start.masked else start.values
-    predictions = rollout(operator, start, len(states) - 1)
+    start = runs.state(runs.history - 1)
+    kept = start.on(start.mesh, fill=True) if start.masked else start
     scores = []
-    for step in range(1, len(states)):
-        truth = states[step].loaded()
-        # A rollout that has blown up ends early.
-        predicted = next(predictions, None)
-        relative_l2 = math.inf if predicted is None else error(predicted.values, truth)
-        scores.append(StepScore(step, relative_l2, error(kept, truth)))
+    for step, predicted in enumerate(rollout(operator, runs, int(runs.steps.max())), 1):
+        going = runs.steps >= step
+        truth = runs.state(runs.history - 1 + step)[going]
+        scores.append(StepScore(step, error(predicted[going], truth), error(kept[going], truth)))
     return scores

@@ -1,12 +1,11 @@
 """Finds the data that a model may be scored on: those that it has not seen."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
+from banach.data.trajectories import Trajectories
 from banach.errors import BanachError, under_key
 from banach.geometry.grids import Grid, Shape
 from banach.geometry.sampled import Mesh
@@ -63,22 +62,16 @@ def unseen_test_pairs(
         return unseen(operator, metadata, pairs)
 
 
-def unseen_trajectories(operator: Operator, metadata: Metadata) -> tuple[Sequence[Functions], int]:
-    """The test trajectories with no step that training saw, and how many others there were.
-
-    They come as their states, step by step.
-    """
+def unseen_trajectories(operator: Operator, metadata: Metadata) -> tuple[Trajectories | None, int]:
+    """The test trajectories with no step that training saw, and how many others there were."""
     spec = metadata.spec
+    if spec.problem.stepping is None:
+        return None, 0
     with spec.locating(), running_on(spec.hardware), under_key("data"):
-        states = spec.data.test_trajectories(spec.problem)
-        if len(states) < 2:
-            return (), 0
-        steps = map(Pairs, states[:-1], states[1:])
-        by_step = was_seen(operator, metadata, *steps).reshape(len(states) - 1, -1)
-        seen = np.asarray(by_step.any(axis=0))
-    if seen.all():
-        return (), len(seen)
-    return [state[~seen] for state in states], int(seen.sum())
+        pairs = read_test_pairs(spec, None)
+        assert pairs.steps is not None
+        seen = np.unique(pairs.steps.runs[was_seen(operator, metadata, pairs)])
+    return pairs[~np.isin(pairs.steps.runs, seen)].trajectories, len(seen)
 
 
 def have_data_changed(metadata: Metadata) -> bool:

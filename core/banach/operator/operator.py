@@ -13,6 +13,7 @@ from banach.geometry.interpolation import resample
 from banach.geometry.sampled import Mesh, Sampled, Sampling
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
 from banach.operator.answers import Answer, Paths, Question
+from banach.operator.time_step import TimeStep
 from banach.runtime.hardware import Hardware
 from banach.runtime.refusals import raising_refusals
 from banach.spaces.types import Field
@@ -64,6 +65,7 @@ class Operator(eqx.Module):
         sampling: The shape of the data that it was built for.
         hardware: Where, and in what precision, it runs.
         predictor: What answers in its place for a user's inputs, if a stage has one.
+        step: For a step in time, what makes the next state from the decoder's output.
     """
 
     encoder: EncoderModule
@@ -74,6 +76,7 @@ class Operator(eqx.Module):
     sampling: Sampling = eqx.field(static=True)
     hardware: Hardware = eqx.field(static=True)
     predictor: Predictor | None = eqx.field(static=True, default=None)
+    step: TimeStep | None = eqx.field(static=True, default=None)
 
     def __call__(self, function: Sampled, query: Mesh) -> Sampled:
         """Apply the operator.
@@ -85,6 +88,11 @@ class Operator(eqx.Module):
         Returns:
             The output, with values of shape (output channel, *query.shape).
         """
+        if self.step is None:
+            return self._stages(function, query)
+        return self.step(function, self._stages(function, function.mesh), query)
+
+    def _stages(self, function: Sampled, query: Mesh) -> Sampled:
         trained = self.sampling.input
         if _is_stretched(function.mesh) or _is_stretched(trained):
             # Stages may count in grid points, so a stretched grid is part of what they learnt.

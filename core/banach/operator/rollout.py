@@ -1,30 +1,101 @@
 """Steps a state forward in time, by feeding each output back as the next input."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
+import equinox as eqx
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float
 
 from banach.data.functions import Functions
-from banach.errors import BanachError
-from banach.operator.applying import apply_to_all
+from banach.data.trajectories import Trajectories
+from banach.data.window import Window, followed_by
+from banach.geometry.grids import Floats
+from banach.operator.memory import check_memory
 from banach.operator.operator import Operator
+from banach.runtime.batching import runs_one_by_one
+from banach.runtime.devices import running_on
+from banach.runtime.refusals import raising_refusals
+
+#: One call of the compiled loop gives about this many values, or else one step of every run.
+_CHUNK_VALUES = 2**22
+#: A rollout that has blown up is noticed within this many steps.
+_MOST_CHUNK_STEPS = 256
 
 
-def rollout(operator: Operator, start: Functions, steps: int) -> Iterator[Functions]:
-    """The states after 1, 2, ... `steps` steps, on the mesh of `start`.
+def unroll(
+    operator: Operator, window: Window, steps: int, *, rematerialise: bool = False
+) -> Float[Array, "steps channels *shape"]:
+    """The states after 1, 2, ... `steps` steps of one run, in one `jax.lax.scan`.
 
-    Values that are missing at the start stay missing. If a state is not finite the rollout has
-    blown up, and it ends before that state.
+    Training, scoring, prediction and export all go through this. It can be differentiated in the
+    operator's weights and in all of the window's arrays.
+
+    Args:
+        operator: An operator that takes a step.
+        window: The start, and any forcing for at least so many steps.
+        steps: The number of steps.
+        rematerialise: Whether a gradient computes each step again, so that memory holds only one
+            step's inner values.
     """
-    if operator.input != operator.output:
-        raise BanachError(
-            "a rollout needs an operator from a space to itself", hint="leave out the steps"
-        )
-    state = start.loaded()
-    missing = np.isnan(state.values)
-    for _ in range(steps):
-        outputs = apply_to_all(operator, state, state.mesh)
-        if not (np.isfinite(outputs) | missing).all():
-            return
-        state = state.with_values(np.where(missing, np.nan, outputs))
-        yield state
+
+    def advance(history: Array, step: Array) -> tuple[Array, Array]:
+        function = replace(window, start=history).input(step)
+        state = window.filled(operator(function, window.mesh).values.astype(history.dtype))
+        return followed_by(history, state[None]), state
+
+    body = jax.checkpoint(advance, prevent_cse=False) if rematerialise else advance
+    with raising_refusals():
+        return jax.lax.scan(body, window.start, jnp.arange(steps, dtype=jnp.int32))[1]
+
+
+def rollout(operator: Operator, runs: Trajectories, steps: int) -> Iterator[Functions]:
+    """The states of all runs after 1, 2, ... `steps` steps from their first history.
+
+    Nothing is checked, so a run that has blown up holds infinity or NaN. Values that are missing
+    at the start stay missing.
+    """
+    for chunk in rollout_chunks(operator, runs, steps):
+        for states in chunk.swapaxes(0, 1):
+            yield runs.as_states(states)
+
+
+def rollout_chunks(operator: Operator, runs: Trajectories, steps: int) -> Iterator[Floats]:
+    """`rollout`, some steps at a time, each as an array of shape (run, step, channel, *shape)."""
+    if not (len(runs) and steps):
+        return
+    missing = np.isnan(runs.state(runs.history - 1).values)[:, None]
+    longest = min(max(_CHUNK_VALUES // missing.size, 1), _MOST_CHUNK_STEPS)
+    # Chunks of one length compile once.
+    length = math.ceil(steps / math.ceil(steps / longest))
+    history = None
+    for done in range(0, steps, length):
+        with running_on(operator.hardware), raising_refusals():
+            windows = runs.opening(length, after=done)
+            if history is None:
+                check_memory(operator, runs.mesh, runs.mesh)
+            else:
+                windows = replace(windows, start=history)
+            history, states = _unroll_batch(operator, windows, length)
+            chunk = np.asarray(states)[:, : steps - done]
+        yield np.where(missing, np.nan, chunk) if missing.any() else chunk
+
+
+@eqx.filter_jit
+def _unroll_batch(operator: Operator, windows: Window, steps: int) -> Any:
+    """Each run's history after so many steps, and its states on the way."""
+
+    def one_step(window: Window) -> Array:
+        return operator(window.input(), window.mesh).values
+
+    def all_steps(window: Window) -> tuple[Array, Array]:
+        states = unroll(operator, window, steps)
+        return followed_by(window.start, states), states
+
+    if runs_one_by_one(one_step, windows):
+        return jax.lax.map(all_steps, windows)
+    return jax.vmap(all_steps)(windows)

@@ -66,6 +66,8 @@ class Field:
     features: tuple[str, ...] = field(default=(), compare=False, repr=False)
     #: The parts of the boundary whose distances are the last channels.
     tags: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    #: The channels that keep their sign when a symmetry changes the state's, as a viscosity does.
+    coefficients: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def feature_names(self) -> tuple[str, ...]:

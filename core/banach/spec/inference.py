@@ -63,6 +63,9 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
     for index, symmetry in enumerate(problem.source.symmetries):
         with collecting("data", "symmetries", index):
             symmetry.check(problem)
+    if sections.get("step") and "data" in sections:
+        with collecting("step"):
+            sections["step"].check(problem)
     stages = {role: sections[role] for role in STAGES if role in sections}
     if "encoder" in stages:
         with collecting():

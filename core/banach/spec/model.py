@@ -18,6 +18,7 @@ from banach.spaces.types import Type
 from banach.spec.document import Document
 from banach.spec.inference import type_errors
 from banach.spec.space import Space
+from banach.spec.step import Step
 from banach.spec.training import Training
 
 
@@ -39,6 +40,8 @@ class Spec(Settings):
     """The equations and conditions that the output obeys."""
     data: Choice[Source]
     """Where samples come from."""
+    step: Step | None = None
+    """For trajectories, how the next state is made from what the stages give."""
     hardware: Hardware = Hardware()
     """Where, and in what precision, the operator runs."""
     training: Training

@@ -5,12 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 
 from banach.components.sources import Problem, Symmetry
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
+from banach.data.window import Window
+from banach.geometry.grids import Grid
 from banach.geometry.sampled import Sampled
 
 
@@ -27,6 +30,41 @@ def augment(
     for symmetry, own_key in zip(symmetries, jax.random.split(key, len(symmetries)), strict=True):
         pair = symmetry.transform(pair, problem, own_key)
     return pair
+
+
+def augment_window(
+    problem: Problem, symmetries: Sequence[Symmetry], window: Window, key: PRNGKeyArray
+) -> Window:
+    """A window whose steps are all moved by the same random element of each symmetry.
+
+    On a grid with missing values it stays as it is, since the gaps' filling would not move with it.
+    """
+    has_gaps = window.nearest is not None and isinstance(window.mesh, Grid)
+    if not symmetries or has_gaps:
+        return window
+    assert window.targets is not None
+    assert problem.stepping is not None
+    history, frames = len(window.start), jnp.concatenate([window.start, window.targets])
+
+    def moved_step(step: Array) -> tuple[Sampled, Sampled]:
+        true = replace(window, start=jax.lax.dynamic_slice_in_dim(frames, step, history))
+        return augment(problem, symmetries, (true.input(step), window.target(step)), key)
+
+    inputs, targets = jax.vmap(moved_step)(jnp.arange(len(window.targets), dtype=jnp.int32))
+    channels = problem.stepping.channels(problem.output.channels)
+    first, forcing = inputs.values[0], window.forcing
+    if forcing is not None:
+        by_step = inputs.values[:, channels.forcing].reshape(-1, history + 1, *forcing.shape[1:])
+        forcing = jnp.concatenate([by_step[0, :-1], by_step[:, -1]])
+    return replace(
+        window,
+        start=first[channels.states].reshape(window.start.shape),
+        mesh=jax.tree.map(lambda each: each[0], inputs.mesh),
+        constants=None if window.constants is None else first[channels.constants],
+        forcing=forcing,
+        targets=targets.values,
+        mask=targets.mask,
+    )
 
 
 def augmented(pairs: Pairs, problem: Problem, symmetries: Sequence[Symmetry], seed: int) -> Pairs:

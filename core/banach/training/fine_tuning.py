@@ -37,6 +37,9 @@ def inherited(spec: Spec, parent: Spec, sampling: Sampling) -> Spec:
     for name in (*_SIDES, *STAGES):
         _check_agrees(name, spec, parent)
         sections[name] = getattr(parent, name)
+    if parent.step is not None:
+        _check_same_step(spec, parent)
+        sections["step"] = parent.step
     for side in _SIDES:
         # How labels are matched is a property of the new data.
         sections[side] = sections[side].model_copy(update={"match": getattr(spec, side).match})
@@ -96,6 +99,18 @@ def check_trains_something(operator: Operator, phases: Sequence[Phase], spec: Sp
         hint="train a new model on the old and the new pairs together, which takes no longer",
         key=("approximator",),
     )
+
+
+def _check_same_step(spec: Spec, parent: Spec) -> None:
+    if spec.step is not None:
+        _check_agrees("step", spec, parent)
+    if spec.problem.input.channels != parent.problem.input.channels:
+        raise BanachError(
+            f"the parent model reads {parent.problem.input}, and these data give "
+            f"{spec.problem.input}",
+            hint="keep its history, and give as many parameters, static fields and forcings",
+            key=("data",),
+        )
 
 
 def _check_agrees(name: str, spec: Spec, parent: Spec) -> None:

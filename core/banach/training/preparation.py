@@ -14,6 +14,7 @@ from banach.model.datasets import split, training_pairs, with_labels
 from banach.model.edits import digest_of
 from banach.model.model import Model
 from banach.model.precision import with_enough_precision
+from banach.model.time_steps import check_declarations
 from banach.operator.operator import Operator
 from banach.runtime.devices import running_on
 from banach.spec.model import Spec
@@ -55,6 +56,7 @@ def prepare(spec: Spec, pairs: Pairs | None = None, parent: Model | None = None)
     spec = with_enough_precision(spec, pairs)
     with running_on(spec.hardware):
         splits = split(spec, pairs)
+        check_declarations(spec, splits.training)
         if parent is None:
             sampling = sampling_of(splits.training)
             spec = with_defaults(with_labels(spec, pairs), sampling, len(splits.training))

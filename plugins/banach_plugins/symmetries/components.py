@@ -32,11 +32,16 @@ def directions(space: Field) -> dict[int, tuple[str, ...]]:
 def mirror_signs(space: Field, axis: str, *, negate: bool) -> list[int]:
     """Each channel's factor under a mirror: −1 for each time that it lies along the axis.
 
-    With `negate`, the channels that are no components change sign too.
+    With `negate`, the channels that are no components change sign too, as in `negation_signs`.
     """
     along = directions(space)
-    scalar = -1 if negate else 1
-    return [(-1) ** along[c].count(axis) if c in along else scalar for c in range(space.channels)]
+    scalars = negation_signs(space) if negate else [1] * space.channels
+    return [(-1) ** along[c].count(axis) if c in along else sign for c, sign in enumerate(scalars)]
+
+
+def negation_signs(space: Field) -> list[int]:
+    """Each channel's factor under a change of sign, which leaves coefficients as they are."""
+    return [1 if channel in space.coefficients else -1 for channel in range(space.channels)]
 
 
 def swapped_channels(space: Field, axes: Sequence[str]) -> list[int]:

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from banach import BanachError, Field, Grid, PointSet, Sampled
-from banach_plugins.symmetries.components import mirror_signs, swapped_channels
+from banach_plugins.symmetries.components import mirror_signs, negation_signs, swapped_channels
 
 Pair = tuple[Sampled, Sampled]
 
@@ -58,7 +58,16 @@ def reflected(function: Sampled, space: Field, name: str, *, negate: bool) -> Sa
         function = _each_array(
             function, lambda array: jnp.roll(jnp.flip(array, index + 1), turn, index + 1)
         )
-    factors = jnp.asarray(signs, function.values.dtype).reshape(-1, *[1] * len(mesh.shape))
+    return _with_signs(function, signs)
+
+
+def negated(function: Sampled, space: Field) -> Sampled:
+    """With the other sign in each channel that is no coefficient."""
+    return _with_signs(function, negation_signs(space))
+
+
+def _with_signs(function: Sampled, signs: Sequence[int]) -> Sampled:
+    factors = jnp.asarray(signs, function.values.dtype).reshape(-1, *[1] * len(function.mesh.shape))
     return function.with_values(factors * function.values)
 
 

@@ -156,7 +156,7 @@ class Negate(Symmetry):
     kind = "negate"
 
     def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
-        from banach_plugins.symmetries.modules import chances, half_the_time
+        from banach_plugins.symmetries.modules import chances, half_the_time, negated
 
-        negated = [side.with_values(-side.values) for side in pair]
-        return half_the_time(pair, negated, *chances(key, 1))
+        moved = negated(pair[0], problem.input), negated(pair[1], problem.output)
+        return half_the_time(pair, moved, *chances(key, 1))

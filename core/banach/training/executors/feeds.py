@@ -11,6 +11,8 @@ from jaxtyping import PyTree
 from numpy.typing import NDArray
 
 from banach.data.pairs import Pairs
+from banach.data.trajectories import Windows
+from banach.data.window import WindowPool
 from banach.runtime.batching import current_device
 from banach.runtime.hardware import Hardware
 from banach.runtime.memory import device_memory
@@ -45,7 +47,7 @@ class Resident(Feed):
 
     def __init__(self, arrays: PyTree) -> None:
         self.arrays = jax.tree.map(jnp.asarray, arrays)
-        self.count = len(jax.tree.leaves(self.arrays)[0])
+        self.count = count_of(self.arrays)
 
     def read(self, rows: NDArray[np.int32]) -> NDArray[np.int32]:
         return rows
@@ -56,32 +58,44 @@ class Resident(Feed):
 
 @final
 class Streamed(Feed):
-    """Pairs that stay on disk, or in the host's memory, until a step needs them."""
+    """Samples that stay on disk, or in the host's memory, until a step needs them."""
 
-    def __init__(self, pairs: Pairs) -> None:
-        self.count = len(pairs)
-        self._pairs = pairs
+    def __init__(self, samples: Pairs | Windows) -> None:
+        self.count = len(samples)
+        self._samples = samples
 
-    def read(self, rows: NDArray[np.int32]) -> Pairs:
-        return self._pairs[rows].loaded()
+    def read(self, rows: NDArray[np.int32]) -> Pairs | Windows:
+        return self._samples[rows].loaded()
 
-    def on_device(self, read: Pairs) -> tuple[PyTree, NDArray[np.int32]]:
+    def on_device(self, read: Pairs | Windows) -> tuple[PyTree, NDArray[np.int32]]:
         return _as_arrays(read), np.arange(len(read), dtype=np.int32)
 
 
 def feed_of(data: Any, hardware: Hardware) -> Feed:
     """The feed that suits a phase's `data` or `validation`."""
-    if not isinstance(data, Pairs):
+    if isinstance(data, Windows):
+        values, is_streamed = data.trajectories.size, data.trajectories.is_streamed
+    elif isinstance(data, Pairs):
+        sides = (data.inputs, data.outputs)
+        values = sum(math.prod(side.values.shape) for side in sides)
+        is_streamed = any(side.is_streamed for side in sides)
+    else:
         return Resident(data)
-    sides = (data.inputs, data.outputs)
-    size = np.dtype(hardware.dtype).itemsize * sum(math.prod(side.values.shape) for side in sides)
+    size = np.dtype(hardware.dtype).itemsize * values
     limit = _RESIDENT_SHARE * device_memory(hardware)
     if current_device().platform == "cpu":
         limit = min(limit, _MOST_RESIDENT_ON_CPU)
-    if size > limit or any(side.is_streamed for side in sides):
+    if size > limit or is_streamed:
         return Streamed(data)
     return Resident(_as_arrays(data))
 
 
-def _as_arrays(pairs: Pairs) -> PyTree:
-    return pairs.inputs.batch(), pairs.outputs.batch(with_mask=True)
+def count_of(arrays: PyTree) -> int:
+    """The number of samples in what a feed has put on the device."""
+    return len(arrays if isinstance(arrays, WindowPool) else jax.tree.leaves(arrays)[0])
+
+
+def _as_arrays(samples: Pairs | Windows) -> PyTree:
+    if isinstance(samples, Windows):
+        return samples.on_device()
+    return samples.inputs.batch(), samples.outputs.batch(with_mask=True)

@@ -14,6 +14,7 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, PyTree
 
 from banach.components.phases import Phase
+from banach.data.window import WindowPool
 from banach.model.building import split_weights
 from banach.nn.products import in_bfloat16
 from banach.nn.rematerialisation import short_of_memory
@@ -21,6 +22,7 @@ from banach.operator.operator import Operator
 from banach.operator.trees import arrays_by_path
 from banach.runtime.batching import map_batch
 from banach.training.executors.base import Weights
+from banach.training.executors.feeds import count_of
 from banach.training.executors.gradients import Terms, terms_and_gradient, total_loss
 from banach.training.executors.plans import Plan, Share
 from banach.training.schedule import kept_average
@@ -150,9 +152,9 @@ class Step:
         """The validation error of each of some held-out samples, of shape (sample,)."""
         assert self.phase.validation_error is not None
         error = partial(self.phase.validation_error, self.operator(weights, fixed))
-        if at_once == 1:
+        if at_once == 1 and not isinstance(samples, WindowPool):
             return jnp.asarray(jax.lax.map(error, samples))
-        count = len(jax.tree.leaves(samples)[0])
+        count = count_of(samples)
         groups = math.ceil(count / at_once)
         # Equal groups compile once. The last wraps round to the first samples.
         rows = np.resize(np.arange(count), (groups, math.ceil(count / groups)))
@@ -181,7 +183,9 @@ def candidate(weights: Weights, optimizer: PyTree) -> Weights:
 
 
 def take(data: PyTree, rows: Array) -> PyTree:
-    """Some rows of each array."""
+    """Some rows of each array, or some of the windows of a pool."""
+    if isinstance(data, WindowPool):
+        return data.take(rows)
 
     def of_array(array: Array) -> Array:
         if len(array) == 1:  # a single sample may be large, and need not be copied

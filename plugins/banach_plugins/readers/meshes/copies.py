@@ -15,11 +15,11 @@ from banach_plugins.readers.meshes.series import Series
 
 
 def write_copy(
-    series: Series, target: Path, fields: Mapping[str, Floats], location: Location
+    series: Series, target: Path, fields: Mapping[str, Floats], location: Location, *, alone: bool
 ) -> None:
     """Save the latest state as VTU or legacy VTK, with `fields` at its nodes or in its cells."""
     mesh = series.last()
-    point_data, cell_data = dict(mesh.point_data), dict(mesh.cell_data)
+    point_data, cell_data = ({}, {}) if alone else (dict(mesh.point_data), dict(mesh.cell_data))
     for name, values in fields.items():
         if location == "point":
             point_data[name] = values

@@ -29,11 +29,17 @@ class _MeshReader(Reader):
         return entries_of(self._series(path), path)
 
     def add_fields(
-        self, source: Path, target: Path, fields: Mapping[str, Floats], location: Location
+        self,
+        source: Path,
+        target: Path,
+        fields: Mapping[str, Floats],
+        location: Location,
+        *,
+        alone: bool = False,
     ) -> None:
         from banach_plugins.readers.meshes.copies import write_copy
 
-        write_copy(self._series(source), target, fields, location)
+        write_copy(self._series(source), target, fields, location, alone=alone)
 
 
 @final

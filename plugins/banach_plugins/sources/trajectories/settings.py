@@ -1,81 +1,78 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, final
+from typing import TYPE_CHECKING, final
 
-from banach import BanachError, Source
-from banach.components import Problem, StoredArray, StoredArrays, parts_of
+from banach import BanachError
+from banach.components import KnownArray, KnownArrays, Problem, StoredArray, StoredArrays, parts_of
 from banach.errors import under_key
-from banach.settings import Fraction, Seed
-from banach.spaces import Layout
+from banach.io import RecordedTrajectories
+from banach.spaces import KNOWN_ROLES, Layout, Stepping, check_order
 from banach_plugins.sources.files.settings import check_arrays, layout_of
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from banach.data import Functions, Pairs
-    from banach_plugins.sources.trajectories.modules import Steps
+    from banach.data import Trajectories
 
 
 @final
-class Trajectories(Source):
+class TrajectoryFiles(RecordedTrajectories):
     """States over time in your own files. The operator takes each state to the next.
 
-    Arrays have the axes (sample, time, domain axes, channel), where a sample is a trajectory. For a
-    longer step, use `select: {time: "::5"}`. Of new trajectories, `predict` reads the last state.
+    Arrays have the axes (sample, time, domain axes, channel), where a sample is a run. Runs may
+    differ in length: in files of their own, or padded with NaN. For a longer step, use
+    `select: {time: "::5"}`. An array with no axis of samples holds for all runs.
     """
 
     kind = "trajectories"
 
     states: StoredArrays
     """One array, or a list whose channels are joined."""
-    split: Literal["trajectory", "time"] | None = None
-    """Whether whole trajectories are held out, or the latest times. By default, trajectories if
-    there are five or more."""
-    test: Fraction = 0.2
-    """The share held out for testing."""
-    seed: Seed = 0
-    """Decides which trajectories are held out."""
+    parameters: KnownArrays = ()
+    """Numbers that each run has, such as a viscosity: arrays, or the columns of a table."""
+    static: KnownArrays = ()
+    """Fields that never change, such as a depth."""
+    forcing: KnownArrays = ()
+    """Fields or numbers that are known at the time of every state, such as an inflow."""
     stream: bool | None = None
     """Whether to read batches from disk as they are needed. By default, over 512 MiB they are."""
 
+    def stepping(self) -> Stepping:
+        names = {
+            role: tuple(name for array in self.stored_known(role) for name in array.channel_names)
+            for role in KNOWN_ROLES
+        }
+        arrays = (array for role in KNOWN_ROLES for array in self.stored_known(role))
+        vectors = tuple(array.channel_names for array in arrays if array.vector)
+        return Stepping(self.history, **names, vectors=vectors, uneven=self.uneven)
+
     def check(self, problem: Problem) -> None:
-        if problem.input != problem.output or "time" in problem.input.domain.names:
-            message = "expected the output's space to be the input's, with no axis named time"
-            raise BanachError(message, hint="leave `output` out; the domain is one state's")
+        super().check(problem)
         with under_key("states"):
             if not self.states:
                 raise BanachError("expected at least one array")
-            check_arrays(self.states, problem.input)
+            check_arrays(self.states, problem.output)
+        taken: set[str] = set()
+        for role in KNOWN_ROLES:
+            for index, array in enumerate(self.stored_known(role)):
+                with under_key(role, index):
+                    if array.axes is not None:
+                        check_order(array.axes, problem.output)
+                    if taken & set(array.channel_names):
+                        message = "another parameter, static field or forcing has the same name"
+                        raise BanachError(message, hint="give it one, as in `channels: [inflow]`")
+                taken.update(array.channel_names)
 
     def layouts(self) -> tuple[Layout, Layout]:
         return layout_of(self.states), layout_of(self.states)
 
     def stored_input(self) -> tuple[StoredArray, ...]:
-        return tuple(
-            array.model_copy(update={"select": array.select | {"time": -1}})
-            for array in parts_of(self.states)
-        )
+        return parts_of(self.states)
 
-    def training_pairs(self, problem: Problem) -> Pairs:
-        return self._read(problem).training
+    def stored_known(self, role: str) -> tuple[KnownArray, ...]:
+        return parts_of(getattr(self, role))
 
-    def test_pairs(self, problem: Problem, resolution: tuple[int, ...] | None) -> Pairs:
-        from banach.io import subsampled
+    def trajectories(self, problem: Problem) -> Trajectories:
+        from banach_plugins.sources.trajectories.modules import read_files
 
-        pairs = self._read(problem).test
-        if len(pairs) == 0:
-            raise BanachError("no steps were held out", hint="give a share above 0", key=("test",))
-        return subsampled(pairs, resolution) if resolution else pairs
-
-    def test_trajectories(self, problem: Problem) -> Sequence[Functions]:
-        return self._read(problem).test_states
-
-    def _read(self, problem: Problem) -> Steps:
-        from banach.io import read_functions
-        from banach_plugins.sources.trajectories.modules import split_steps
-
-        with under_key("states"):
-            states = read_functions(
-                parts_of(self.states), problem.input, leading=("sample", "time"), stream=self.stream
-            )
-            return split_steps(states, self.split, self.test, self.seed)
+        known = {role: self.stored_known(role) for role in KNOWN_ROLES}
+        by_name = self.join == "names"
+        return read_files(self.stored_input(), known, problem, by_name=by_name, stream=self.stream)

@@ -1,0 +1,128 @@
+"""The times of a set of runs: reading them, comparing their steps, and going on from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from banach.errors import BanachError
+from banach.geometry.grids import Floats
+from banach.io.alignment import Aligned
+from banach.io.cases import Indices
+from banach.io.coordinates import as_elapsed
+from banach.io.units import check_units, same_units
+
+#: Steps count as equal if they differ by no more than this share, as the lengths of months do.
+JITTER = 0.1
+#: Two times are the same if they differ by no more than this share of a step.
+_SAME_TIME = 0.01
+_SECONDS = {"ms": 1e-3, "millisecond": 1e-3, "s": 1, "min": 60, "minute": 60, "h": 3600, "d": 86400}
+
+
+@final
+@dataclass(frozen=True)
+class Times:
+    """When each frame of each run is.
+
+    Attributes:
+        by_run: For each run, its times as they were stored: numbers, dates or durations.
+        units: What numbers declared, such as `s` or `days since 2000-01-01`.
+        calendar: The calendar of such numbers, if they declared one.
+    """
+
+    by_run: Sequence[NDArray[Any]]
+    units: str = ""
+    calendar: str = ""
+
+    @classmethod
+    def of(cls, aligned: Aligned) -> Self | None:
+        """The times of some aligned runs, unless a file gives none."""
+        assert aligned.lengths is not None
+        first = aligned.arrays[0]
+        by_run: list[NDArray[Any]] = []
+        for piece, view in zip(first.selections, first.joined.views, strict=True):
+            times = piece.times()
+            if times is None:
+                return None
+            check_units(_unit(piece.units("time")), _unit(first.first.units("time")), "the time")
+            by_run += list(np.broadcast_to(times, view.shape[:2]))
+        by_run = [times[:length] for times, length in zip(by_run, aligned.lengths, strict=True)]
+        axis = first.first.content.coords.get(first.first.dimensions["time"])
+        calendar = "" if axis is None else str(axis.attrs.get("calendar", ""))
+        return cls(by_run, first.first.units("time"), calendar)
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        """What a coordinate with such times must declare."""
+        declared = {"units": self.units, "calendar": self.calendar}
+        return {name: text for name, text in declared.items() if text}
+
+    @property
+    def unit(self) -> str:
+        """The unit of the `intervals`."""
+        return "s" if self.by_run[0].dtype.kind in "Mm" else _unit(self.units)
+
+    def intervals(self, unit: str = "") -> list[Floats]:
+        """For each run, the time from each frame to the next, in `unit` if that is known."""
+        return [self._per(unit) * np.diff(as_elapsed(times)) for times in self.by_run]
+
+    def continued(self, intervals: Floats, unit: str) -> "Times":
+        """Each run's times, and then those after further `intervals` of shape (step,)."""
+        elapsed = np.cumsum(intervals) / self._per(unit)
+        if self.by_run[0].dtype.kind in "Mm":
+            elapsed = np.round(1e6 * elapsed).astype("timedelta64[us]")
+        later = [np.concatenate([times, times[-1] + elapsed]) for times in self.by_run]
+        return replace(self, by_run=later)
+
+    def find(self, run: int, wanted: NDArray[Any]) -> Indices:
+        """The frame of a run at each of two or more `wanted` times, or −1 where it has none."""
+        own = self.by_run[run]
+        if (own.dtype.kind in "Mm") != (wanted.dtype.kind in "Mm"):
+            message = "expected the times of all arrays to be dates, or all to be numbers"
+            raise BanachError(message, hint="store all of them in the same way")
+        elapsed = as_elapsed(np.concatenate([wanted, own]))
+        asked, held = elapsed[: len(wanted)], elapsed[len(wanted) :]
+        nearest = np.searchsorted((held[:-1] + held[1:]) / 2, asked)
+        # Single precision cannot hold small steps far from zero.
+        rounding = np.spacing(abs(own).max()) if own.dtype.kind == "f" else 0
+        is_same = abs(held[nearest] - asked) <= _SAME_TIME * np.diff(asked).min() + rounding
+        return np.where(is_same, nearest, -1)
+
+    def _per(self, unit: str) -> float:
+        """How many of `unit` make one of its own. If either is not declared, they are the same."""
+        own, other = _seconds_in(self.unit), _seconds_in(_unit(unit))
+        if own and other:
+            return own / other
+        check_units(self.unit, _unit(unit), "the time")
+        return 1.0
+
+
+def mean_step(times: Times, *, may_be_uneven: bool) -> float:
+    """The mean time between two frames. Raises a `BanachError` if they must be even and are not."""
+    steps = np.concatenate(times.intervals())
+    typical = float(np.median(steps))
+    if not np.all(steps > 0):
+        raise BanachError(
+            "expected the times of a run to rise, found one that is repeated, earlier or missing",
+            hint='leave it out with `select`, as in {time: "1:"}, or repair the times',
+        )
+    if not (may_be_uneven or np.all(np.abs(steps - typical) <= JITTER * typical)):
+        raise BanachError(
+            f"the times are not evenly spaced: their steps run from {steps.min():g} to "
+            f"{steps.max():g}, and the model learns a step of one length",
+            hint="set data.uneven to true, which makes each step's length an input; or choose "
+            'evenly spaced times with `select`, as in {time: "10:"}',
+        )
+    return float(steps.mean())
+
+
+def _unit(units: str) -> str:
+    return units.partition(" since")[0]
+
+
+def _seconds_in(unit: str) -> float | None:
+    spellings = (unit, unit.lower().removesuffix("s"))
+    known = (name for name in _SECONDS if name in spellings or same_units(unit, name))
+    return _SECONDS.get(next(known, ""))
