@@ -14,12 +14,14 @@ from banach import Grid
 from banach.expressions import Expression
 from banach.geometry import Floats
 from banach.spaces import Domain
+from banach_plugins.hamilton_jacobi.analysis.sharp_places import sharp_places_of
+from banach_plugins.particles.states import positions_in
 
 #: A periodic axis is continued by this many samples, over which a spline's end effects die out.
 _WRAPPED = 40
-#: Multiples of the sixth and the second differences that bound a spline's error at a kink.
-_SIXTH_SHARE = 0.15
-_SECOND_SHARE = 0.4
+#: For each order of difference, the multiple of it that is about a spline's error at a kink.
+_KINK_SHARES = {2: 0.4, 4: 0.3, 6: 0.15}
+_PLACES = 256
 
 
 class InitialData(ABC):
@@ -30,6 +32,15 @@ class InitialData(ABC):
     @abstractmethod
     def at(self, points: Floats) -> Floats:
         """The values at points, which may lie outside the box."""
+
+    @abstractmethod
+    def places(self) -> Floats:
+        """Points at which to examine the function: some all over, and some where it is sharpest."""
+
+    @property
+    def finest(self) -> float:
+        """The width of the narrowest feature that it can have, as a share of the box."""
+        return 1e-9
 
     @property
     def error(self) -> float:
@@ -75,6 +86,14 @@ class Formula(InitialData):
         with np.errstate(all="ignore"):
             return np.zeros(points.shape[1:]) + self.evaluate(self.wrapped(points), np)
 
+    def places(self) -> Floats:
+        return self._places
+
+    @cached_property
+    def _places(self) -> Floats:
+        fractions = sharp_places_of(self.domain, [lambda q: self.evaluate(q, np)])
+        return positions_in(self.domain, fractions)
+
 
 @final
 class Samples(InitialData):
@@ -90,6 +109,7 @@ class Samples(InitialData):
     def __init__(self, grid: Grid, values: Floats) -> None:
         self.domain = grid.domain
         self.grid = grid
+        self._degree = 5 if len(grid.shape) < 3 else 3
         self._lines = []
         values = np.asarray(values, float)
         for index, (axis, points) in enumerate(grid.axes):
@@ -126,25 +146,38 @@ class Samples(InitialData):
             doubt[out] += cells * (cells + 1) * (bend / 2 + twist * (cells + 2) / 6)
         return doubt.reshape(points.shape[1:])
 
-    @cached_property
-    def error(self) -> float:
-        """What the samples leave unknown: about half a cell's change at a kink.
+    def places(self) -> Floats:
+        errors = self._errors.ravel()
+        anywhere = np.random.default_rng(0).integers(0, len(errors), _PLACES)
+        chosen = np.union1d(np.argsort(errors)[-_PLACES:], anywhere)
+        nodes = np.unravel_index(chosen, self._errors.shape)
+        return self.wrapped(np.array([line[at] for line, at in zip(self._lines, nodes, strict=True)]))
 
-        Sixth differences measure smooth data. They overrate a kink, which second ones then bound.
-        """
-        sixth, second = np.zeros(self._values.shape), np.zeros(self._values.shape)
+    @property
+    def finest(self) -> float:
+        axes = zip(self._lines, self.domain.axes, strict=True)
+        return min(float(np.diff(line).min()) / axis.length for line, axis in axes)
+
+    @property
+    def error(self) -> float:
+        """What the samples leave unknown. At a kink, that is about the change over half a cell."""
+        return float(self._errors.max())
+
+    @cached_property
+    def _errors(self) -> Floats:
+        """High differences measure smooth data. They overrate a kink, which second ones bound."""
+        order = self._degree + 1
+        high, second = np.zeros(self._values.shape), np.zeros(self._values.shape)
         for index in range(len(self._lines)):
-            sixth += self._difference(index, 6)
-            second = np.maximum(second, self._difference(index, 2))
-        local = np.minimum(_SIXTH_SHARE * sixth, _SECOND_SHARE * maximum_filter(second, 3))
-        return float(local.max())
+            high += _KINK_SHARES[order] * self._difference(index, order)
+            second = np.maximum(second, _KINK_SHARES[2] * self._difference(index, 2))
+        return np.minimum(high, maximum_filter(second, 3))
 
     @cached_property
     def _spline(self) -> NdBSpline:
-        highest = 5 if len(self._lines) < 3 else 3
         knots, degrees, coefficients = [], [], self._values
         for index, line in enumerate(self._lines):
-            degrees.append(min(highest, len(line) - 1))
+            degrees.append(min(self._degree, len(line) - 1))
             spline = make_interp_spline(line, coefficients, degrees[-1], axis=index)
             knots.append(spline.t)
             coefficients = np.moveaxis(spline.c, 0, index)
@@ -172,4 +205,4 @@ class Samples(InitialData):
         return np.asarray(self._spline(moved.T))
 
     def _spacing(self, index: int) -> float:
-        return self.domain.axes[index].length / len(self._lines[index])
+        return self.domain.axes[index].length / self.grid.shape[index]

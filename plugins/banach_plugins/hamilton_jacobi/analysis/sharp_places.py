@@ -5,8 +5,8 @@ whole cell, so a cell that hides a well stands out, and bisection closes in on i
 """
 
 import itertools
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any, final
 
 import jax
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from banach.geometry import Floats, block
+from banach.spaces import Domain
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.particles.states import positions_in
 
@@ -54,11 +55,11 @@ class _Interval(NDArrayOperatorsMixin):
         return [self.lower, self.upper, np.clip(0, self.lower, self.upper)]
 
 
-def energies(equation: Equation, q: Floats, p: Floats) -> Floats:
+def energies(equation: Equation, q: Floats, p: Floats, t: Any = 0.0) -> Floats:
     """H in NumPy, for positions of shape (dimension, ...) and one momentum or as many."""
     # A plugin's Hamiltonian may call JAX, and this may run while a program is traced.
     with np.errstate(all="ignore"), jax.ensure_compile_time_eval(), jax.enable_x64(True):
-        return np.broadcast_to(np.asarray(equation.energy(q, p, np), float), q.shape[1:])
+        return np.broadcast_to(np.asarray(equation.energy(q, p, np, t), float), q.shape[1:])
 
 
 def symbolically(evaluate: Callable[[], Any]) -> Any:
@@ -77,13 +78,22 @@ def sharp_places(equation: Equation) -> Floats:
     Returns:
         Fractions of the box, of shape (dimension, place).
     """
-    dimension = equation.domain.dimension
+    momenta = [np.full(equation.domain.dimension, size) for size in (0.0, 0.7)]
+    # A term such as t·V(x) is hidden at time zero.
+    t = 0.61 * equation.time
+    functions = [partial(equation.energy, p=p, library=np, t=t) for p in momenta]
+    return sharp_places_of(equation.domain, functions)
+
+
+def sharp_places_of(domain: Domain, functions: Sequence[Callable[[Any], Any]]) -> Floats:
+    """The same for any functions of the position, which take one array for each axis."""
+    dimension = domain.dimension
     places = [np.random.default_rng(0).random((dimension, _RANDOM_PLACES))]
-    for momentum in (0.0, 0.7):
+    for function in functions:
         size = 1 / _FIRST_CELLS[dimension]
         corners = size * block(_FIRST_CELLS[dimension], dimension).T
         for _ in range(_BISECTIONS):
-            corners = corners[:, _widest_cells(equation, corners, size, momentum)]
+            corners = corners[:, _widest_cells(domain, function, corners, size)]
             size /= 2
             places.append(corners + size)
             halves = corners[:, :, None] + size * block(2, dimension).T[:, None, :]
@@ -91,13 +101,15 @@ def sharp_places(equation: Equation) -> Floats:
     return np.unique(np.hstack(places), axis=1)
 
 
-def _widest_cells(equation: Equation, corners: Floats, size: float, momentum: float) -> list[int]:
-    """The cells, given by their lower corners, in which some term of H may vary the most."""
+def _widest_cells(
+    domain: Domain, function: Callable[[Any], Any], corners: Floats, size: float
+) -> list[int]:
+    """The cells, given by their lower corners, in which some term may vary the most."""
     widths: list[Floats] = []
-    lower = positions_in(equation.domain, corners)
-    upper = positions_in(equation.domain, corners + size)
+    lower = positions_in(domain, corners)
+    upper = positions_in(domain, corners + size)
     q = [_Interval(low, high, widths) for low, high in zip(lower, upper, strict=True)]
-    symbolically(lambda: equation.energy(q, np.full(len(q), momentum), np))
+    symbolically(lambda: function(q))
     cells: set[int] = set()
     for width in widths:
         cells.update(np.argsort(width)[-_CELLS_PER_TERM:].tolist())
