@@ -15,11 +15,11 @@ _DERIVATIVES: dict[np.ufunc, Callable[[Any, Any], Any]] = {
     np.square: lambda a, _: 2 * a,
     np.sin: lambda a, _: np.cos(a),
     np.cos: lambda a, _: -np.sin(a),
-    np.tan: lambda _, value: 1 + value**2,
+    np.tan: lambda _, value: 1 + np.square(value),
     np.sinh: lambda a, _: np.cosh(a),
     np.cosh: lambda a, _: np.sinh(a),
-    np.tanh: lambda _, value: 1 - value**2,
-    np.arctan: lambda a, _: 1 / (1 + a**2),
+    np.tanh: lambda _, value: 1 - np.square(value),
+    np.arctan: lambda a, _: 1 / (1 + np.square(a)),
     np.exp: lambda _, value: value,
     np.log: lambda a, _: 1 / a,
 }
@@ -42,7 +42,7 @@ class Dual(NDArrayOperatorsMixin):
 
     __slots__ = ("slopes", "softness", "value")
 
-    def __init__(self, value: Any, slopes: dict[int, Any], softness: Mapping[int, float]) -> None:
+    def __init__(self, value: Any, slopes: dict[int, Any], softness: Mapping[int, Any]) -> None:
         self.value = value
         self.slopes = slopes
         self.softness = softness
@@ -61,7 +61,7 @@ class Dual(NDArrayOperatorsMixin):
             case np.multiply:
                 return self._chained(a * b, (first, b), (last, a))
             case np.divide if isinstance(last, Dual):
-                return self._chained(a / b, (first, 1 / b), (last, -a / b**2))
+                return self._chained(a / b, (first, 1 / b), (last, -a / (b * b)))
             case np.divide:
                 return self._chained(a / b, (first, 1 / b))
             case np.power if isinstance(last, Dual):
@@ -76,7 +76,7 @@ class Dual(NDArrayOperatorsMixin):
                 root = np.sqrt(a)
                 return self._chained(root, (first, 0.5 / (root + _TINY)))._softened()
             case np.hypot:
-                return np.sqrt(first**2 + last**2)
+                return np.sqrt(np.square(first) + np.square(last))
             case np.maximum:
                 return (first + last + abs(first - last)) / 2
             case np.minimum:
@@ -98,7 +98,7 @@ class Dual(NDArrayOperatorsMixin):
         momenta = self.softness.keys() & self.slopes.keys()
         if not momenta:
             return self
-        width = np.sqrt(sum((self.slopes[each] * self.softness[each]) ** 2 for each in momenta))
+        width = np.sqrt(sum(np.square(self.slopes[each] * self.softness[each]) for each in momenta))
         share = np.tanh(self.value / (width + _TINY))
         return self._chained(share * self.value, (self, share))
 

@@ -17,6 +17,7 @@ from banach import RefusalError
 from banach.geometry import Floats
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.min_plus.duals import Dual
+from banach_plugins.hamilton_jacobi.min_plus.recording import Recording
 
 Vector: TypeAlias = Sequence[Any] | Floats
 
@@ -34,42 +35,52 @@ class ConvexForm:
     equation: Equation
     sign: float
 
-    @cached_property
-    def depends_on_position(self) -> bool:
-        dimension = self.equation.domain.dimension
-        energy = self._energy([np.ones(1)] * dimension, [np.ones(1)] * dimension, 0.0, {})
-        return any(axis in energy.slopes for axis in range(dimension))
-
     @property
+    def depends_on_position(self) -> bool:
+        return not self._sharp_rates.used.isdisjoint(range(self.equation.domain.dimension))
+
+    @cached_property
     def has_straight_paths(self) -> bool:
         return not (self.depends_on_position or self.equation.depends_on_time)
 
     def rates(self, state: Vector, t: Any, softness: Vector = ()) -> list[Any]:
         """The rates of q, of p and of the action p·q′ − H, for a state that starts with q and p."""
-        dimension = self.equation.domain.dimension
-        q, p = state[:dimension], state[dimension : 2 * dimension]
-        energy = self._energy(q, p, t, dict(enumerate(softness, dimension)))
-        velocity = [energy.slopes.get(dimension + axis, 0.0) for axis in range(dimension)]
-        force = [-energy.slopes.get(axis, 0.0) for axis in range(dimension)]
-        action = -energy.value
-        for momentum, speed in zip(p, velocity, strict=True):
-            action = action + momentum * speed
-        return [*velocity, *force, action]
+        recording = self._soft_rates if len(softness) else self._sharp_rates
+        return recording(*state[: 2 * self.equation.domain.dimension], t, *softness)
 
-    def _energy(self, q: Vector, p: Vector, t: Any, softness: dict[int, float]) -> Dual:
-        positions = [Dual(along, {axis: 1.0}, softness) for axis, along in enumerate(q)]
-        momenta = [Dual(along, {axis: 1.0}, softness) for axis, along in enumerate(p, len(q))]
+    @cached_property
+    def _sharp_rates(self) -> Recording:
+        return Recording(self._differentiated, 2 * self.equation.domain.dimension + 1)
+
+    @cached_property
+    def _soft_rates(self) -> Recording:
+        return Recording(self._differentiated, 3 * self.equation.domain.dimension + 1)
+
+    def _differentiated(self, arguments: list[Any]) -> list[Any]:
+        """The rates, from q, p, t and the softness on each axis, if there is any."""
+        dimension = self.equation.domain.dimension
+        phase, t = arguments[: 2 * dimension], arguments[2 * dimension]
+        softness = dict(enumerate(arguments[2 * dimension + 1 :], dimension))
+        duals = [Dual(value, {index: 1.0}, softness) for index, value in enumerate(phase)]
+        q, p = duals[:dimension], duals[dimension:]
         try:
             if self.sign > 0:
-                energy = self.equation.energy(positions, momenta, np, t)
+                energy = self.equation.energy(q, p, np, t)
             else:
-                energy = -self.equation.energy(positions, [-each for each in momenta], np, t)
-        except (TypeError, AttributeError) as error:
+                energy = -self.equation.energy(q, [-each for each in p], np, t)
+        except (TypeError, ValueError, AttributeError) as error:
             raise RefusalError(
                 "the Hamiltonian uses an operation that cannot be differentiated in NumPy",
                 hint="write it with arithmetic and the elementary functions of `library`",
             ) from error
-        return energy if isinstance(energy, Dual) else Dual(energy, {}, softness)
+        if not isinstance(energy, Dual):
+            energy = Dual(energy, {}, softness)
+        velocity = [energy.slopes.get(dimension + axis, 0.0) for axis in range(dimension)]
+        force = [-energy.slopes.get(axis, 0.0) for axis in range(dimension)]
+        action = -energy.value
+        for momentum, speed in zip(phase[dimension:], velocity, strict=True):
+            action = action + momentum * speed
+        return [*velocity, *force, action]
 
 
 class Paths(NamedTuple):
@@ -144,14 +155,15 @@ class Integrated(Flow):
 
     def _step_back(self, state: list[Any], t: float, length: float) -> list[Any]:
         def moved(rates: list[Any], share: float) -> list[Any]:
-            return [now - (share * length) * rate for now, rate in zip(state, rates, strict=True)]
+            return [now - (share * length) * rate for now, rate in zip(state, rates, strict=False)]
 
         first = self.form.rates(state, t, self.softness)
         if self.form.has_straight_paths:
             return moved(first, 1)
-        second = self.form.rates(moved(first, 1 / 2), t - length / 2, self.softness)
-        third = self.form.rates(moved(second, 1 / 2), t - length / 2, self.softness)
-        fourth = self.form.rates(moved(third, 1), t - length, self.softness)
+        # No rate depends on the action, so the stages leave it out.
+        second = self.form.rates(moved(first[:-1], 1 / 2), t - length / 2, self.softness)
+        third = self.form.rates(moved(second[:-1], 1 / 2), t - length / 2, self.softness)
+        fourth = self.form.rates(moved(third[:-1], 1), t - length, self.softness)
         stages = zip(first, second, third, fourth, strict=True)
         return moved([a + d + 2 * (b + c) for a, b, c, d in stages], 1 / 6)
 

@@ -6,7 +6,7 @@ from typing import Self, final
 
 import numpy as np
 
-from banach import Grid
+from banach import Grid, RefusalError
 from banach.geometry import Floats
 from banach.spaces import Axis, Domain
 from banach_plugins.hamilton_jacobi.equation import Equation
@@ -56,8 +56,10 @@ class Task:
         slopes = survey.features_of(initial, aim).slopes
         reach = np.maximum(slopes, spread / survey.lengths_of(equation.domain))
         form, limit = survey.convex_form(equation, reach)
-        corners = survey.has_corners(form, reach)
-        return cls(form, initial, spread, aim, limit, corners, survey.has_equal_costs(form, reach))
+        corners, equal_costs = survey.has_corners(form, reach), survey.has_equal_costs(form, reach)
+        if corners and form.depends_on_position and not equal_costs:
+            raise _switching()
+        return cls(form, initial, spread, aim, limit, corners, equal_costs)
 
     def reach(self, slopes: Floats, duration: float) -> Floats:
         """How large each momentum may be, a `duration` after u had these slopes."""
@@ -91,7 +93,7 @@ class Plan:
     @classmethod
     def first(cls, task: Task) -> Self:
         """The coarsest plan that sees every feature of the problem."""
-        dimension = task.initial.domain.dimension
+        equation, dimension = task.form.equation, task.initial.domain.dimension
         features = survey.features_of(task.initial, task.aim)
         reach = task.reach(features.slopes, 0)
         softness = 0.0
@@ -99,6 +101,8 @@ class Plan:
             softness = WIDE_SOFTNESS if task.has_equal_costs else _NARROW_SOFTNESS
         wide = tuple(WIDE_SOFTNESS * reach) if task.has_corners else ()
         steps = survey.stable_steps(task.form, reach, wide)
+        if task.has_corners and survey.has_switches(task.form, reach, equation.time / steps):
+            raise _switching()
         nodes = max(_FIRST_NODES[dimension], math.ceil(1 / features.width))
         return cls(steps, nodes, 0.0, 1.0, 3, softness)
 
@@ -108,11 +112,10 @@ class Plan:
         It changes everything that can cause an error, so that comparing the two runs shows it.
         """
         steps, substeps, softness = self.steps, self.substeps, self.softness
-        switches = task.has_corners and not task.has_equal_costs
-        if switches:
+        if task.has_corners and not task.has_equal_costs:
             softness /= 4
-        # One characteristic can neither wait at the best place nor slide along a wall.
-        if not task.form.has_straight_paths and (switches or task.form.equation.walls):
+        # One characteristic cannot slide along a wall.
+        if task.form.equation.walls and not task.form.has_straight_paths:
             steps *= 2
         if flow_error > task.aim / 10:
             growth = min((20 * flow_error / task.aim) ** (1 / 4), 4) * self.steps / steps
@@ -145,3 +148,10 @@ class Plan:
             axes.append(Axis(axis.name, lower, upper, axis.periodic, placement))
             shape.append(round(self.nodes * (1 + below + above)))
         return Grid(Domain(tuple(axes)), tuple(shape))
+
+
+def _switching() -> RefusalError:
+    return RefusalError(
+        "the best paths cross a corner of the Hamiltonian, where their control switches abruptly",
+        hint="this equation needs a monotone grid scheme",
+    )

@@ -14,8 +14,11 @@ Objective: TypeAlias = Callable[[NDArray[np.intp], Any], Floats]
 
 #: So many values are computed at once that they stay in the processor's cache.
 _AT_ONCE = 2**14
+_FEW = 256
 _MOST_STARTS = 4
-_MOST_ITERATIONS = 150
+_WINDOW = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]) / 4
+_MOST_ZOOMS = 24
+_MOST_ITERATIONS = 100
 _MOST_RESTARTS = 4
 #: A simplex can straddle a minimum with equal values, but not so many times in a row.
 _CALM_ITERATIONS = 3
@@ -27,7 +30,7 @@ def minimise(
     """The least value of each function, and where it is.
 
     Each function is scanned on a lattice. Every minimum there that could be the lowest is then
-    refined by Nelder and Mead's method, which may leave the lattice.
+    refined by a local search, which may leave the lattice.
 
     Args:
         objective: The functions.
@@ -49,10 +52,9 @@ def minimise(
         nodes.append(node)
     owner, best = np.concatenate(owners), points[:, np.concatenate(nodes)]
     values = np.empty(len(owner))
+    refine = _zoom if len(lines) == 1 else _descend
     for part in _chunks(len(owner), _AT_ONCE):
-        values[part], best[:, part] = _refined(
-            objective, owner[part], best[:, part], spacing, accuracy
-        )
+        values[part], best[:, part] = refine(objective, owner[part], best[:, part], spacing, accuracy)
     order = np.lexsort((values, owner))
     lowest = order[np.searchsorted(owner[order], np.arange(count))]
     return values[lowest], best[:, lowest]
@@ -92,7 +94,28 @@ def _over_neighbours(choose: np.ufunc, values: Floats) -> Floats:
     return values
 
 
-def _refined(
+def _zoom(
+    objective: Objective, owner: NDArray[np.intp], start: Floats, spacing: Floats, accuracy: float
+) -> tuple[Floats, Floats]:
+    """In one variable, scan ever shorter windows. That takes far fewer calls than a simplex."""
+    values, best = np.empty(len(owner)), start.copy()
+    going, half_width = np.arange(len(owner)), np.full(len(owner), spacing[0])
+    for _ in range(_MOST_ZOOMS):
+        trials = best[0, going] + half_width * _WINDOW[:, None]
+        found = objective(owner[None, going], trials[None])
+        lowest, columns = found.argmin(axis=0), np.arange(len(going))
+        values[going], best[0, going] = found[lowest, columns], trials[lowest, columns]
+        # The window's own ends come last, so they win only if the minimum lies beyond.
+        at_end = np.abs(_WINDOW[lowest]) == 1
+        half_width = np.where(at_end, 2 * half_width, half_width / 4)
+        is_open = found.max(axis=0) > values[going] + 8 * accuracy
+        going, half_width = going[is_open], half_width[is_open]
+        if len(going) == 0:
+            break
+    return values, best
+
+
+def _descend(
     objective: Objective, owner: NDArray[np.intp], start: Floats, spacing: Floats, accuracy: float
 ) -> tuple[Floats, Floats]:
     """A simplex can collapse in a sharp valley, so each search restarts until it gains nothing."""
@@ -100,7 +123,7 @@ def _refined(
     rng = np.random.default_rng(0)
     values, best = objective(owner, start), start.copy()
     going = np.arange(len(owner))
-    for restart in range(_MOST_RESTARTS if dimension > 1 else 1):
+    for restart in range(_MOST_RESTARTS):
         turned, _ = np.linalg.qr(rng.standard_normal((dimension, dimension)))
         edges = turned * spacing * (0.1 if restart else 0.5)
         simplex = best[:, going] + np.vstack([np.zeros(dimension), edges])[:, :, None]
@@ -119,7 +142,7 @@ def _nelder_mead(
     objective: Objective, owner: NDArray[np.intp], simplex: Floats, first: Floats, accuracy: float
 ) -> tuple[Floats, Floats]:
     """Descend from simplices of shape (vertex, variable, function), given the `first` values."""
-    values = np.array([first, *(objective(owner, vertex) for vertex in simplex[1:])])
+    values = np.vstack([first, objective(owner[None], simplex[1:].swapaxes(0, 1))])
     least, best = first.copy(), simplex[0].copy()
     going, calm = np.arange(len(owner)), np.zeros(len(owner), int)
     for iteration in range(_MOST_ITERATIONS + 1):
@@ -151,12 +174,17 @@ def _improve(objective: Objective, owner: NDArray[np.intp], simplex: Floats, val
     """Replace the worst vertex of each sorted simplex, or shrink the simplex, in place."""
     centre = simplex[:-1].mean(axis=0)
     away = centre - simplex[-1]
-    reflected = objective(owner, centre + away)
-    expands, contracts = reflected < values[0], reflected >= values[-2]
-    stride = np.where(expands, 2, np.where(reflected < values[-1], 0.5, -0.5))
-    (tried,) = np.nonzero(expands | contracts)
-    second = np.full(len(owner), np.inf)
-    if len(tried):
+    if len(owner) < _FEW:
+        # A call costs more than its values do, so all the moves are tried in one.
+        strides = np.array([1, 2, 0.5, -0.5])
+        trials = objective(owner[None], centre[:, None] + strides[:, None] * away[:, None])
+        reflected, second = trials[0], trials[1:].min(axis=0)
+        stride = strides[1 + trials[1:].argmin(axis=0)]
+    else:
+        reflected, second = objective(owner, centre + away), np.full(len(owner), np.inf)
+        expands, contracts = reflected < values[0], reflected >= values[-2]
+        stride = np.where(expands, 2, np.where(reflected < values[-1], 0.5, -0.5))
+        (tried,) = np.nonzero(expands | contracts)
         second[tried] = objective(owner[tried], (centre + stride * away)[:, tried])
     new = np.minimum(reflected, second)
     better = new < values[-1]
@@ -167,4 +195,4 @@ def _improve(objective: Objective, owner: NDArray[np.intp], simplex: Floats, val
     if len(stuck):
         shrunk = (simplex[1:, :, stuck] + simplex[0][:, stuck]) / 2
         simplex[1:, :, stuck] = shrunk
-        values[1:, stuck] = objective(owner[stuck], shrunk.swapaxes(0, 1))
+        values[1:, stuck] = objective(owner[None, stuck], shrunk.swapaxes(0, 1))

@@ -20,7 +20,7 @@ from banach_plugins.hamilton_jacobi.min_plus.search import minimise
 #: A fan reaches this multiple of the largest momentum that is expected.
 _OVERSHOOT = 1.2
 #: About how many paths a search tries after its scan.
-_SEARCH_PATHS = {1: 30, 2: 150, 3: 400}
+_SEARCH_PATHS = {1: 60, 2: 150, 3: 400}
 #: What reading u at a path's start costs, in evaluations of H.
 _READING_WORK = 4
 _PROBES = 16

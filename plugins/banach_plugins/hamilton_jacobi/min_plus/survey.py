@@ -158,6 +158,17 @@ def has_corners(form: ConvexForm, reach: Floats) -> bool:
     return any(np.abs(a - b).max() > 1e-3 * np.abs(a).max() for a, b in speeds)
 
 
+def has_switches(form: ConvexForm, reach: Floats, duration: float) -> bool:
+    """Whether paths cross corners of H on their way, which no fixed steps follow accurately."""
+    q, p, t = probes_of(form.equation, reach, 512)
+    coarse, fine = (
+        Integrated(form, duration, substeps).paths(q, p, np.maximum(t, duration)).start
+        for substeps in (16, 23)
+    )
+    gaps = np.abs(fine - coarse).max(axis=1) / lengths_of(form.equation.domain)
+    return not gaps.max() <= 1e-4
+
+
 def has_equal_costs(form: ConvexForm, reach: Floats) -> bool:
     """Whether all paths have the same action, as they do for a front that moves at given speeds."""
     q, p, t = probes_of(form.equation, reach)
