@@ -104,11 +104,14 @@ class Samples(InitialData):
     Args:
         grid: Where the samples are. It may be stretched.
         values: Of the grid's shape.
+        error: An error that the values have already.
     """
 
-    def __init__(self, grid: Grid, values: Floats) -> None:
+    def __init__(self, grid: Grid, values: Floats, *, error: float = 0.0) -> None:
         self.domain = grid.domain
         self.grid = grid
+        self.spread = float(np.ptp(values))
+        self._given_error = error
         self._degree = 5 if len(grid.shape) < 3 else 3
         self._lines = []
         values = np.asarray(values, float)
@@ -151,7 +154,9 @@ class Samples(InitialData):
         anywhere = np.random.default_rng(0).integers(0, len(errors), _PLACES)
         chosen = np.union1d(np.argsort(errors)[-_PLACES:], anywhere)
         nodes = np.unravel_index(chosen, self._errors.shape)
-        return self.wrapped(np.array([line[at] for line, at in zip(self._lines, nodes, strict=True)]))
+        return self.wrapped(
+            np.array([line[at] for line, at in zip(self._lines, nodes, strict=True)])
+        )
 
     @property
     def finest(self) -> float:
@@ -161,7 +166,12 @@ class Samples(InitialData):
     @property
     def error(self) -> float:
         """What the samples leave unknown. At a kink, that is about the change over half a cell."""
-        return float(self._errors.max())
+        return self._given_error + float(self._errors.max())
+
+    @property
+    def is_kinked(self) -> bool:
+        """Whether that error is confined to a few places, as it is not for noise."""
+        return bool(np.median(self._errors) < 0.01 * self._errors.max())
 
     @cached_property
     def _errors(self) -> Floats:

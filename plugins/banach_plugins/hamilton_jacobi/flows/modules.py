@@ -1,5 +1,6 @@
 """The flow (q, p, z) ↦ Ψₜ(q, p, z) along characteristics, solved or learnt."""
 
+from dataclasses import replace
 from typing import Self, final
 
 import equinox as eqx
@@ -8,7 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from banach import ApproximatorModule, Fitted, Normaliser, Sampled, refuse_if
+from banach import ApproximatorModule, Fitted, Normaliser, Sampled, raising_refusals, refuse_if
+from banach.geometry import Floats
 from banach.nn import ErrorPart, Latents
 from banach_plugins.hamilton_jacobi.dynamics import energy
 from banach_plugins.hamilton_jacobi.equation import Equation
@@ -20,6 +22,8 @@ from banach_plugins.stages.layers import Perceptron
 
 _SCALING_SAMPLES = 1024
 _SIGNATURE_PROBES = 8
+#: The host calls the network on this many particles at a time, so that it is compiled once.
+_HOST_BATCH = 1024
 _SIGNATURE_TOLERANCE = 1e-5
 
 
@@ -51,6 +55,8 @@ class NetworkFlow(ApproximatorModule):
     exact: SolvedFlow
     max_momentum: float = eqx.field(static=True)
     refuses: bool = eqx.field(static=True)
+    #: The network is applied this many times, each for an equal share of the time.
+    steps: int = eqx.field(static=True)
 
     @classmethod
     def untrained(
@@ -61,6 +67,7 @@ class NetworkFlow(ApproximatorModule):
         activation: str,
         max_momentum: float,
         refuses: bool,
+        steps: int,
         key: PRNGKeyArray,
     ) -> Self:
         """A network with random weights and `hidden` layer sizes, to stand for `exact`."""
@@ -69,54 +76,83 @@ class NetworkFlow(ApproximatorModule):
         return cls(
             Perceptron(sizes, activation, key=key),
             Normaliser.identity(sizes[-1]),
-            Fitted(_signature(exact.equation, max_momentum)),
+            Fitted(_signature(one_step_of(exact.equation, steps), max_momentum)),
             exact,
             max_momentum,
             refuses,
+            steps,
         )
 
     def fit(self, latents: Latents) -> Self:
         starts = starting_states(self.exact.equation, self.max_momentum, _SCALING_SAMPLES, seed=0)
-        changes = solved(self.exact.equation, self.exact.solver, starts) - starts
+        step = one_step_of(self.exact.equation, self.steps)
+        changes = solved(step, self.exact.solver, starts) - starts
         return self.with_(changes=Normaliser(Fitted(changes.mean(1)), Fitted(changes.std(1))))
 
     def error_parts(self) -> list[ErrorPart]:
         return _error_parts(self, self.exact)
 
     def unguarded(self, state: State) -> State:
-        """The network's answer, which is only sound for momenta inside its box."""
+        """The network's answer for one step, which is only sound for momenta inside its box."""
         q, p, _ = unpack(state)
         axes = zip(self.exact.equation.domain.axes, q, strict=True)
         angles = jnp.stack([2 * np.pi / axis.length * position for axis, position in axes])
         features = jnp.concatenate([jnp.cos(angles), jnp.sin(angles), p / self.max_momentum])
         return state + self.changes.restore(self.network(features))
 
-    @eqx.filter_jit
-    def __call__(self, encoded: Sampled) -> Sampled:
-        equation, solver = self.exact.equation, self.exact.solver
-        state = refuse_if(
-            encoded.values,
-            ~_agree(_signature(equation, self.max_momentum), self.signature.value),
+    def on_host(self, state: Floats) -> Floats:
+        """One step of any number of particles in NumPy arrays, whose momenta are inside the box."""
+        count = state.shape[1]
+        padded = np.pad(state, [(0, 0), (0, -count % _HOST_BATCH)])
+        batches = np.split(
+            padded.astype(self.signature.value.dtype), padded.shape[1] // _HOST_BATCH, axis=1
+        )
+        with raising_refusals():
+            return np.hstack([_one_step(self, batch) for batch in batches], dtype=float)[:, :count]
+
+    def for_own_equation(self, state: State) -> State:
+        """`state`, unless the network was learnt for another equation than it is now used for."""
+        step = one_step_of(self.exact.equation, self.steps)
+        return refuse_if(
+            state,
+            ~_agree(_signature(step, self.max_momentum), self.signature.value),
             "the flow was learnt for another Hamiltonian or time",
             hint="train again, or use the approximator 'exact-flow'",
         )
-        _, momenta, _ = unpack(state)
-        outside = jnp.abs(momenta).max() > self.max_momentum
+
+    @eqx.filter_jit
+    def __call__(self, encoded: Sampled) -> Sampled:
+        equation, solver = self.exact.equation, self.exact.solver
+        start = self.for_own_equation(encoded.values)
+
+        def step(state: State, _: None) -> tuple[State, Array]:
+            return self.unguarded(state), jnp.abs(unpack(state)[1]).max()
+
+        end, momenta = jax.lax.scan(step, start, length=self.steps)
+        outside = momenta.max() > self.max_momentum
         if self.refuses:
-            state = refuse_if(
-                state,
+            end = refuse_if(
+                end,
                 outside,
                 f"the input's gradient exceeds {self.max_momentum:g}, the most that was learnt",
                 hint="train with a larger approximator.max_momentum, or with "
                 "approximator.outside=solve",
             )
-            end = self.unguarded(state)
         else:
             # All particles go the same way, since a mixture would put a step in the solution.
-            end = jax.lax.cond(
-                outside, lambda: solver.advance(equation, state), lambda: self.unguarded(state)
-            )
+            learnt = end
+            end = jax.lax.cond(outside, lambda: solver.advance(equation, start), lambda: learnt)
         return checked(equation, encoded, encoded.with_values(end))
+
+
+def one_step_of(equation: Equation, steps: int) -> Equation:
+    """The equation for one of several equal steps of its time."""
+    return replace(equation, time=equation.time / steps)
+
+
+@eqx.filter_jit
+def _one_step(flow: NetworkFlow, state: State) -> State:
+    return flow.unguarded(flow.for_own_equation(state))
 
 
 def _error_parts(flow: ApproximatorModule, exact: SolvedFlow) -> list[ErrorPart]:

@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from banach import Operator
 from banach.components import Draw, Phase, Task
-from banach_plugins.hamilton_jacobi.flows.modules import NetworkFlow
+from banach_plugins.hamilton_jacobi.flows.modules import NetworkFlow, one_step_of
 from banach_plugins.hamilton_jacobi.flows.samples import solved, starting_states
 from banach_plugins.hamilton_jacobi.solvers.settings import CharacteristicSolver
 from banach_plugins.hamilton_jacobi.source.settings import equation_of
@@ -36,13 +36,14 @@ def flow_phases(
     solver: CharacteristicSolver,
     *,
     max_momentum: float,
+    steps: int,
     steps_per_epoch: int,
     samples: int | None,
     lbfgs_steps: int | None,
     lbfgs_memory: int,
 ) -> tuple[Phase, ...]:
     """Descent on minibatches of solved characteristics, and then L-BFGS on a fixed set."""
-    equation = equation_of(task.problem)
+    equation = one_step_of(equation_of(task.problem), steps)
     count = samples or _DEFAULT_SAMPLES[equation.domain.dimension]
     starts = starting_states(equation, max_momentum, (_POOL + 1) * count, task.seed)
     ends = solved(equation, solver, starts)

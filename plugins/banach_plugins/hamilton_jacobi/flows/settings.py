@@ -75,11 +75,23 @@ class LearnedFlow(_Flow):
     more accurate."""
     max_momentum: Positive = 1.5
     """The network is trained for, and used on, momenta whose components are at most this."""
+    steps: Size = 1
+    """The network learns one of this many equal steps of the time, and repeats it. For a long
+    time, choose steps over which neighbouring characteristics do not part much."""
     outside: Literal["solve", "refuse"] = "solve"
     """What happens if any momentum is larger: the solver moves the particles, or the input is
     refused."""
     solver: Choice[CharacteristicSolver] = Adaptive()
     """Makes the training samples, and moves particles that the network must not."""
+
+    def check(self, signature: Signature) -> None:
+        _Flow.check(self, signature)
+        equation = equation_of(signature.problem)
+        if not equation.is_periodic or equation.depends_on_time or equation.tube:
+            raise BanachError(
+                "a flow is learnt only on a periodic box, for an H without t, and with no tube",
+                hint="use the approximator 'exact-flow'",
+            )
 
     def enlargements(self, site: Site[Particles, Particles]) -> list[str]:
         return [f"approximator.width={2 * self._width(site)}"]
@@ -93,6 +105,7 @@ class LearnedFlow(_Flow):
             activation=self.activation,
             max_momentum=self.max_momentum,
             refuses=self.outside == "refuse",
+            steps=self.steps,
             key=key,
         )
 
@@ -137,6 +150,7 @@ class FlowObjective(Objective):
             task,
             task.approximator.solver,
             max_momentum=task.approximator.max_momentum,
+            steps=task.approximator.steps,
             steps_per_epoch=self.steps_per_epoch(len(task.training), task.batch_size),
             samples=self.samples,
             lbfgs_steps=self.lbfgs_steps,

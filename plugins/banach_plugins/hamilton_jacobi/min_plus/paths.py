@@ -167,7 +167,9 @@ class Integrated(Flow):
         stages = zip(first, second, third, fourth, strict=True)
         return moved([a + d + 2 * (b + c) for a, b, c, d in stages], 1 / 6)
 
-    def _cost_from_walls(self, later: list[Any], earlier: list[Any], t: float, length: float) -> Any:
+    def _cost_from_walls(
+        self, later: list[Any], earlier: list[Any], t: float, length: float
+    ) -> Any:
         """The cost of a path that starts on the first wall that this substep crosses, or NaN."""
         equation = self.form.equation
         first, cost = np.inf, np.nan

@@ -54,7 +54,9 @@ def minimise(
     values = np.empty(len(owner))
     refine = _zoom if len(lines) == 1 else _descend
     for part in _chunks(len(owner), _AT_ONCE):
-        values[part], best[:, part] = refine(objective, owner[part], best[:, part], spacing, accuracy)
+        values[part], best[:, part] = refine(
+            objective, owner[part], best[:, part], spacing, accuracy
+        )
     order = np.lexsort((values, owner))
     lowest = order[np.searchsorted(owner[order], np.arange(count))]
     return values[lowest], best[:, lowest]
@@ -170,7 +172,9 @@ def _sort(simplex: Floats, values: Floats) -> None:
                 pair[:] = np.where(swap, pair[::-1], pair)
 
 
-def _improve(objective: Objective, owner: NDArray[np.intp], simplex: Floats, values: Floats) -> None:
+def _improve(
+    objective: Objective, owner: NDArray[np.intp], simplex: Floats, values: Floats
+) -> None:
     """Replace the worst vertex of each sorted simplex, or shrink the simplex, in place."""
     centre = simplex[:-1].mean(axis=0)
     away = centre - simplex[-1]

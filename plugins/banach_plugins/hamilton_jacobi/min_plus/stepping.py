@@ -135,7 +135,9 @@ def _fan_for(
             hint="H must be convex or concave in p for all momenta that the solution reaches",
         )
     scale = plan.softness * reach if plan.softness else 2 * extent
-    fan = _Fan(scale, np.arcsinh(extent / scale), int(plan.density * _LEAST_FAN[dimension]) | 1, limit)
+    fan = _Fan(
+        scale, np.arcsinh(extent / scale), int(plan.density * _LEAST_FAN[dimension]) | 1, limit
+    )
     lengths = survey.lengths_of(equation.domain).reshape(-1, *[1] * (dimension + 1))
     while True:
         paths_tried = fan.count**dimension + _SEARCH_PATHS[dimension]
