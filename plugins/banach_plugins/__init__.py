@@ -1,7 +1,7 @@
 """Banach's built-in components. They register as any third party's would."""
 
 from banach import Component, hookimpl
-from banach.io import InMemory
+from banach.io import InMemory, RunsInMemory
 from banach_plugins.hamilton_jacobi.components import COMPONENTS as HJ_NET
 from banach_plugins.laws.algebra.settings import ALGEBRA_LAWS
 from banach_plugins.laws.geometry.settings import GEOMETRY_LAWS
@@ -84,6 +84,7 @@ def banach_components() -> list[type[Component]]:
         bases.InterpolationDecoder,
         Files,
         InMemory,
+        RunsInMemory,
         TrajectoryFiles,
         Burgers,
         Darcy,

@@ -1,15 +1,18 @@
 """Rollouts from a user's start: against the true recurrence, with their times and refusals."""
 
 from importlib import import_module
+from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from driven_waves import DATA, EXACT, STEP, driven_waves, known_until
 
 import banach
 from banach import BanachError, BlowUpError
-from driven_waves import DATA, EXACT, STEP, driven_waves, known_until
+from banach.io import read_array
 
 FUTURE = driven_waves(2, 13, seed=1)
 START = FUTURE[["u", "gravity", "load"]].isel(time=slice(3))
@@ -102,7 +105,7 @@ def test_a_long_rollout_goes_in_chunks(model, monkeypatch):
     ("start", "options", "message"),
     [
         (START.assign_coords(time=2 * START.time), {}, f"steps of {STEP} s, .* are 1 apart"),
-        (START.isel(time=[2]), {}, "at least 2 successive states to start from, found 1"),
+        (START.isel(time=[2]), {}, "expected 2 successive states to start from, found 1"),
         (START.drop_vars("gravity"), {}, "the model also needs 'gravity'"),
         (START, {"time_step": 0.25}, "steps of one length"),
     ],
@@ -122,3 +125,75 @@ def test_a_blow_up_names_its_step_and_keeps_those_before(cli, folder, model):
     result = cli("predict", folder, "--input", "start.nc", "--steps", 10, "--out", "a.nc", status=2)
     assert "at step 7" in result.output
     assert_true(xr.load_dataset("a.nc", decode_timedelta=False).u, TRUTH[:, :6])
+
+
+@pytest.mark.parametrize("suffix", [".nc", ".npy", ".h5", ".zarr"])
+def test_a_run_larger_than_a_chunk_is_written_in_parts(cli, folder, monkeypatch, suffix):
+    monkeypatch.setattr("banach.io.writing.CHUNK_BYTES", 400)
+    known_until(FUTURE, 3).to_netcdf("start.nc")
+    cli("predict", folder, "--input", "start.nc", "--steps", 10, "--out", f"a{suffix}")
+    found = read_array(Path(f"a{suffix}"), None if suffix == ".npy" else "u")
+    np.testing.assert_allclose(found, TRUTH, atol=1e-6)
+
+
+def test_a_rollout_has_the_true_derivatives_in_its_start_and_its_parameters(model, float64):
+    run = FUTURE.isel(run=0, time=slice(1, 7))
+    known = {"static": run["load"].values, "forcing": run.push.values}
+
+    def mean_after_four_steps(start, gravity):
+        return model.rollout(start, 4, parameters={"gravity": gravity}, **known)[-1].mean()
+
+    derive = jax.jit(jax.value_and_grad(mean_after_four_steps, (0, 1)))
+    mean, (by_start, by_gravity) = derive(run.u.values[:2], run.gravity.item())
+    # The mean follows m' = 1.2 m - 0.8 m_before + 0.1 gravity.
+    step = np.array([[0, 1, 0], [-0.8, 1.2, 0.1], [0, 0, 1]])
+    expected = np.linalg.matrix_power(step, 4)[1]
+    assert mean == pytest.approx(run.u[-1].mean().item(), abs=1e-6)
+    np.testing.assert_allclose([*by_start.sum(axis=1), by_gravity], expected, atol=1e-6)
+
+
+@pytest.mark.slow
+def test_an_exported_rollout_takes_the_later_forcing_as_further_channels(model):
+    runtime = pytest.importorskip("onnxruntime")
+    export = model.export("out", steps=3, input_type="float64")["onnx"]
+    assert Path("out/rollout.mlirbc").is_file()
+    assert export.input_channels[2:] == [
+        *("back1_push", "push", "next_push", "load", "gravity", "step2_push", "step3_push")
+    ]
+    assert (export.output_axes, export.output_shape) == (("step", "x"), (3, 12))
+    u, push = (list(FUTURE[key].transpose("time", ...).drop_vars("time")) for key in ("u", "push"))
+    channels = [*u[:2], *push[:3], FUTURE["load"], FUTURE.gravity, *push[3:5]]
+    batch = np.stack([each.transpose("run", "x") for each in xr.broadcast(*channels)], axis=-1)
+    found = runtime.InferenceSession(export.file).run(None, {"input": batch})[0]
+    np.testing.assert_allclose(found, FUTURE.u[:, 2:5], atol=1e-6)
+
+
+@pytest.mark.parametrize("form", ["dataset", "dict", "ragged"])
+def test_runs_may_be_given_in_python(form):
+    waves = driven_waves(12, 12)
+    data, start = waves, {"start": known_until(FUTURE, 3)}
+    if form != "dataset":
+        roles = {"parameters": "gravity", "static": "load", "forcing": "push"}
+        data = {role: waves[name].values for role, name in roles.items()}
+        data["states"] = waves.u.values
+        start = {role: FUTURE[name].values for role, name in roles.items()}
+        start["start"] = START.u.values
+    if form == "ragged":
+        data["states"] = [run[: 12 - index % 3] for index, run in enumerate(waves.u.values)]
+    model = banach.train(EXACT | {"data": {"history": 2}}, data=data, quiet=True)
+    model.save("model")
+    found = banach.load("model").rollout(steps=10, **start)
+    np.testing.assert_allclose(found.u if form == "dataset" else found, TRUTH, atol=1e-6)
+
+
+def test_new_runs_are_scored_if_they_have_the_models_time_step(model):
+    score = model.evaluate(FUTURE)
+    assert (score.samples, score.relative_l2) == (22, pytest.approx(0, abs=1e-6))
+    with pytest.raises(BanachError, match=r"steps of 0\.5, and these states are 1 apart"):
+        model.evaluate(FUTURE.isel(time=slice(None, None, 2)))
+
+
+def test_the_stages_are_diagnosed_on_the_increments(model):
+    diagnosis = model.diagnose()
+    assert "increments" in diagnosis.measured_on
+    assert max(part.ratio_to_mean or 0 for part in diagnosis.parts) < 1e-4

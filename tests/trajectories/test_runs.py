@@ -6,12 +6,12 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from driven_waves import DATA, EXACT, STEP, X, driven_waves
 
 import banach
 from banach import BanachError
 from banach.data import Pairs
 from banach.training import augment_window
-from driven_waves import DATA, EXACT, STEP, X, driven_waves
 
 
 @pytest.fixture(autouse=True)

@@ -41,6 +41,9 @@ def export(
         ElementType | None,
         typer.Option(help="What the export takes.", show_default="float32, if that is enough"),
     ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, max=10**4, help="Export a rollout of this many steps.")
+    ] = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -50,7 +53,7 @@ def export(
     from banach.model.export.exporting import export_files
     from banach.model.model import load
 
-    files = export_files(out, [name.value for name in formats or FormatName])
+    files = export_files(out, [name.value for name in formats or FormatName], steps)
     check_not_read(files.values(), files_in(folder))
     model = load(folder, overrides or ())
     exports: dict[str, Export] = {}
@@ -58,7 +61,9 @@ def export(
     # One at a time, so that a format that fails does not stop the other.
     for name in files:
         try:
-            exports |= model.export(out, formats=name, resolution=shape, input_type=input_type)
+            exports |= model.export(
+                out, formats=name, resolution=shape, input_type=input_type, steps=steps
+            )
         except BanachError as error:
             errors[str(error)] = error
     if as_json:

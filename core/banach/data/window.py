@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from banach.geometry.interpolation import interpolate
 from banach.geometry.sampled import Mesh, Sampled
 
 
@@ -72,6 +73,14 @@ class Window(eqx.Module):
             targets=later(self.targets),
             mask=later(self.mask),
         )
+
+    def on(self, mesh: Mesh) -> "Window":
+        """The start and what drives it, interpolated to another mesh. It has no targets."""
+        fields = (self.start, self.constants, self.forcing)
+        start, constants, forcing = jax.tree.map(
+            lambda values: interpolate(values, self.mesh, mesh, jnp), fields
+        )
+        return Window(start, mesh, constants, forcing, self.intervals)
 
     def filled(self, state: Float[Array, "channels *shape"]) -> Float[Array, "channels *shape"]:
         """A state, with the nearest value wherever the start had none."""

@@ -7,6 +7,7 @@ from .entries import entries_in as entries_in, find_entry as find_entry, read_ar
 from .known import Known as Known
 from .lazy import LazyEntries as LazyEntries, Read as Read, lazy_array as lazy_array
 from .memory import InMemory as InMemory
+from .memory_runs import RunsInMemory as RunsInMemory
 from .opening import LabelledArray as LabelledArray
 from .pairing import pair as pair, subsampled as subsampled, with_labels_of as with_labels_of
 from .points import LabelledPoints as LabelledPoints
@@ -20,4 +21,8 @@ from .roles import (
 from .screening import roughness as roughness
 from .shapes import features_of as features_of
 from .trajectories import align_runs as align_runs, read_trajectories as read_trajectories
-from .writing import case_chunks as case_chunks, write_result as write_result
+from .writing import (
+    case_chunks as case_chunks,
+    result_chunks as result_chunks,
+    write_result as write_result,
+)

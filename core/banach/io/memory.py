@@ -51,7 +51,8 @@ class InMemory(Source):
         if not isinstance(data, tuple | list) or len(data) != 2:
             raise BanachError(
                 f"expected data=(inputs, outputs), found {type(data).__name__}",
-                hint='give both sides, as in data=(dataset["a"], dataset["u"])',
+                hint='give both sides, as in data=(dataset["a"], dataset["u"]); '
+                "for trajectories, give the spec `data: trajectories`",
             )
         written = sections.get("data")
         settings = written if isinstance(written, dict) else {}
@@ -61,7 +62,7 @@ class InMemory(Source):
         scattered = [
             side
             for side, arrays in zip(("input", "output"), data, strict=True)
-            if _is_scattered(arrays, sections.get(side))
+            if is_scattered(arrays, sections.get(side))
         ]
         return section | {"kind": cls.kind, "scattered": scattered}
 
@@ -113,12 +114,12 @@ class InMemory(Source):
         return align(arrays, space, stream=False, by_name=self.join == "names").functions
 
 
-def _is_scattered(data: Any, space: Any) -> bool:
+def is_scattered(data: Any, space: Any) -> bool:
     """Whether the data carry the domain's coordinates along an axis of points."""
     names = space.get("domain") if isinstance(space, dict) else None
     if isinstance(data, Mapping | list | tuple) and not hasattr(data, "coords"):
         members = data.values() if isinstance(data, Mapping) else data
-        return any(_is_scattered(member, space) for member in members if hasattr(member, "coords"))
+        return any(is_scattered(member, space) for member in members if hasattr(member, "coords"))
     coordinates = getattr(data, "coords", {})
     return bool(names) and all(
         name in coordinates and name not in data.dims for name in names or ()

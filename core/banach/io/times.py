@@ -68,6 +68,11 @@ class Times:
         """For each run, the time from each frame to the next, in `unit` if that is known."""
         return [self._per(unit) * np.diff(as_elapsed(times)) for times in self.by_run]
 
+    def at(self, frames: Indices) -> "Times":
+        """Each run's times at some of its frames, which have the shape (run, frame)."""
+        kept = [times[own] for times, own in zip(self.by_run, frames, strict=True)]
+        return replace(self, by_run=kept)
+
     def continued(self, intervals: Floats, unit: str) -> "Times":
         """Each run's times, and then those after further `intervals` of shape (step,)."""
         elapsed = np.cumsum(intervals) / self._per(unit)
@@ -99,9 +104,9 @@ class Times:
         return 1.0
 
 
-def mean_step(times: Times, *, may_be_uneven: bool) -> float:
-    """The mean time between two frames. Raises a `BanachError` if they must be even and are not."""
-    steps = np.concatenate(times.intervals())
+def mean_step(times: Times, unit: str, *, may_be_uneven: bool) -> float:
+    """The mean time between two frames, in `unit` if that is known. Unfit times are refused."""
+    steps = np.concatenate(times.intervals(unit))
     typical = float(np.median(steps))
     if not np.all(steps > 0):
         raise BanachError(

@@ -19,7 +19,7 @@ from banach.io.cases import Indices, sorting
 from banach.io.known import AlignedRuns, Known, KnownValues
 from banach.io.opening import LabelledArray
 from banach.io.points import LabelledPoints
-from banach.io.times import Times, mean_step
+from banach.io.times import JITTER, Times, mean_step
 from banach.io.units import check_units
 from banach.io.values import STREAMED_BYTES
 from banach.spaces.step_labels import input_labels
@@ -62,12 +62,16 @@ def read_trajectories(
     stepping, labels, states = problem.stepping, runs.states.functions.labels, runs.frames
     assert stepping is not None
     assert labels is not None
+    trained = problem.output.labels
+    trained_unit = "" if trained is None else trained.axis_units.get("time", "")
     with under_key("states"):
         _check_lengths(states.lengths, stepping.history)
         times = Times.of(runs.states)
         if times is not None:
-            step = mean_step(times, may_be_uneven=stepping.uneven)
-            units = labels.axis_units | {"time": times.units or times.unit}
+            step = mean_step(times, trained_unit, may_be_uneven=stepping.uneven)
+            if trained is not None and trained.time_step and not stepping.uneven:
+                _check_same_step(step, trained.time_step)
+            units = labels.axis_units | {"time": trained_unit or times.units or times.unit}
             labels = labels.model_copy(update={"time_step": step, "axis_units": units})
     if stepping.uneven and times is None:
         hint = "give the states a coordinate `time`, or leave this out"
@@ -83,7 +87,7 @@ def read_trajectories(
     intervals = None
     if stepping.uneven and times is not None:
         # The last frame has no step, and repeats the one before it.
-        each = [np.append(steps, steps[-1]) for steps in times.intervals()]
+        each = [np.append(steps, steps[-1]) for steps in times.intervals(trained_unit)]
         intervals = Frames.packed(np.concatenate(each), states.lengths)
     by_role = {role: [each.labels for each in values[role]] for role in KNOWN_ROLES}
     trajectories = Trajectories(
@@ -178,6 +182,14 @@ def _check_lengths(lengths: Indices, history: int) -> None:
             f"expected more than {history} frame(s) in each run, the history and one step, but "
             f"run {lengths.argmin()} (counting from 0) has {lengths.min()}",
             hint="leave that run out, or lower data.history",
+        )
+
+
+def _check_same_step(found: float, trained: float) -> None:
+    if abs(found - trained) > JITTER * trained:
+        raise BanachError(
+            f"the model takes steps of {trained:g}, and these states are {found:g} apart",
+            hint='give states at its time step, as `select: {time: "::5"}` may, or train anew',
         )
 
 

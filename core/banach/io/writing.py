@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,30 @@ def case_chunks(result: xr.Dataset) -> Iterator[tuple[slice, xr.Dataset]]:
     for start in range(0, count, step):
         part = slice(start, min(start + step, count))
         yield part, result.isel({cases: part}).compute()
+
+
+def result_chunks(result: xr.Dataset) -> Iterator[tuple[dict[Any, slice], xr.Dataset]]:
+    """`case_chunks`, where a case that is too large is cut along its first axis, such as time.
+
+    Yields:
+        A slice for each axis that is cut, and that part of the result with its values loaded.
+    """
+    cases = result.attrs.get("case_dimension")
+    count = result.sizes.get(cases, 1)
+    largest = max(result.values(), key=lambda variable: variable.size)
+    axis = next((dimension for dimension in largest.dims if dimension != cases), None)
+    if result.nbytes <= count * CHUNK_BYTES or axis in (
+        None,
+        result.attrs.get("channel_dimension"),
+    ):
+        for part, chunk in case_chunks(result):
+            yield {cases: part}, chunk
+        return
+    length = result.sizes[axis]
+    step = max(1, length * count * CHUNK_BYTES // result.nbytes)
+    for case, start in product(range(count), range(0, length, step)):
+        parts = {cases: slice(case, case + 1), axis: slice(start, min(start + step, length))}
+        yield parts, result.isel(parts, missing_dims="ignore").compute()
 
 
 def _check_declared(writer: Writer, path: Path, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Applies an operator to one unlabelled array, in a way that JAX can trace."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import jax
@@ -31,28 +32,47 @@ def call_model(
 ) -> Array:
     """`call` in the model's own precision, whether or not JAX's 64-bit mode is on."""
 
-    def apply(arguments: Any) -> Array:
-        operator, values, points, input_points = arguments
+    def apply(operator: Operator, values: Any, points: Any, input_points: Any) -> Array:
         rule = weight_rule(metadata.spec)
         return call(operator, values, resolution, points, input_points, weights=rule)
 
+    return in_own_precision(apply, metadata, operator, values, points, input_points)
+
+
+def in_own_precision(
+    apply: Callable[..., Array], metadata: Metadata, operator: Operator, values: Any, *others: Any
+) -> Array:
+    """`apply(operator, values, *others)` in the operator's precision.
+
+    Each of the `others` is an array, a dict of them, or None.
+    """
     is_double = operator.hardware.dtype == "float64"
     if not is_double or jax.config.values["jax_enable_x64"]:
         with jax.enable_x64(is_double):
-            return apply((operator, values, points, input_points))
+            return apply(operator, values, *others)
 
     with jax.enable_x64(True):
-        arrays = [None if a is None else jnp.asarray(a) for a in (values, points, input_points)]
-    arguments = (operator, *arrays)
-    if not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments)):
+        arguments = (operator, *map(_as_arrays, (values, *others)))
+    if not is_traced(arguments):
         with jax.enable_x64(True):
-            return apply(arguments)
+            return apply(*arguments)
     # Under a transformation, JAX holds the caller's own numbers in float32.
     if isinstance(values, jax.core.Tracer):
         check_fits_float32("input", *metadata.trust.arrays["moments"])
     means = metadata.mean_output.values.reshape(operator.output.channels, -1).mean(axis=1)
     check_fits_float32("output", means, metadata.output_scales)
-    return in_double_precision(lambda each: apply(each).astype("float32"), arguments)
+    return in_double_precision(lambda each: apply(*each).astype("float32"), arguments)
+
+
+def is_traced(*trees: Any) -> bool:
+    """Whether any of the arrays in some trees is being transformed by JAX."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def _as_arrays(given: Any) -> Any:
+    if isinstance(given, dict):
+        return {name: _as_arrays(each) for name, each in given.items()}
+    return None if given is None else jnp.asarray(given)
 
 
 def call(

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import xarray as xr
+
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
+from banach.data.trajectories import Trajectories
 from banach.errors import BanachError, under_key
 from banach.geometry.grids import Grid, Shape
 from banach.geometry.point_sets import PointSet
@@ -11,9 +14,11 @@ from banach.io.alignment import align
 from banach.io.opening import arrays_in, names_for
 from banach.io.pairing import pair, subsampled
 from banach.io.points import LabelledPoints
+from banach.io.python_runs import PythonRuns
 from banach.model.inputs import Inputs
-from banach.model.starts import read_start
+from banach.model.starts import read_runs, read_start
 from banach.operator.operator import Operator
+from banach.spaces.stepping import KNOWN_ROLES
 from banach.spec.model import Spec
 
 
@@ -26,11 +31,14 @@ def given_pairs(
         operator: The model's operator.
         spec: Its spec.
         data: `(inputs, outputs)`, each NumPy, xarray or pandas. Scattered values with no
-            coordinates are at the training data's points.
+            coordinates are at the training data's points. A model of trajectories also takes
+            whole runs.
         resolution: Take every k-th point, so that the outputs are on this grid.
     """
     if isinstance(data, Pairs):
         pairs = data
+    elif spec.problem.stepping is not None and not isinstance(data, tuple):
+        pairs = Pairs.of(_given_runs(operator, spec, data))
     elif isinstance(data, tuple | list) and len(data) == 2:
         with under_key("input"):
             inputs = read_start(operator, spec, Inputs.of(spec, data[0])).aligned.functions
@@ -45,6 +53,16 @@ def given_pairs(
     if resolution is None:
         return pairs
     return subsampled(pairs, Grid.of(operator.output.domain, resolution).shape)
+
+
+def _given_runs(operator: Operator, spec: Spec, data: Any) -> Trajectories:
+    """Whole runs, in any form that `banach.train` takes."""
+    inputs = Inputs.of(spec, data) if isinstance(data, xr.Dataset) else None
+    if inputs is None:
+        runs = PythonRuns.of(data, {})
+        known = {role: data.get(role) for role in KNOWN_ROLES} if isinstance(data, dict) else {}
+        inputs = Inputs(runs.state_arrays(spec.problem.output), beside=[data]).knowing(**known)
+    return read_runs(operator, spec, inputs)
 
 
 def _read_outputs(operator: Operator, spec: Spec, data: Any) -> Functions:

@@ -23,7 +23,7 @@ CHECKPOINT = "checkpoint.safetensors"
 BUDGET = "error-budget.png"
 FILES = (MANIFEST, SPEC, WEIGHTS, TRAINING_SET, HISTORY, CHECKPOINT)
 #: Made from a model, and wrong for any that replaces it.
-DERIVED = ("report.html", BUDGET, "model.mlirbc", "model.onnx")
+DERIVED = ("report.html", BUDGET, "model.mlirbc", "model.onnx", "rollout.mlirbc", "rollout.onnx")
 
 
 @final

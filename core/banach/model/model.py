@@ -16,7 +16,7 @@ from banach.geometry.sampled import Sampling
 from banach.io.points import LabelledPoints
 from banach.model import calibration, prediction, scoring, summary, trust
 from banach.model.answers import predictor_of
-from banach.model.calling import call_model
+from banach.model.calling import call_model, is_traced
 from banach.model.export.exporting import Export, export_operator
 from banach.model.given_data import given_pairs
 from banach.model.history import Epoch
@@ -26,6 +26,7 @@ from banach.model.metadata import Metadata
 from banach.model.saving import Folder, save_checked
 from banach.model.scores import Score
 from banach.model.starts import read_start
+from banach.model.traced_rollouts import traced_rollout
 from banach.nn.layers import Fitted
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
 from banach.operator.answers import Question
@@ -220,6 +221,9 @@ class Model(eqx.Module):
     def rollout(self, start: Any, steps: int, **options: Any) -> Any:
         """Step states forward in time. It is `predict(start, steps=steps, **options)`.
 
+        It also works under `jit`, `vmap` and `grad`, in the start, the options and the weights. It
+        then takes one run's history as a plain array, and checks no values.
+
         Args:
             start: States of shape (sample, time, *domain axes, channel), of which the last are
                 taken: as many as the model's history. One run needs no axis, and nor does one
@@ -237,6 +241,8 @@ class Model(eqx.Module):
             BlowUpError: If a state is far outside the range of the training states. Its `result`
                 holds the steps before that.
         """
+        if is_traced(self.operator, start, options):
+            return traced_rollout(self.operator, self.metadata, start, steps, options)
         return self.predict(start, steps=steps, **options)
 
     def is_unusual(
@@ -314,6 +320,7 @@ class Model(eqx.Module):
         formats: Iterable[str] | str | None = None,
         resolution: Shape | None = None,
         input_type: str | None = None,
+        steps: int | None = None,
     ) -> dict[str, Export]:
         """Write `model.mlirbc` and `model.onnx`, which run the model without Banach.
 
@@ -325,6 +332,7 @@ class Model(eqx.Module):
             resolution: The points on each axis of the input's grid. By default, training's.
             input_type: `float32` or `float64`. By default it is `float32`, unless rounding the
                 inputs to that would change the answers of a float64 model.
+            steps: Export a rollout of so many steps, as `rollout.mlirbc` and `rollout.onnx`.
 
         Returns:
             For each format, its file, with the types, shapes and names of what it takes and gives.
@@ -336,6 +344,7 @@ class Model(eqx.Module):
             formats=formats,
             resolution=resolution,
             input_type=input_type,
+            steps=steps,
         )
 
     def save(self, folder: Folder, overwrite: bool = False) -> None:

@@ -90,7 +90,18 @@ class Operator(eqx.Module):
         """
         if self.step is None:
             return self._stages(function, query)
-        return self.step(function, self._stages(function, function.mesh), query)
+        working = resample(function, self.working_mesh(function.mesh))
+        state = self.step.next_state(working, self._stages(working, working.mesh))
+        return self.step.at(self.step.constrained(state, function), query)
+
+    def working_mesh(self, given: Mesh) -> Mesh:
+        """Where a step from a state on the mesh `given` is taken.
+
+        An increment is added on the training grid. On a finer one, all detail that training could
+        not show would otherwise stay as it is for ever.
+        """
+        adds = self.step is not None and self.step.increment
+        return self.sampling.input if adds and isinstance(given, Grid) else given
 
     def _stages(self, function: Sampled, query: Mesh) -> Sampled:
         trained = self.sampling.input

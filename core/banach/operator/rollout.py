@@ -15,6 +15,7 @@ from banach.data.functions import Functions
 from banach.data.trajectories import Trajectories
 from banach.data.window import Window, followed_by
 from banach.geometry.grids import Floats
+from banach.geometry.sampled import Sampled
 from banach.operator.memory import check_memory
 from banach.operator.operator import Operator
 from banach.runtime.batching import runs_one_by_one
@@ -42,15 +43,35 @@ def unroll(
         rematerialise: Whether a gradient computes each step again, so that memory holds only one
             step's inner values.
     """
+    return _unroll(operator, window, steps, rematerialise=rematerialise)[1]
+
+
+def _unroll(
+    operator: Operator,
+    window: Window,
+    steps: int,
+    history: Array | None = None,
+    *,
+    rematerialise: bool = False,
+) -> tuple[Array, Array]:
+    """The last history, on the operator's working mesh, and the states on the window's.
+
+    With the `history` that an earlier call gave, it goes on from there.
+    """
+    working = _on_working_mesh(operator, window)
 
     def advance(history: Array, step: Array) -> tuple[Array, Array]:
-        function = replace(window, start=history).input(step)
-        state = window.filled(operator(function, window.mesh).values.astype(history.dtype))
-        return followed_by(history, state[None]), state
+        function = replace(working, start=history).input(step)
+        state = working.filled(operator(function, working.mesh).values.astype(history.dtype))
+        history = followed_by(history, state[None])
+        if working is not window and operator.step is not None:
+            state = operator.step.constrained(Sampled(state, working.mesh), window.input()).values
+        return history, state
 
     body = jax.checkpoint(advance, prevent_cse=False) if rematerialise else advance
+    first = working.start if history is None else history
     with raising_refusals():
-        return jax.lax.scan(body, window.start, jnp.arange(steps, dtype=jnp.int32))[1]
+        return jax.lax.scan(body, first, jnp.arange(steps, dtype=jnp.int32))
 
 
 def rollout(operator: Operator, runs: Trajectories, steps: int) -> Iterator[Functions]:
@@ -78,24 +99,33 @@ def rollout_chunks(operator: Operator, runs: Trajectories, steps: int) -> Iterat
             windows = runs.opening(length, after=done)
             if history is None:
                 check_memory(operator, runs.mesh, runs.mesh)
-            else:
-                windows = replace(windows, start=history)
-            history, states = _unroll_batch(operator, windows, length)
+                history = _first_history(operator, windows)
+            history, states = _unroll_batch(operator, windows, history, length)
             chunk = np.asarray(states)[:, : steps - done]
         yield np.where(missing, np.nan, chunk) if missing.any() else chunk
 
 
+def _first_history(operator: Operator, windows: Window) -> Array:
+    return jax.vmap(lambda window: _on_working_mesh(operator, window).start)(windows)
+
+
+def _on_working_mesh(operator: Operator, window: Window) -> Window:
+    """Interpolating at every step would smooth the state more and more, so it is done once."""
+    mesh = operator.working_mesh(window.mesh)
+    has_gaps = window.nearest is not None  # they must stay in place
+    return window if has_gaps or mesh == window.mesh else window.on(mesh)
+
+
 @eqx.filter_jit
-def _unroll_batch(operator: Operator, windows: Window, steps: int) -> Any:
-    """Each run's history after so many steps, and its states on the way."""
+def _unroll_batch(operator: Operator, windows: Window, histories: Array, steps: int) -> Any:
+    """Each run's history after so many more steps, and its states on the way."""
 
     def one_step(window: Window) -> Array:
         return operator(window.input(), window.mesh).values
 
-    def all_steps(window: Window) -> tuple[Array, Array]:
-        states = unroll(operator, window, steps)
-        return followed_by(window.start, states), states
+    def all_steps(run: tuple[Window, Array]) -> tuple[Array, Array]:
+        return _unroll(operator, run[0], steps, run[1])
 
     if runs_one_by_one(one_step, windows):
-        return jax.lax.map(all_steps, windows)
-    return jax.vmap(all_steps)(windows)
+        return jax.lax.map(all_steps, (windows, histories))
+    return jax.vmap(all_steps)((windows, histories))

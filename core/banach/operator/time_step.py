@@ -40,27 +40,31 @@ class TimeStep:
     conserved: tuple[bool, ...]
     positive: tuple[bool, ...]
 
-    def __call__(self, function: Sampled, decoded: Sampled, query: Mesh) -> Sampled:
-        """The next state on `query`.
-
-        Args:
-            function: The operator's input.
-            decoded: What the stages give for it, on the same mesh.
-            query: Where the state is wanted.
-        """
+    def next_state(self, function: Sampled, decoded: Sampled) -> Sampled:
+        """Part 1, from the operator's input and what the stages give for it on the same mesh."""
+        if not self.increment:
+            return decoded
         present, interval = self._present(function.values)
-        state = present + interval * decoded.values if self.increment else decoded.values
+        return decoded.with_values(present + interval * decoded.values)
+
+    def constrained(self, state: Sampled, function: Sampled) -> Sampled:
+        """Parts 2 and 3, on the mesh of the operator's input `function`."""
+        present = self._present(function.values)[0]
+        values = resample(state, function.mesh).values
         if any(self.conserved):
-            drift = _mean(state - present, function)
-            state = jnp.where(_by_channel(self.conserved, state), state - drift, state)
-        state = self._cut_off(state)
+            drift = _mean(values - present, function)
+            values = jnp.where(_by_channel(self.conserved, values), values - drift, values)
+        values = self._cut_off(values)
         both = np.logical_and(self.conserved, self.positive)
         if both.any():
-            wanted, found = jnp.maximum(_mean(present, function), 0), _mean(state, function)
+            wanted, found = jnp.maximum(_mean(present, function), 0), _mean(values, function)
             factor = wanted / jnp.where(found > 0, found, 1)
-            state = jnp.where(_by_channel(both, state), factor * state, state)
-        # Interpolation may undershoot.
-        moved = resample(decoded.with_values(state), query)
+            values = jnp.where(_by_channel(both, values), factor * values, values)
+        return Sampled(values, function.mesh)
+
+    def at(self, state: Sampled, query: Mesh) -> Sampled:
+        """A state on another mesh. Interpolation may undershoot, so it is cut off again."""
+        moved = resample(state, query)
         return moved.with_values(self._cut_off(moved.values))
 
     def as_learnt(self, pairs: Pairs) -> Pairs:

@@ -14,6 +14,7 @@ from banach.components.sources import Problem, Source
 from banach.components.stages import STAGES, Approximator, Recipe
 from banach.errors import BanachError, SpecError, suggest
 from banach.io.memory import InMemory
+from banach.io.memory_runs import RunsInMemory
 from banach.spec.bundled import bundled_specs
 from banach.spec.document import Document, read_document
 from banach.spec.inference import type_errors
@@ -51,7 +52,7 @@ def with_data(
     *,
     registry: Registry | None = None,
 ) -> Spec:
-    """A checked spec whose source holds `data`, a pair of inputs and outputs from Python.
+    """A checked spec whose source holds `data`, from Python: inputs and outputs, or trajectories.
 
     The spec needs no `data` section. Of one that it has, only the keys that suit data in memory
     are kept, such as `test` and `symmetries`.
@@ -65,6 +66,14 @@ def with_data(
         document = overridden(document, override)
     registry = registry or installed()
     filled = _with_defaults(document.data, registry)
+    from banach.io.python_runs import PythonRuns, are_runs  # it imports NumPy
+
+    if are_runs(data, filled):
+        runs = PythonRuns.of(data, filled)
+        section = RunsInMemory.section_for(runs, filled)
+        result = checked(replace(document, data=document.data | {"data": section}), (), registry)
+        assert isinstance(result.data, RunsInMemory)
+        return result.model_copy(update={"data": result.data.holding(runs)})
     section = InMemory.section_for(data, filled)
     result = checked(replace(document, data=document.data | {"data": section}), (), registry)
     assert isinstance(result.data, InMemory)

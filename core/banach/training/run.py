@@ -63,7 +63,9 @@ def train(
         spec: A YAML or JSON file, a bundled spec's name, a mapping or a `Spec`.
         out: A folder for checkpoints and the model. Without one, nothing is written.
         data: In place of the spec's `data`, a tuple (inputs, outputs) of NumPy, xarray or pandas,
-            of which a share is held out for testing. Or `Pairs`, of which none is.
+            of which a share is held out for testing. Or `Pairs`, of which none is. Or
+            trajectories: their states, a Dataset, or a dict with `states` and any `parameters`,
+            `static` fields and `forcing`.
         start: A model to fine-tune, or its folder. It is not changed.
         overrides: Each is `key.path=value`, as `--set` takes them.
         observers: More observers than the spec's, or your own callbacks.

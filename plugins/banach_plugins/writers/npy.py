@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from banach.io import case_chunks
+from banach.io import result_chunks
 from banach_plugins.writers import npz
 
 
 def write(path: Path, result: xr.Dataset) -> None:
-    """Save the predictions at `path`, in chunks of cases, and all else beside it."""
+    """Save the predictions at `path`, a chunk at a time, and all else beside it."""
     extras = [name for name, each in result.items() if each.attrs.get("role") in ("extra", "note")]
     if extras:
         npz.write(path.with_suffix(".extras.npz"), result[extras])
@@ -25,7 +25,7 @@ def write(path: Path, result: xr.Dataset) -> None:
     cases = result.attrs.get("case_dimension")
     with ExitStack() as stack:
         files = {}
-        for _, chunk in case_chunks(result):
+        for parts, chunk in result_chunks(result):
             for role, target in paths.items():
                 fields = list(chunk.filter_by_attrs(role=role).values())
                 if not fields:
@@ -33,9 +33,8 @@ def write(path: Path, result: xr.Dataset) -> None:
                 values = _joined(fields, cases, result.attrs.get("channel_dimension"))
                 if role not in files:
                     files[role] = stack.enter_context(target.open("wb"))
-                    shape = values.shape
-                    if cases in result.dims:
-                        shape = (result.sizes[cases], *shape[1:])
+                    whole = [result.sizes[dim] for dim in parts if dim in result.dims]
+                    shape = (*whole, *values.shape[len(whole) :])
                     header = {"descr": values.dtype.str, "fortran_order": False, "shape": shape}
                     np.lib.format.write_array_header_1_0(files[role], header)
                 files[role].write(values.tobytes())

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from xarray.conventions import encode_cf_variable
 
-from banach.io import case_chunks
+from banach.io import result_chunks
 from banach_plugins.readers.saved_labels import LABELS_KEY
 
 _RESERVED = (LABELS_KEY, "zarr.json")
@@ -80,11 +80,11 @@ def cf_attributes(result: xr.Dataset, name: Any) -> dict[str, Any]:
 
 def blocks(result: xr.Dataset) -> Iterator[tuple[Any, tuple[slice, ...], NDArray[Any]]]:
     """All of a result's values in blocks that fit in memory, each with its name and its place."""
-    cases = result.attrs.get("case_dimension")
-    for number, (part, chunk) in enumerate(case_chunks(result)):
+    for parts, chunk in result_chunks(result):
         for name, variable in chunk.variables.items():
-            if number == 0 or cases in variable.dims:
-                index = tuple(part if dim == cases else slice(None) for dim in variable.dims)
+            # A variable that lacks an axis is given with that axis's first part alone.
+            if not any(part.start for dim, part in parts.items() if dim not in variable.dims):
+                index = tuple(parts.get(dim, slice(None)) for dim in variable.dims)
                 yield name, index, variable.values
 
 

@@ -1,5 +1,6 @@
 """Writes a result as a Zarr store."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import zarr
 
 from banach_plugins.writers.portable import blocks, cf_attributes, is_text, portable
 
-#: A stored chunk holds whole cases, and about this much.
+#: A stored chunk holds about this much.
 _CHUNK_BYTES = 2**22
 _METADATA = {"zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata"}
 
@@ -57,7 +58,12 @@ def _is_chunk(path: Path, store: Path) -> bool:
 
 def _chunks(variable: xr.Variable, cases: str | None) -> tuple[int, ...]:
     sizes = dict(variable.sizes)
-    if cases in sizes:
-        fitting = sizes[cases] * _CHUNK_BYTES // max(1, variable.nbytes)
-        sizes[cases] = min(sizes[cases], fitting)
+    # A case that is too large by itself, such as a long rollout, is cut along its first axis too.
+    for dimension in sorted(sizes, key=lambda dimension: dimension != cases)[
+        : 1 + (cases in sizes)
+    ]:
+        size = variable.dtype.itemsize * math.prod(sizes.values())
+        sizes[dimension] = max(
+            1, min(sizes[dimension], sizes[dimension] * _CHUNK_BYTES // max(1, size))
+        )
     return tuple(max(1, size) for size in sizes.values())

@@ -56,6 +56,11 @@ def diagnose_operator(
         splits = splits_of(metadata)
         kind, held_out = _held_out(operator, metadata, splits, test)
         trained_on = splits.training.sample(_MOST_SAMPLES, _MOST_VALUES)
+        if operator.step is not None and operator.step.increment:
+            # The stages give increments, so it is on those that their errors are split.
+            trained_on, held_out = map(operator.step.as_learnt, (trained_on, held_out))
+            operator, test = replace(operator, step=None), None
+            metadata = replace(metadata, mean_output=trained_on.outputs.mean())
         try:
             training = Residuals.of(operator, trained_on, metadata.mean_output)
             if kind == "test" and test is not None:
@@ -69,7 +74,10 @@ def diagnose_operator(
             raise _blamed(refusal, operator, metadata, splits, [trained_on, held_out]) from None
         if not np.isfinite(training.ratios + unseen.ratios).all():
             raise BanachError("the model's predictions are not finite", hint="train it again")
-        return _diagnosis(operator, metadata, splits, training, unseen, kind)
+        found = _diagnosis(operator, metadata, splits, training, unseen, kind)
+    if spec.step is not None and spec.step.increment:
+        return replace(found, measured_on=f"the increments of {found.measured_on}")
+    return found
 
 
 def _diagnosis(

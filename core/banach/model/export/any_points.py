@@ -35,13 +35,17 @@ def packed(inputs: Functions) -> Floats:
     return np.concatenate([np.broadcast_to(geometry, (len(inputs), *geometry.shape)), values], 1).mT
 
 
-def call_on_points(operator: Operator, sample: ArrayLike) -> Array:
-    """The output for one packed sample, of shape (point, channel). One channel has no axis."""
-    columns, dimension = (
-        jnp.asarray(sample, operator.hardware.dtype).T,
-        operator.input.domain.dimension,
-    )
+def unpacked(operator: Operator, sample: ArrayLike) -> Sampled:
+    """The function that one packed sample holds."""
+    columns = jnp.asarray(sample, operator.hardware.dtype).T
+    dimension = operator.input.domain.dimension
     weights = columns[dimension]
     mesh = PointSet(operator.input.domain, columns[:dimension], weights / weights.sum())
-    output = operator(Sampled(columns[dimension + 1 :], mesh), query_for(operator, mesh)).values
+    return Sampled(columns[dimension + 1 :], mesh)
+
+
+def call_on_points(operator: Operator, sample: ArrayLike) -> Array:
+    """The output for one packed sample, of shape (point, channel). One channel has no axis."""
+    function = unpacked(operator, sample)
+    output = operator(function, query_for(operator, function.mesh)).values
     return jnp.moveaxis(output, 0, -1) if len(output) > 1 else output[0]

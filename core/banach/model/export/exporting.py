@@ -20,12 +20,14 @@ from banach.model.calling import call
 from banach.model.export.agreement import differences
 from banach.model.export.any_points import call_on_points, leading_columns, packed, takes_any_points
 from banach.model.export.formats import FORMATS, Function, any_number_of, first_line
+from banach.model.export.rollouts import ExportedRollout
 from banach.model.metadata import Metadata
 from banach.model.titles import channel_names, channel_units
 from banach.operator.operator import Operator
 from banach.operator.queries import query_for
 from banach.runtime.devices import running_on
 from banach.spaces.layouts import spatial_axes
+from banach.spaces.stepping import Stepping
 from banach.spaces.types import Field
 from banach.spec.files import check_not_read
 
@@ -74,12 +76,13 @@ def export_operator(
     formats: Iterable[str] | str | None = None,
     resolution: Shape | None = None,
     input_type: str | None = None,
+    steps: int | None = None,
 ) -> dict[str, Export]:
     """Write a file in each format, once it has been loaded again and compared with the model.
 
     The arguments and the result are those of `Model.export`.
     """
-    files = export_files(folder, formats)
+    files = export_files(folder, formats, steps)
     if input_type not in (None, "float32", "float64"):
         raise BanachError(
             f"expected float32 or float64, found {input_type!r}", place="--input-type"
@@ -90,10 +93,16 @@ def export_operator(
     free = "samples, points" if is_free else "samples"
     with running_on(operator.hardware):
         batch, expected = _example(operator, inputs, input_type)
+        function: Function = partial(_call, operator)
+        rollout = None
+        if steps is not None:
+            stepping = metadata.spec.problem.stepping or Stepping()
+            rollout = ExportedRollout(operator, stepping, steps, inputs.mesh)
+            batch, function = rollout.extended(batch), rollout.states
         for name, file in files.items():
             try:
                 content, loaded = FORMATS[name].convert(
-                    jax.vmap(partial(_call, operator)), any_number_of(batch, free)
+                    jax.vmap(function), any_number_of(batch, free)
                 )
                 found = _run_twice(loaded, batch, operator)
             except BanachError:
@@ -101,26 +110,32 @@ def export_operator(
             except Exception as error:  # converters raise errors of every kind
                 FORMATS[name].check_works(name)
                 raise _blamed(operator, metadata, name, inputs, error) from None
+            if rollout is not None:
+                expected = np.asarray(jax.jit(jax.vmap(rollout.step_by_step))(batch, found))
             difference = _checked_difference(name, found, expected, operator.output)
             write_atomically(file, content)
             layout = _layout("input", batch, operator.input) | _layout(
-                "output", found, operator.output
+                "output", found if rollout is None else found[:, 0], operator.output
             )
             if is_free:
                 layout |= _free_layout(layout, operator)
+            if rollout is not None:
+                layout |= _rollout_layout(layout, rollout)
             exports[name] = Export(file=str(file), **layout, difference=difference)
     return exports
 
 
-def export_files(folder: Path, formats: Iterable[str] | str | None) -> dict[str, Path]:
+def export_files(
+    folder: Path, formats: Iterable[str] | str | None, steps: int | None = None
+) -> dict[str, Path]:
     """The file in `folder` for each of some formats, or for each that there is."""
     if formats is None:
         formats = FORMATS
-    files = {}
+    files, stem = {}, "model" if steps is None else "rollout"
     for name in [formats] if isinstance(formats, str) else formats:
         if name not in FORMATS:
             raise BanachError(f"unknown format {name!r}", hint=suggest(name, FORMATS, "formats"))
-        files[name] = folder / f"model{FORMATS[name].suffix}"
+        files[name] = folder / f"{stem}{FORMATS[name].suffix}"
     return files
 
 
@@ -203,6 +218,17 @@ def _free_layout(layout: dict[str, Any], operator: Operator) -> dict[str, Any]:
     if operator.output.layout == "points" and isinstance(operator.sampling.output, Grid):
         changes["output_shape"] = (None, *layout["output_shape"][1:])
     return changes
+
+
+def _rollout_layout(layout: dict[str, Any], rollout: ExportedRollout) -> dict[str, Any]:
+    """What differs in the fields of an `Export` of a rollout."""
+    names, units = rollout.later_channels()
+    return {
+        "input_channels": layout["input_channels"] + names,
+        "input_units": layout["input_units"] + units,
+        "output_shape": (rollout.steps, *layout["output_shape"]),
+        "output_axes": ("step", *layout["output_axes"]),
+    }
 
 
 def _checked_difference(name: str, found: Floats, expected: Floats, space: Field) -> float:
