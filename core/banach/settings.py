@@ -76,6 +76,8 @@ _ARITHMETIC = BeforeValidator(_as_number, json_schema_input_type=float | str)
 
 #: A number of things, such as samples or epochs.
 Count = Annotated[int, Ge(1), Le(10**8), _WHOLE]
+#: The same, where there may be none.
+CountOrZero = Annotated[int, Ge(0), Le(10**8), _WHOLE]
 #: The size of a layer or a basis.
 Size = Annotated[int, Ge(1), Le(8192), _WHOLE]
 #: A number of layers.

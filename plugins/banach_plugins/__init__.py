@@ -8,6 +8,7 @@ from banach_plugins.laws.geometry.settings import GEOMETRY_LAWS
 from banach_plugins.laws.sources.settings import SOURCE_LAWS
 from banach_plugins.laws.training.settings import TRAINING_LAWS
 from banach_plugins.laws.universal.settings import UNIVERSAL_LAWS
+from banach_plugins.measures.processes import GaussianProcess, GaussianSeries, Uniform
 from banach_plugins.measures.settings import Hypercube, Manifold
 from banach_plugins.readers.meshes.settings import Meshes, Solvers
 from banach_plugins.readers.settings import READERS
@@ -15,6 +16,7 @@ from banach_plugins.sources.burgers.settings import Burgers
 from banach_plugins.sources.darcy.settings import Darcy
 from banach_plugins.sources.ecg.settings import Ecg
 from banach_plugins.sources.elasticity.settings import Elasticity
+from banach_plugins.sources.equation.settings import Equation
 from banach_plugins.sources.files.settings import Files
 from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
 from banach_plugins.sources.helmholtz.settings import Helmholtz
@@ -86,6 +88,7 @@ def banach_components() -> list[type[Component]]:
         InMemory,
         RunsInMemory,
         TrajectoryFiles,
+        Equation,
         Burgers,
         Darcy,
         Helmholtz,
@@ -95,6 +98,9 @@ def banach_components() -> list[type[Component]]:
         LipschitzFunctional,
         Hypercube,
         Manifold,
+        GaussianProcess,
+        GaussianSeries,
+        Uniform,
         Transpose,
         Reflect,
         Shift,

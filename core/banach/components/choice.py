@@ -28,6 +28,10 @@ class _FromRegistry:
             except BanachError as error:
                 # Pydantic collects a ValueError, and so reports it with the spec's other errors.
                 raise ValueError(error) from None
+            if not issubclass(chosen, base):
+                kinds = registry.kinds(base.role).items()
+                hint = f"use one of: {', '.join(k for k, each in kinds if issubclass(each, base))}"
+                raise ValueError(BanachError(f"'{chosen.kind}' cannot be used here", hint=hint))
             return chosen.model_validate(settings, context=context)
 
         def dump(component: Component, info: core_schema.SerializationInfo) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 """Probability laws for the random inputs of generated sources."""
 
-from banach_plugins.measures.settings import Measure
+from banach_plugins.measures.settings import InputMeasure, Measure
 
-__all__ = ["Measure"]
+__all__ = ["InputMeasure", "Measure"]

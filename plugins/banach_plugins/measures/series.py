@@ -1,12 +1,15 @@
 """The measures' basis, and the manifold's embedding."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache, reduce
 
 import numpy as np
 
 from banach import Grid
 from banach.geometry import Floats
+from banach.spaces import Domain
+from banach_plugins.measures.random_fields import GridFunction
 from banach_plugins.stages.bases.families import basis_values
 
 #: The angle that each side of the cube is bent through.
@@ -31,14 +34,29 @@ def sample(coefficients: Floats, grid: Grid) -> Floats:
     return np.tensordot(coefficients, _basis(len(coefficients), grid), 1)
 
 
+def as_function(coefficients: Floats, domain: Domain) -> GridFunction:
+    """The same series, at any positions along each axis."""
+
+    def function(positions: Sequence[Floats]) -> Floats:
+        lines = zip(domain.axes, positions, strict=True)
+        fractions = [(line - axis.lower) / axis.length for axis, line in lines]
+        return np.tensordot(coefficients, _basis_at(len(coefficients), domain, fractions), 1)
+
+    return function
+
+
 @lru_cache(maxsize=2)
 def _basis(count: int, grid: Grid) -> Floats:
-    """The first `count` functions e_j, of shape (count, *grid.shape)."""
-    dimension = grid.domain.dimension
+    return _basis_at(count, grid.domain, list(map(grid.fractions_along, range(len(grid.shape)))))
+
+
+def _basis_at(count: int, domain: Domain, fractions: Sequence[Floats]) -> Floats:
+    """The first `count` functions e_j, at all combinations of the fractions along each axis."""
+    dimension = domain.dimension
     terms = math.ceil((count + 1) ** (1 / dimension)) + 1
     by_axis = [
-        basis_values("fourier", axis, terms, grid.fractions_along(index), np)
-        for index, axis in enumerate(grid.domain.axes)
+        basis_values("fourier", axis, terms, line, np)
+        for axis, line in zip(domain.axes, fractions, strict=True)
     ]
     orders = sorted(np.ndindex((terms,) * dimension), key=lambda order: (max(order), sum(order)))
     functions = []

@@ -10,21 +10,37 @@ from annotated_types import Gt, Le
 
 from banach import BanachError, Component, Size
 from banach.settings import Positive, Real
+from banach.spaces import Domain
 
 if TYPE_CHECKING:
     import numpy as np
 
     from banach.geometry import Floats
+    from banach_plugins.measures.random_fields import GridFunction
 
 
-class Measure(Component):
+class InputMeasure(Component):
+    """A probability law for one channel of the inputs."""
+
+    role = "measure"
+
+    def check_domain(self, domain: Domain) -> None:
+        """Raise a `BanachError` if it cannot draw functions on this domain."""
+        if not domain.axes:
+            hint = "give it a measure such as {kind: uniform, range: [0.1, 1]}"
+            raise BanachError(f"'{self.kind}' draws functions, but this is a scalar", hint=hint)
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, domain: Domain) -> GridFunction:
+        """Draw a function, which takes the positions along each axis and gives a grid of values."""
+
+
+class Measure(InputMeasure):
     """A probability law for input functions Σ c_j e_j, given by the law of their coefficients.
 
     The e_j are products of cosines and sines, in order of rising frequency. Each has mean zero and
     norm one.
     """
-
-    role = "measure"
 
     @property
     @abstractmethod
@@ -41,6 +57,11 @@ class Measure(Component):
     @abstractmethod
     def coefficients(self, rng: np.random.Generator) -> Floats:
         """Draw one function's coefficients, of shape (size,)."""
+
+    def draw(self, rng: np.random.Generator, domain: Domain) -> GridFunction:
+        from banach_plugins.measures.series import as_function
+
+        return as_function(self.coefficients(rng), domain)
 
 
 @final

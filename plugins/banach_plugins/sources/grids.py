@@ -3,21 +3,22 @@
 from banach import Grid
 from banach.spaces import Domain
 
-#: The points on an axis that the input lacks, by the number of the output's axes.
+#: The points on each axis, by the number of axes.
 _DEFAULT_POINTS = {1: 128, 2: 100, 3: 32}
 
 
-def output_grid_for(given: Grid, domain: Domain, resolution: int | tuple[int, ...] | None) -> Grid:
-    """A grid of `resolution`, or else one with the input's points on the axes that they share."""
-    if resolution is not None:
-        return Grid.of(domain, resolution)
-    shape, stretched = [], []
-    for axis in domain.axes:
-        if axis.name not in given.domain.names:
-            shape.append(_DEFAULT_POINTS[domain.dimension])
-            stretched.append(None)
-            continue
-        index = given.domain.names.index(axis.name)
-        shape.append(given.shape[index])
-        stretched.append(given.stretched[index] if given.is_stretched(index) else None)
-    return Grid(domain, tuple(shape), tuple(stretched))
+def output_grid(domain: Domain, resolution: int | tuple[int, ...] | None) -> Grid:
+    """An evenly spaced grid of `resolution`, or else of the default."""
+    return Grid.of(domain, resolution or _DEFAULT_POINTS[domain.dimension])
+
+
+def with_points_of(given: Grid, grid: Grid) -> Grid:
+    """An output's `grid`, with the points of the input's on the axes that they share."""
+    shape = list(grid.shape)
+    stretched: list[tuple[float, ...] | None] = [None] * len(shape)
+    for index, name in enumerate(given.domain.names):
+        if name in grid.domain.names:
+            shared = grid.domain.names.index(name)
+            shape[shared] = given.shape[index]
+            stretched[shared] = given.stretched[index] if given.is_stretched(index) else None
+    return Grid(grid.domain, tuple(shape), tuple(stretched))

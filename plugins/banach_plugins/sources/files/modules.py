@@ -12,7 +12,7 @@ from banach.data import Functions, Pairs
 from banach.errors import under_key
 from banach.geometry import Location
 from banach.io import Aligned, is_unnamed, pair, read_functions, roughness
-from banach_plugins.sources.grids import output_grid_for
+from banach_plugins.sources.grids import output_grid, with_points_of
 
 
 @final
@@ -86,7 +86,8 @@ def without_pairs(
     none = inputs[:0].loaded()
     mesh = none.mesh
     if isinstance(mesh, Grid):
-        mesh = output_grid_for(mesh, problem.output.domain, resolution)
+        grid = output_grid(problem.output.domain, resolution)
+        mesh = grid if resolution else with_points_of(mesh, grid)
     values = np.empty((0, problem.output.channels, *mesh.shape))
     return Pairs(none, Functions(values, mesh, cells=none.cells))
 

@@ -1,0 +1,1 @@
+"""Solutions of the equations that a spec declares, for random inputs."""
