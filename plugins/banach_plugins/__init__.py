@@ -2,6 +2,9 @@
 
 from banach import Component, hookimpl
 from banach.io import InMemory, RunsInMemory
+from banach_plugins.derivatives.automatic.settings import Automatic
+from banach_plugins.derivatives.differences.settings import Differences, Spectral
+from banach_plugins.derivatives.fluxes.settings import Fluxes
 from banach_plugins.hamilton_jacobi.components import COMPONENTS as HJ_NET
 from banach_plugins.laws.algebra.settings import ALGEBRA_LAWS
 from banach_plugins.laws.geometry.settings import GEOMETRY_LAWS
@@ -44,6 +47,7 @@ from banach_plugins.symmetries.settings import Negate, Reflect, Shift, Transpose
 from banach_plugins.training.early_stopping.settings import EarlyStopping
 from banach_plugins.training.losses.settings import H1, L2
 from banach_plugins.training.optimizers.settings import AdamW, Soap
+from banach_plugins.training.physics.settings import FromPhysics
 from banach_plugins.training.supervised.settings import CoarseToFine, Multiresolution, Supervised
 from banach_plugins.training.tensorboard.settings import TensorBoard
 from banach_plugins.writers.settings import WRITERS
@@ -108,6 +112,8 @@ def banach_components() -> list[type[Component]]:
         Supervised,
         Multiresolution,
         CoarseToFine,
+        FromPhysics,
+        *(Differences, Spectral, Fluxes, Automatic),
         L2,
         H1,
         AdamW,

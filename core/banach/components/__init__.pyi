@@ -7,6 +7,7 @@ from .arrays import (
     parts_of as parts_of,
 )
 from .claims import Case as Case, Claim as Claim
+from .derivatives import Derivatives as Derivatives
 from .learning import Task as Task
 from .observers import Callback as Callback, Epoch as Epoch, Run as Run
 from .phases import Draw as Draw, Phase as Phase

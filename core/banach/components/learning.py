@@ -3,12 +3,13 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, ClassVar, final
 
 from banach.components.base import Component
+from banach.components.derivatives import Derivatives
 from banach.components.phases import Phase
 from banach.components.sources import Problem, Symmetry
-from banach.components.stages import Approximator
+from banach.components.stages import Approximator, Recipe
 from banach.errors import BanachError, suggest
 from banach.settings import NonNegative
 from banach.spaces.types import Field
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from jaxtyping import Array, Float
 
     from banach.data.pairs import Pairs
+    from banach.data.splits import Unsolved
     from banach.geometry.sampled import Sampled
 
 
@@ -71,7 +73,7 @@ class Task:
     Attributes:
         problem: The two spaces, and the source.
         approximator: The settings of the approximator that is trained.
-        training: The pairs to learn from.
+        training: The pairs to learn from. There may be none, if there are `unsolved` inputs.
         validation: The pairs that choose the best epoch. There may be none.
         loss: The norm of the error, and each field's weight.
         optimizer: The spec's optimiser, with its schedule and any averaging.
@@ -79,6 +81,8 @@ class Task:
         batch_size: The samples in each step.
         symmetries: Those to augment with. There are none if `training.augment` is off.
         seed: What every random choice should follow from.
+        unsolved: Inputs whose outputs are not known, if the objective `takes_unsolved`.
+        derivatives: How the equations' derivatives are taken, if the problem has equations.
     """
 
     problem: Problem
@@ -91,12 +95,22 @@ class Task:
     batch_size: int
     symmetries: tuple[Symmetry, ...]
     seed: int
+    unsolved: "Unsolved | None" = None
+    derivatives: Derivatives | None = None
 
 
 class Objective(Component):
     """What training minimises: one or more phases, each with its data and its loss."""
 
     role = "objective"
+    #: Whether it learns from inputs whose outputs are not known. The first installed objective
+    #: that does is the default of a spec with equations.
+    takes_unsolved: ClassVar[bool] = False
+
+    @classmethod
+    def recipe(cls, recipe: Recipe) -> Recipe:
+        """The defaults of the `training` section with this objective, from the approximator's."""
+        return recipe
 
     def check(self, problem: Problem, approximator: Approximator) -> None:
         """Raise a `BanachError` if this cannot train such an operator."""

@@ -257,6 +257,13 @@ class Decoder(Stage):
     #: Whether the module has `encode`, which gives a closed-form fit its targets.
     invertible: ClassVar[bool] = False
 
+    def smoothness(self) -> float:
+        """The highest order to which JAX can differentiate the output in the query's position.
+
+        It is 0 for a decoder that interpolates, since its slope jumps from cell to cell.
+        """
+        return 0
+
     @abstractmethod
     def input_type(self, problem: Problem, encoded: Type) -> Type:
         """The type needed to make `problem.output`. Its sizes may follow the `encoded` type."""

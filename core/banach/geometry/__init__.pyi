@@ -22,4 +22,13 @@ from .neighbours import Neighbours as Neighbours, nearest as nearest, shortest a
 from .point_sets import PointSet as PointSet
 from .quadrature import density_weights as density_weights
 from .reference_cells import reference_cell as reference_cell
+from .repeating import repeated as repeated
 from .sampled import Mesh as Mesh, Sampled as Sampled, Sampling as Sampling, Value as Value
+from .stencils import (
+    difference_matrix as difference_matrix,
+    distinct_fractions as distinct_fractions,
+    lagrange_matrix as lagrange_matrix,
+    spectral_matrix as spectral_matrix,
+    times_along as times_along,
+    with_repeated_column as with_repeated_column,
+)

@@ -22,6 +22,7 @@ from banach.geometry.sampled import Sampled, Sampling
 from banach.model.time_steps import step_settings, time_step_of
 from banach.nn.layers import Fitted
 from banach.nn.modules import DecoderModule, EncoderModule, Latents
+from banach.operator.conditions import ExactConditions
 from banach.operator.memory import check_memory
 from banach.operator.operator import Operator
 from banach.runtime.batching import map_batch
@@ -83,6 +84,8 @@ def resolved(spec: Spec, sampling: Sampling) -> Spec:
     for role, site in sites(spec, sampling).items():
         with under_key(role):
             stages[role] = getattr(spec, role).resolved(site)
+    if spec.physics is not None:
+        stages["physics"] = spec.physics.model_copy(update={"derivatives": spec.derivatives})
     return spec.model_copy(update=stages | {"step": step_settings(spec)})
 
 
@@ -102,7 +105,16 @@ def _assemble(spec: Spec, sampling: Sampling) -> Operator:
         hardware=spec.hardware,
         predictor=predictor,
         step=time_step_of(spec),
+        conditions=_conditions(spec, sampling),
     )
+
+
+def _conditions(spec: Spec, sampling: Sampling) -> ExactConditions | None:
+    problem = spec.problem
+    if problem.physics is None or all(each.value is None for each in problem.physics.conditions):
+        return None
+    grid = sampling.output if problem.output.layout == "grid" else None
+    return ExactConditions.of(problem.physics, problem.input, grid)
 
 
 def _check_fit_memory(spec: Spec, sampling: Sampling) -> None:

@@ -61,12 +61,15 @@ def describe(
     if finished and spec.training.calibration:
         pairs = calibration_pairs(spec, splits)
     inherited = () if parent is None else parent.seen.sketches
+    held_out = [splits.validation.inputs, pairs.inputs]
+    if splits.unsolved is not None:
+        held_out += [splits.training.inputs, splits.unsolved.training, splits.unsolved.validation]
     metadata = Metadata(
         spec=spec,
-        mean_output=splits.training.outputs.mean(),
-        output_scales=splits.training.outputs.channel_moments()[1],
-        seen=Seen((*inherited, Sketch.of(splits, spec))),
-        trust=Trust.learnt(splits.training.inputs, [splits.validation.inputs, pairs.inputs]),
+        mean_output=splits.examples.outputs.mean(),
+        output_scales=splits.examples.outputs.channel_moments()[1],
+        seen=Seen((*inherited, *Sketch.all_of(splits, spec))),
+        trust=Trust.learnt(splits.inputs, [each for each in held_out if len(each)]),
         intervals=Uncalibrated("its training did not finish"),
         history=tuple(history),
         training_seconds=seconds,
@@ -74,10 +77,14 @@ def describe(
     )
     if not finished:
         return metadata
+    if not len(splits.training) and not len(pairs):
+        return replace(
+            metadata, intervals=Uncalibrated("it had no solved pair to measure errors on")
+        )
     if splits.training.in_time:
         return replace(metadata, intervals=_SPLIT_BY_TIME)
     try:
-        intervals = _calibrated(operator, metadata, pairs, splits.training)
+        intervals = _calibrated(operator, metadata, pairs, splits.examples)
     except RefusalError as refusal:
         _log.warning("The model has no prediction intervals, since in calibration %s", refusal)
         return replace(metadata, intervals=Uncalibrated(f"in calibration {refusal.message}"))

@@ -12,6 +12,7 @@ from banach.io.generated import GeneratedSource
 from banach.io.screening import check_range
 from banach.model.data_paths import naming_missing_files
 from banach.model.metadata import Metadata
+from banach.model.physics import unsolved_of
 from banach.model.reading import read_training_pairs
 from banach.spec.model import Spec
 
@@ -24,6 +25,8 @@ def training_pairs(spec: Spec) -> Pairs:
     """All of the source's pairs but those for testing, checked and with any noise added."""
     with under_key("data"):
         pairs = read_training_pairs(spec)
+        if not len(pairs):
+            return pairs
         for functions in (pairs.inputs, pairs.outputs):
             check_range(functions, spec.hardware.dtype)
     return with_noise(pairs, spec.data.output_noise)
@@ -53,7 +56,7 @@ def check_same_data(metadata: Metadata, splits: Splits) -> None:
         np.isin(own.fingerprints, splits.seen).all()
         and np.isin(splits.seen, metadata.seen.fingerprints).all()
     )
-    if not is_same and isinstance(spec.data, GeneratedSource):
+    if not is_same and len(splits.training) and isinstance(spec.data, GeneratedSource):
         # Generated data may differ in their last bits from one machine to another.
         now, then = splits.training.outputs.mean().values, metadata.mean_output.values
         is_same = now.shape == then.shape and abs(now - then).max() <= 1e-6 * abs(then).max()
@@ -95,7 +98,7 @@ def split(spec: Spec, pairs: Pairs, *, count_groups: bool = True) -> Splits:
         if not len(fitting):
             message = "expected training pairs that can be split in two, found one group of them"
             raise BanachError(message, hint="leave it out", key=("training", "fit_share"))
-    return Splits(training, validation, calibration, fitting)
+    return Splits(training, validation, calibration, fitting, unsolved_of(spec, training))
 
 
 def _subset(pairs: Pairs, count: int, seed: int, *, by_run: bool) -> Pairs:

@@ -40,11 +40,19 @@ class Sketch:
     probes: Mapping[str, Probes]
 
     @classmethod
-    def of(cls, splits: Splits, spec: Spec) -> Self:
-        """The sketch of the pairs that fit, train or choose the weights."""
-        used = [each for each in (splits.training, splits.validation, splits.fitting) if each]
-        # With noise added, the outputs are not those that a copy would have.
-        sides = ["inputs"] if spec.data.output_noise else ["inputs", "outputs"]
+    def all_of(cls, splits: Splits, spec: Spec) -> list[Self]:
+        """Sketches of what fits, trains or chooses the weights: unsolved inputs, then pairs."""
+        sketches = []
+        if splits.unsolved is not None:
+            sketches.append(cls._of(splits.unsolved.as_pairs, ["inputs"], spec))
+        if used := [each for each in (splits.training, splits.validation, splits.fitting) if each]:
+            # With noise added, the outputs are not those that a copy would have.
+            sides = ["inputs"] if spec.data.output_noise else ["inputs", "outputs"]
+            sketches.append(cls._of(used, sides, spec))
+        return sketches
+
+    @classmethod
+    def _of(cls, used: Sequence[Pairs], sides: Sequence[str], spec: Spec) -> Self:
         probes = {}
         for side in sides:
             first = Probes.of(getattr(used[0], side), spec.hardware.dtype)
@@ -129,6 +137,7 @@ class Seen:
 
     Attributes:
         sketches: One for each training run: the earliest parent's first, and the model's own last.
+            A run with unsolved inputs has another for those, before that of its pairs.
     """
 
     sketches: tuple[Sketch, ...]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import final
 
 import equinox as eqx
@@ -13,6 +14,8 @@ from banach.geometry.interpolation import resample
 from banach.geometry.sampled import Mesh, Sampled, Sampling
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
 from banach.operator.answers import Answer, Paths, Question
+from banach.operator.conditions import ExactConditions
+from banach.operator.discretisation import Network
 from banach.operator.time_step import TimeStep
 from banach.runtime.hardware import Hardware
 from banach.runtime.refusals import raising_refusals
@@ -66,6 +69,7 @@ class Operator(eqx.Module):
         hardware: Where, and in what precision, it runs.
         predictor: What answers in its place for a user's inputs, if a stage has one.
         step: For a step in time, what makes the next state from the decoder's output.
+        conditions: The initial and Dirichlet conditions that it imposes on the output.
     """
 
     encoder: EncoderModule
@@ -77,6 +81,7 @@ class Operator(eqx.Module):
     hardware: Hardware = eqx.field(static=True)
     predictor: Predictor | None = eqx.field(static=True, default=None)
     step: TimeStep | None = eqx.field(static=True, default=None)
+    conditions: ExactConditions | None = eqx.field(static=True, default=None)
 
     def __call__(self, function: Sampled, query: Mesh) -> Sampled:
         """Apply the operator.
@@ -88,6 +93,15 @@ class Operator(eqx.Module):
         Returns:
             The output, with values of shape (output channel, *query.shape).
         """
+        if self.conditions is None:
+            return self._unconstrained(function, query)
+        return self.conditions.imposed(self.network(function), function, query)
+
+    def network(self, function: Sampled) -> Network:
+        """The output for one input as a function of the query, before any condition is imposed."""
+        return partial(self._unconstrained, function)
+
+    def _unconstrained(self, function: Sampled, query: Mesh) -> Sampled:
         if self.step is None:
             return self._stages(function, query)
         working = resample(function, self.working_mesh(function.mesh))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, final
+from typing import Annotated
 
 from annotated_types import MaxLen
 from pydantic import BeforeValidator
@@ -36,9 +36,8 @@ _Formulas = Annotated[
 ]
 
 
-@final
 class PhysicsSection(Settings):
-    """The equations that the output obeys, in the names of the axes and the channels."""
+    """The keys of the section that hold formulas. A spec adds the one that selects a plugin."""
 
     equations: _Formulas = ()
     """One for each output channel: `["u_t = 0.01*u_xx + g"]`. With none, the conditions alone

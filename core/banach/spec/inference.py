@@ -6,6 +6,7 @@ from typing import Any, NoReturn, final
 
 from pydantic import ValidationError
 
+from banach.components.learning import Objective
 from banach.components.registry import Registry
 from banach.components.sources import Problem, Source
 from banach.components.stages import STAGES, Approximator, Decoder, Encoder, Signature
@@ -70,6 +71,9 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
     if "encoder" in stages:
         with collecting():
             _check_stages(problem, stages, registry)
+    if problem.physics and problem.physics.equations and "decoder" in stages:
+        with collecting():
+            sections["physics"].derivatives_for(problem, stages["decoder"], registry)
     if "training" in sections:
         with collecting("training", "loss"):
             sections["training"].loss.check(problem)
@@ -77,7 +81,18 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
     if "training" in sections and "approximator" in stages:
         with collecting("training", "objective"):
             sections["training"].objective.check(problem, stages["approximator"])
+            _check_has_pairs(problem, sections["training"].objective)
     return errors
+
+
+def _check_has_pairs(problem: Problem, objective: Objective) -> None:
+    has_equations = problem.physics is not None and problem.physics.equations
+    if has_equations and not (problem.source.has_pairs() or objective.takes_unsolved):
+        raise BanachError(
+            f"'{objective.kind}' learns from solved pairs, and the data have none",
+            hint="leave out the objective, and use an approximator that gradient descent trains; "
+            "or give the data solved pairs",
+        )
 
 
 def _feature_errors(problem: Problem) -> list[BanachError]:

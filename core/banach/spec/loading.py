@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from banach.components.learning import Objective
 from banach.components.registry import Registry, installed
 from banach.components.sources import Problem, Source
 from banach.components.stages import STAGES, Approximator, Recipe
@@ -176,7 +177,7 @@ def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
         data["output"] = inherited | output
 
     if isinstance(data["training"], dict):
-        data["training"] = _with_recipe(data["training"], data.get("approximator"), registry)
+        data["training"] = _with_recipe(data, registry)
     return data
 
 
@@ -192,18 +193,34 @@ def _with_default_stages(data: dict[str, Any], registry: Registry) -> dict[str, 
     return filled
 
 
-def _with_recipe(training: dict[str, Any], approximator: Any, registry: Registry) -> dict[str, Any]:
+def _with_recipe(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     """The `training` section, with the approximator's recipe for the keys that it lacks."""
-    entry = registry.entry("approximator", _as_mapping(approximator).get("kind"))
+    training = data["training"]
+    entry = registry.entry("approximator", _as_mapping(data.get("approximator")).get("kind"))
     recipe = Recipe()
     if entry is not None and issubclass(entry.component, Approximator):
         recipe = entry.component.recipe
+        if entry.component.trainable:
+            recipe = _for_objective(recipe, data, registry)
     filled = {"learning_rate": recipe.learning_rate, "batch_size": recipe.batch_size, **training}
     for role in ("objective", "loss", "optimizer"):
         filled[role] = {"kind": getattr(recipe, role)} | _as_mapping(training.get(role, {}))
     if filled["optimizer"]["kind"] == recipe.optimizer:
         filled["optimizer"] = {**recipe.optimizer_settings, **filled["optimizer"]}
     return filled
+
+
+def _for_objective(recipe: Recipe, data: dict[str, Any], registry: Registry) -> Recipe:
+    """The recipe as the objective adjusts it. Equations choose one that learns from them."""
+    objectives: dict[str, Any] = registry.kinds(Objective.role)
+    if _as_mapping(data.get("physics")).get("equations") and recipe.objective == Recipe().objective:
+        suitable = [kind for kind, objective in objectives.items() if objective.takes_unsolved]
+        recipe = replace(recipe, objective=next(iter(suitable), recipe.objective))
+    kind = _as_mapping(data["training"].get("objective", {})).get("kind", recipe.objective)
+    entry = registry.entry(Objective.role, kind)
+    if entry is not None and issubclass(entry.component, Objective):
+        return entry.component.recipe(recipe)
+    return recipe
 
 
 def _as_mapping(component: Any) -> dict[str, Any]:

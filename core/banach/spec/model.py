@@ -7,16 +7,17 @@ from typing import final
 from pydantic import PrivateAttr, ValidationError
 
 from banach.components.choice import Choice
+from banach.components.derivatives import Derivatives
 from banach.components.registry import Registry, installed
 from banach.components.sources import Problem, Source
 from banach.components.stages import Approximator, Decoder, Encoder
 from banach.errors import BanachError, SpecError
-from banach.physics.section import PhysicsSection
 from banach.runtime.hardware import Hardware
 from banach.settings import Settings
 from banach.spaces.types import Type
 from banach.spec.document import Document
 from banach.spec.inference import type_errors
+from banach.spec.physics import PhysicsSettings
 from banach.spec.space import Space
 from banach.spec.step import Step
 from banach.spec.training import Training
@@ -36,7 +37,7 @@ class Spec(Settings):
     """Maps the encoded input to what the decoder needs."""
     decoder: Choice[Decoder]
     """Evaluates the output function at any points."""
-    physics: PhysicsSection | None = None
+    physics: PhysicsSettings | None = None
     """The equations and conditions that the output obeys."""
     data: Choice[Source]
     """Where samples come from."""
@@ -61,6 +62,13 @@ class Spec(Settings):
         problem = self.problem
         encoded = self.encoder.output_type(problem)
         return problem.input, encoded, self.decoder.input_type(problem, encoded), problem.output
+
+    @property
+    def derivatives(self) -> Derivatives | None:
+        """How the equations' derivatives are taken, if there are equations."""
+        if self.physics is None or not self.physics.equations:
+            return None
+        return self.physics.derivatives_for(self.problem, self.decoder, self.registry)
 
     @property
     def registry(self) -> Registry:

@@ -65,7 +65,7 @@ def _compiled(setup: Setup) -> Compiled:
     def predict(arrays: Any, function: Sampled) -> Any:
         return eqx.combine(arrays, static)(function, operator.sampling.output)
 
-    sample = jax.tree.map(lambda values: values[0], setup.splits.training.inputs[:1].batch())
+    sample = jax.tree.map(lambda values: values[0], setup.splits.inputs[:1].batch())
     prediction = jax.jit(predict).lower(arrays, sample)
     program = prediction.compile()
     memory = program_bytes(program)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from banach.data.pairs import Pairs
-from banach.data.splits import Splits
+from banach.data.splits import Splits, Unsolved
 from banach.geometry.grids import Floats
 from banach.operator.operator import Operator
 from banach.runtime.refusals import raising_refusals
@@ -31,7 +31,15 @@ def one_step(spec: Spec, operator: Operator, pairs: Pairs) -> dict[str, Floats]:
         There are none if the operator has no weights to train.
     """
     results = {}
-    for phase in phases_of(spec, Splits(pairs, pairs[:0], pairs[:0])):
+    splits = Splits(pairs, pairs[:0], pairs[:0])
+    if spec.training.objective.takes_unsolved:
+        splits = Splits(
+            pairs[:0], pairs[:0], pairs[:0], None, Unsolved(pairs.inputs, pairs.inputs[:0], pairs)
+        )
+        spec = spec.with_training(
+            epochs=1, minutes=None
+        )  # or a source would draw a whole run's inputs
+    for phase in phases_of(spec, splits):
         step = Step(operator, phase)
         if step.weights:
             outcome = first_step(step)

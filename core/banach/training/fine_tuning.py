@@ -40,6 +40,8 @@ def inherited(spec: Spec, parent: Spec, sampling: Sampling) -> Spec:
     if parent.step is not None:
         _check_same_step(spec, parent)
         sections["step"] = parent.step
+    if spec.physics is None and parent.physics is not None:
+        sections["physics"] = parent.physics  # its weights rely on its conditions
     for side in _SIDES:
         # How labels are matched is a property of the new data.
         sections[side] = sections[side].model_copy(update={"match": getattr(spec, side).match})

@@ -13,6 +13,7 @@ from banach.model.building import build, resolved, sampling_of
 from banach.model.datasets import split, training_pairs, with_labels
 from banach.model.edits import digest_of
 from banach.model.model import Model
+from banach.model.physics import with_estimates
 from banach.model.precision import with_enough_precision
 from banach.model.time_steps import check_declarations
 from banach.operator.operator import Operator
@@ -53,16 +54,20 @@ def prepare(spec: Spec, pairs: Pairs | None = None, parent: Model | None = None)
     if pairs is None:
         with running_on(spec.hardware):
             pairs = training_pairs(spec)
-    spec = with_enough_precision(spec, pairs)
+    if len(pairs):
+        spec = with_enough_precision(spec, pairs)
     with running_on(spec.hardware):
-        splits = split(spec, pairs)
+        splits = with_estimates(spec, split(spec, pairs))
+    if not len(pairs):
+        spec = with_enough_precision(spec, splits.examples)
+    with running_on(spec.hardware):
         check_declarations(spec, splits.training)
         if parent is None:
-            sampling = sampling_of(splits.training)
-            spec = with_defaults(with_labels(spec, pairs), sampling, len(splits.training))
+            sampling = sampling_of(splits.examples)
+            spec = with_defaults(with_labels(spec, pairs), sampling, splits.count)
             return Setup(_with_parent(spec, None), splits, build(spec, sampling))
         splits = fine_tuning.checked_splits(splits, parent)
-        spec = with_defaults(spec, parent.operator.sampling, len(splits.training))
+        spec = with_defaults(spec, parent.operator.sampling, splits.count)
         spec = _with_parent(fine_tuning.labelled(spec, pairs), digest_of(parent.operator))
         return Setup(spec, splits, fine_tuning.rebuilt(parent.operator, spec), parent)
 
@@ -85,10 +90,12 @@ def phases_of(spec: Spec, splits: Splits) -> list[Phase]:
         validation=splits.validation,
         loss=settings.loss,
         optimizer=scheduled_optimizer(settings),
-        epochs=settings.epochs or _default_epochs(spec, len(splits.training)),
+        epochs=settings.epochs or _default_epochs(spec, splits.count),
         batch_size=settings.batch_size,
         symmetries=spec.problem.symmetries if settings.augment else (),
         seed=settings.seed,
+        unsolved=splits.unsolved,
+        derivatives=spec.derivatives,
     )
     return [
         replace(phase, stages=tuple(role for role in phase.stages if role not in settings.frozen))
@@ -97,7 +104,7 @@ def phases_of(spec: Spec, splits: Splits) -> list[Phase]:
 
 
 def _default_epochs(spec: Spec, pairs: int) -> int:
-    recipe = spec.approximator.recipe
+    recipe = spec.training.objective.recipe(spec.approximator.recipe)
     steps_per_epoch = spec.training.objective.steps_per_epoch(pairs, spec.training.batch_size)
     return max(recipe.epochs, math.ceil(recipe.steps / steps_per_epoch))
 

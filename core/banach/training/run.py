@@ -174,7 +174,7 @@ def _first_state(setup: Setup, phases: Sequence[Phase], checkpoint: Checkpoint |
     if setup.parent is not None:
         return State(Record(), setup.operator, setup.operator)
     started = time.monotonic()
-    operator = _as_on_first_host(fit(setup.operator, setup.splits.training, setup.splits.fitting))
+    operator = _as_on_first_host(fit(setup.operator, setup.splits.examples, setup.splits.fitting))
     seconds = float(from_first_host(np.float32(time.monotonic() - started)))
     return State(Record(seconds=seconds), operator, operator)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from banach import Grid
 from banach.components import Site
+from banach_plugins.stages.axes import has_fewer_axes
 
 
 def resized(grid: Grid, shape: int | tuple[int, ...]) -> Grid:
@@ -36,10 +37,17 @@ def network_grid(site: Site[Any, Any]) -> Grid:
     """The grid that a network between fields has during training.
 
     It is the inputs' grid. But if only the outputs' grid is stretched, it has their stretching,
-    since the network could not draw a boundary layer on an even grid.
+    since the network could not draw a boundary layer on an even grid. For an input on fewer axes,
+    it is the outputs' grid.
     """
     inputs, outputs = site.sampling.input, site.sampling.output
     domain = site.output.domain
+    if (
+        has_fewer_axes(site.problem)
+        and isinstance(outputs, Grid)
+        and domain.same_box(outputs.domain)
+    ):
+        return replace(outputs, domain=domain)
     if not isinstance(inputs, Grid):
         return Grid.of(domain, inputs.shape)
     may_follow_outputs = domain.same_box(outputs.domain) and not inputs.stretched

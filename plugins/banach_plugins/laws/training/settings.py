@@ -47,13 +47,14 @@ class Units(Law):
 
     The operator is fitted, and trained for a few steps, on the same data in two systems of units.
     Its predictions must then differ by exactly that change. Every operator must obey this, unless
-    a stage sets `physical_units`, or its encoder or decoder is linear and so removes no offset.
+    a stage sets `physical_units`, or its encoder or decoder is linear and so removes no offset,
+    or the spec has `physics`, whose formulas are in one system of units.
     """
 
     kind = "units"
 
     def is_claimed(self, subject: Subject) -> bool:
-        if not subject.is_operator:
+        if not subject.is_operator or subject.site.problem.physics is not None:
             return False
         encoder, _, decoder = subject.stages
         if Linearity.kind in encoder.claims or Linearity.kind in decoder.claims:

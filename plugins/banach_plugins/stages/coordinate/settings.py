@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any, final
 
 from annotated_types import Ge, Le
@@ -28,6 +29,9 @@ class _CoordinateNetwork(Decoder):
     """The function applied after each hidden layer."""
     waves: Annotated[StrictInt, Ge(0), Le(256)] = 3
     """How many further cosines and sines of each coordinate the network reads."""
+
+    def smoothness(self) -> float:
+        return 1 if self.activation == "relu" else math.inf
 
 
 @final

@@ -93,6 +93,8 @@ class Fno(_Fourier):
 
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
+        if problem.input.form == "scalars":  # methods on vectors suit them, and are far cheaper
+            return []
         sections = {"encoder": "lift", "approximator": cls.kind, "decoder": "project"}
         return [Candidate("fno", sections)]
 

@@ -19,7 +19,7 @@ from banach import (
     resample,
 )
 from banach.data import Functions
-from banach.geometry import Mesh
+from banach.geometry import Mesh, repeated
 from banach.spaces import Domain
 from banach_plugins.stages.layers import activated, count_features, position_features
 
@@ -32,7 +32,7 @@ class Lifting(EncoderModule):
         channels: The number of input channels.
         output: The field that it gives.
         positions: The indices of the axes whose coordinate is an input.
-        grid: A stretched grid that the next stage needs. With None, the input's mesh is kept.
+        grid: The next stage's, if it is stretched or has more axes. With None, the input's is kept.
         key: Draws the initial weights.
     """
 
@@ -71,7 +71,7 @@ class Lifting(EncoderModule):
         """What the affine map reads: the normalised channels, and then the position."""
         function = function.with_values(self.normaliser.normalise(function.values))
         if self.grid is not None:
-            function = resample(function, self.grid)
+            function = repeated(function, self.grid)
         mesh = replace(function.mesh, domain=self.domain)
         values = function.values
         if self.positions:  # ONNX cannot join an empty array

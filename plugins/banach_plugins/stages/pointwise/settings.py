@@ -12,6 +12,7 @@ from banach.components import Claim, Problem, Site
 from banach.errors import suggest
 from banach.settings import ONE_OR_LIST
 from banach.spaces import Domain, Type
+from banach_plugins.stages.axes import has_fewer_axes
 from banach_plugins.stages.claims import on_points
 
 if TYPE_CHECKING:
@@ -33,10 +34,13 @@ class Lift(Encoder):
     `A` is a learned affine map. A periodic axis gives its position as a cosine and a sine. This is
     the encoder for networks between fields, such as `fno`, and its `width` is theirs. Widths from
     16 to 64 are usual, and the cost grows with the square of the width.
+
+    An input that lacks some of the output's axes, as a source g(x) does beside u(t, x), is
+    repeated along them. The network then works on the training outputs' grid.
     """
 
     kind = "lift"
-    forms = ("grid", "points")
+    forms = ("grid", "points", "scalars")
 
     width: Size = _DEFAULT_WIDTH
     """The number of channels made."""
@@ -46,6 +50,10 @@ class Lift(Encoder):
 
     def output_type(self, problem: Problem) -> Field:
         domain, target = problem.input.domain, problem.output.domain
+        if has_fewer_axes(problem):
+            domain = target
+        elif not domain.axes:
+            raise BanachError(f"'lift' repeats scalars only over a grid, not over {problem.output}")
         if isinstance(self.coordinates, tuple):
             for name in self.coordinates:
                 if name not in domain.names:
@@ -72,7 +80,7 @@ class Lift(Encoder):
         axes = site.output.domain.axes
         reads_periodic_position = any(axes[index].periodic for index in self._position_axes(site))
         # Inputs are moved to a stretched grid, whose points a shift may fall between.
-        if not reads_periodic_position and _stretched_grid(site) is None:
+        if not reads_periodic_position and _own_grid(site) is None:
             claims.append("shift-equivariance")
         return claims
 
@@ -83,7 +91,7 @@ class Lift(Encoder):
             site.input.channels,
             site.output,
             self._position_axes(site),
-            grid=_stretched_grid(site),
+            grid=_own_grid(site),
             key=key,
         )
 
@@ -98,7 +106,7 @@ class Lift(Encoder):
         for symmetry in site.problem.symmetries:
             homogeneous.update(symmetry.homogeneous_axes(site.problem))
         # On a stretched axis the spacing depends on position, even if the physics does not.
-        grid = _stretched_grid(site)
+        grid = _own_grid(site)
         return tuple(
             index
             for index, name in enumerate(names)
@@ -134,11 +142,11 @@ class Project(Decoder):
         return PointwiseReadout(site.input.channels, self.hidden, site.output.channels, key=key)
 
 
-def _stretched_grid(site: Site[Field, Field]) -> Grid | None:
-    """The grid that the network after a `Lift` works on, if that is stretched."""
+def _own_grid(site: Site[Field, Field]) -> Grid | None:
+    """The grid that the network after a `Lift` works on, unless any input's will do."""
     from banach_plugins.stages.grids import network_grid
 
     if site.input.layout != "grid":
         return None
     grid = network_grid(site)
-    return grid if grid.stretched else None
+    return grid if grid.stretched or has_fewer_axes(site.problem) else None

@@ -41,6 +41,8 @@ class Transformer(WithFourierLayers):
 
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
+        if problem.input.form == "scalars":  # methods on vectors suit them, and are far cheaper
+            return []
         sections = {"encoder": "lift", "approximator": cls.kind, "decoder": "project"}
         return [Candidate("transformer", sections, instead_of="fno")]
 

@@ -1,0 +1,1 @@
+"""Kinds of derivatives, which turn a spec's equations into residuals."""

@@ -1,0 +1,1 @@
+"""Automatic derivatives of a decoder that is a network of the point."""

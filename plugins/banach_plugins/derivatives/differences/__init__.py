@@ -1,0 +1,1 @@
+"""Finite differences, and spectral derivatives on periodic axes."""

@@ -1,0 +1,1 @@
+"""Fluxes on the faces between points, for rough coefficients."""

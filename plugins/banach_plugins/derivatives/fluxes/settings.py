@@ -1,0 +1,50 @@
+"""Settings of the derivatives that keep an equation's divergence form."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, final
+
+from banach import Decoder
+from banach.components import Problem
+from banach.physics import Derivative, Input, Physics, order, walk
+from banach_plugins.derivatives.differences.settings import OnGrids
+
+if TYPE_CHECKING:
+    from banach.operator import Discretisation
+
+
+@final
+class Fluxes(OnGrids):
+    """Finite volumes for terms such as `div(a*grad(u))`, whose coefficient may jump.
+
+    The flux is taken midway between two points, with the harmonic mean of their coefficients, as
+    for two layers in series. Its order is 2. All other terms are as in `spectral`.
+    """
+
+    kind = "fluxes"
+
+    @classmethod
+    def rank(cls, problem: Problem, decoder: Decoder) -> int:
+        suits = problem.output.layout == "grid" and _has_input_in_a_flux(problem.physics)
+        return 40 if suits else 0
+
+    @property
+    def least_order(self) -> int:
+        return 2
+
+    def build(self, problem: Problem) -> Discretisation:
+        from banach_plugins.derivatives.fluxes.modules import FiniteVolumes
+
+        assert problem.physics is not None
+        return FiniteVolumes(problem.physics, self.order)
+
+
+def _has_input_in_a_flux(physics: Physics | None) -> bool:
+    """Whether a derivative acts on the output's gradient times an input that varies along it."""
+    for equation in physics.equations if physics else ():
+        for term in walk(equation.residual):
+            if isinstance(term, Derivative) and order(term.operand) > 0:
+                inputs = [each for each in walk(term.operand) if isinstance(each, Input)]
+                if any(set(each.axes) & set(term.axes) for each in inputs):
+                    return True
+    return False

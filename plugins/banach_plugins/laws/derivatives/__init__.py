@@ -1,0 +1,1 @@
+"""The law that derivatives on grids must obey."""

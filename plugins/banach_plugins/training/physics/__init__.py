@@ -1,0 +1,1 @@
+"""The objective that learns from the equations."""
