@@ -1,6 +1,6 @@
 """The three ways in which a spec gives initial data."""
 
-from typing import Annotated, final
+from typing import TYPE_CHECKING, Annotated, final
 
 from pydantic import BeforeValidator, Discriminator, Tag
 
@@ -9,6 +9,9 @@ from banach.errors import under_key
 from banach.expressions import Expression
 from banach.settings import ONE_OR_LIST, Fraction, NonNegative, Positive, Real, SpecPath
 from banach.spaces import Domain
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 def _number_as_text(value: object) -> object:
@@ -62,6 +65,13 @@ class WrittenFields(Settings):
 
     def __hash__(self) -> int:
         return hash((self.expression, *self.parameters.items()))
+
+    def drawn(self, rng: "np.random.Generator") -> tuple[tuple[str, float], ...]:
+        """Each parameter's name, with its value for one sample."""
+        return tuple(
+            (name, rng.uniform(*value) if isinstance(value, tuple) else value)
+            for name, value in self.parameters.items()
+        )
 
     def check(self, domain: Domain) -> None:
         """Raise a `BanachError` unless the expression can be read on these axes."""

@@ -31,6 +31,8 @@ _SLICES = 64
 
 def findings(equation: Equation, inputs: Functions) -> dict[str, float | str]:
     """What `banach compile` reports, from H and the first few training inputs."""
+    if not equation.is_periodic or equation.depends_on_time:
+        return {}  # the probes are about one sheet of particles, which these problems never use
     with jax.enable_x64(True), raising_refusals():
         starts = [_start(jnp.asarray(u, float), inputs.grid) for (u,) in inputs.values[:_INPUTS]]
         together = jnp.stack([start.values for start in starts], axis=1)

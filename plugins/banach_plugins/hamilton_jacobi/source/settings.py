@@ -141,11 +141,14 @@ class HamiltonJacobi(GeneratedSource):
     def generate(
         self, rng: np.random.Generator, input_grid: Grid, output_grid: Grid
     ) -> tuple[Floats, Floats]:
-        from banach_plugins.hamilton_jacobi.source.pairs import pair_from
+        from banach_plugins.hamilton_jacobi.source.pairs import pair_from, pair_from_expression
         from banach_plugins.hamilton_jacobi.source.random_fields import draw_field
 
-        assert isinstance(self.initial, RandomFields)
         equation = self.equation_on(input_grid.domain)
+        if isinstance(self.initial, WrittenFields):
+            text, parameters = self.initial.expression, self.initial.drawn(rng)
+            return pair_from_expression(equation, text, parameters, input_grid, output_grid)
+        assert isinstance(self.initial, RandomFields)
         initial = draw_field(equation.domain, rng, **self.initial.model_dump())
         return pair_from(equation, initial, input_grid, output_grid)
 
