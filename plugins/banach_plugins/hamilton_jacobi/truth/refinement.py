@@ -12,7 +12,7 @@ from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.truth.scheme import march
 
 #: The cells across the box on each axis, grid by grid.
-_CELLS = {1: (256, 1024, 4096), 2: (64, 160, 400), 3: (24, 48, 96)}
+_CELLS = {1: (128, 512, 2048), 2: (48, 112, 256), 3: (24, 48, 96)}
 #: Refinement stops at the first of these changes, as shares of the range of u, and fails at the
 #: second. A change is about the coarser grid's error.
 _SETTLED, _UNSETTLED = 1e-4, 2e-2
