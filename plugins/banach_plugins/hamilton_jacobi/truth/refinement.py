@@ -12,7 +12,7 @@ from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.truth.scheme import march
 
 #: The cells across the box on each axis, grid by grid.
-_CELLS = {1: (128, 512, 2048), 2: (48, 112, 256), 3: (24, 48, 96)}
+_CELLS = {1: (128, 512, 2048), 2: (48, 112, 256)}
 #: Refinement stops at the first of these changes, as shares of the range of u, and fails at the
 #: second. A change is about the coarser grid's error.
 _SETTLED, _UNSETTLED = 1e-4, 2e-2
@@ -34,6 +34,11 @@ def on_finer_grids(
     Raises:
         BanachError: If it cannot vouch for the solution.
     """
+    if equation.domain.dimension not in _CELLS:
+        raise BanachError(
+            "the reference solution needs a grid for this problem, which is too slow on three axes",
+            hint="use smooth data and a smooth H on a periodic box, and an earlier time",
+        )
     margins = _margins(equation, initial, places)
     values, change, spread = None, np.inf, 0.0
     for cells in _CELLS[equation.domain.dimension]:
