@@ -31,6 +31,7 @@ from banach_plugins.stages.componentwise.settings import BoundedRelu, MultiIndex
 from banach_plugins.stages.convolutional.settings import Resnet, Unet
 from banach_plugins.stages.coordinate.settings import Nomad, Trunk
 from banach_plugins.stages.fno.settings import FactorisedFno, Fno
+from banach_plugins.stages.gated_filters.settings import GatedFilters
 from banach_plugins.stages.iae.settings import Iae
 from banach_plugins.stages.integral.settings import IntegralDecoder, IntegralEncoder
 from banach_plugins.stages.mlp.settings import Mlp
@@ -38,7 +39,7 @@ from banach_plugins.stages.mls.laws import ApproximationOrder, PolynomialReprodu
 from banach_plugins.stages.mls.settings import Mls
 from banach_plugins.stages.nodal.settings import NodalPcaDecoder, NodalPcaEncoder
 from banach_plugins.stages.pca.settings import PcaDecoder, PcaEncoder
-from banach_plugins.stages.pointwise.settings import Lift, Project
+from banach_plugins.stages.pointwise.settings import AffineDecoder, Lift, Project
 from banach_plugins.stages.sensors.settings import Sensors
 from banach_plugins.stages.slices.settings import SliceAttention
 from banach_plugins.stages.token_attention.settings import TokenAttention
@@ -50,6 +51,7 @@ from banach_plugins.training.optimizers.settings import AdamW, Soap
 from banach_plugins.training.physics.settings import FromPhysics
 from banach_plugins.training.supervised.settings import CoarseToFine, Multiresolution, Supervised
 from banach_plugins.training.tensorboard.settings import TensorBoard
+from banach_plugins.training.unrolled.settings import Unrolled
 from banach_plugins.writers.settings import WRITERS
 
 
@@ -74,12 +76,14 @@ def banach_components() -> list[type[Component]]:
         TokenAttention,
         Unet,
         Resnet,
+        GatedFilters,
         Mlp,
         BoundedRelu,
         MultiIndex,
         Linear,
         Kernel,
         Project,
+        AffineDecoder,
         PcaDecoder,
         NodalPcaDecoder,
         Trunk,
@@ -112,6 +116,7 @@ def banach_components() -> list[type[Component]]:
         Supervised,
         Multiresolution,
         CoarseToFine,
+        Unrolled,
         FromPhysics,
         *(Differences, Spectral, Fluxes, Automatic),
         L2,

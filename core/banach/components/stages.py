@@ -100,6 +100,7 @@ class Recipe:
 
     Attributes:
         objective: The kind of objective.
+        step_objective: The kind of objective if the data are trajectories.
         loss: The kind of loss.
         optimizer: The kind of optimiser.
         optimizer_settings: Settings of that optimiser. They do not apply to another one.
@@ -120,6 +121,7 @@ class Recipe:
     epochs: int = 30
     steps: int = 1500
     points: int | None = None
+    step_objective: str = "unrolled"
 
 
 @final

@@ -16,6 +16,7 @@ from banach.data.trajectories import Trajectories
 from banach.data.window import Window, followed_by
 from banach.geometry.grids import Floats
 from banach.geometry.sampled import Sampled
+from banach.nn.rematerialisation import short_of_memory
 from banach.operator.memory import check_memory
 from banach.operator.operator import Operator
 from banach.runtime.batching import runs_one_by_one
@@ -41,7 +42,7 @@ def unroll(
         window: The start, and any forcing for at least so many steps.
         steps: The number of steps.
         rematerialise: Whether a gradient computes each step again, so that memory holds only one
-            step's inner values.
+            step's inner values. It always does if training is short of memory.
     """
     return _unroll(operator, window, steps, rematerialise=rematerialise)[1]
 
@@ -68,7 +69,8 @@ def _unroll(
             state = operator.step.constrained(Sampled(state, working.mesh), window.input()).values
         return history, state
 
-    body = jax.checkpoint(advance, prevent_cse=False) if rematerialise else advance
+    recomputes = rematerialise or short_of_memory.value
+    body = jax.checkpoint(advance, prevent_cse=False) if recomputes else advance
     first = working.start if history is None else history
     with raising_refusals():
         return jax.lax.scan(body, first, jnp.arange(steps, dtype=jnp.int32))

@@ -1,7 +1,7 @@
 """Runs a function of one sample over a batch, in the way that is fastest for its size."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -30,9 +30,17 @@ def runs_one_by_one(function: Callable[[Any], Any], batch: PyTree) -> bool:
     if current_device().platform != "cpu":
         return False
     marked = jax.tree.map(lambda x: jax.ShapeDtypeStruct((_MARKER, *x.shape[1:]), x.dtype), batch)
-    equations = jax.make_jaxpr(jax.vmap(function))(marked).eqns
-    sizes = (getattr(made.aval, "size", 0) for equation in equations for made in equation.outvars)
+    sizes = _sizes_made(jax.make_jaxpr(jax.vmap(function))(marked))
     return any(size % _MARKER == 0 and size >= _MARKER * _CACHED_VALUES for size in sizes)
+
+
+def _sizes_made(program: Any) -> Iterator[int]:
+    """The size of each value that a traced program makes, also inside its loops."""
+    for equation in program.eqns:
+        for made in equation.outvars:
+            yield getattr(made.aval, "size", 0)
+        if equation.primitive.name == "scan":
+            yield from _sizes_made(equation.params["jaxpr"])
 
 
 def map_batch(function: Callable[[Any], Any], batch: PyTree) -> Any:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from banach.components.learning import Objective
 from banach.components.registry import Registry, installed
-from banach.components.sources import Problem, Source
+from banach.components.sources import Problem, Source, TrajectorySource
 from banach.components.stages import STAGES, Approximator, Recipe
 from banach.errors import BanachError, SpecError, suggest
 from banach.io.memory import InMemory
@@ -177,8 +177,26 @@ def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
         data["output"] = inherited | output
 
     if isinstance(data["training"], dict):
+        data["training"] = _with_step_objective(data, registry)
         data["training"] = _with_recipe(data, registry)
     return data
+
+
+def _with_step_objective(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
+    """The `training` section, with a network's default objective if the data are trajectories."""
+    training: dict[str, Any] = data["training"]
+    section = _as_mapping(data.get("data"))
+    source = registry.entry("source", section.get("kind"))
+    stage = registry.entry("approximator", _as_mapping(data.get("approximator")).get("kind"))
+    if source is None or not issubclass(source.component, TrajectorySource):
+        return training
+    if stage is None or not issubclass(stage.component, Approximator):
+        return training
+    # Only single pairs carry the noise that a study adds to the outputs.
+    if not stage.component.trainable or section.get("output_noise"):
+        return training
+    default = {"kind": stage.component.recipe.step_objective}
+    return training | {"objective": default | _as_mapping(training.get("objective", {}))}
 
 
 def _with_default_stages(data: dict[str, Any], registry: Registry) -> dict[str, Any]:

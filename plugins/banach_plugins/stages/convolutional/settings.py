@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from banach import ApproximatorModule, Grid
 
 
-class _Convolutional(FieldNetwork):
+class OnOwnGrid(FieldNetwork):
+    """A network that counts in the points of its own grid, to which inputs are interpolated."""
+
     recipe = Recipe(optimizer="soap", learning_rate=5e-3, epochs=20)
 
     resolution: Resolutions | None = None
@@ -44,7 +46,7 @@ class _Convolutional(FieldNetwork):
 
 
 @final
-class Unet(_Convolutional):
+class Unet(OnOwnGrid):
     """A U-Net: convolutions on a ladder of halved grids (Ronneberger et al., 2015).
 
     Each level has a residual block on the way down and another on the way up, and adds the next
@@ -76,7 +78,7 @@ class Unet(_Convolutional):
 
 
 @final
-class Resnet(_Convolutional):
+class Resnet(OnOwnGrid):
     """A residual network of dilated convolutions, with interpolation to and from its grid.
 
     Each block is `h + C₂ GELU(C₁ h)`, for two convolutions of three points on each axis. The

@@ -110,3 +110,30 @@ class PointwiseReadout(DecoderModule):
         values = self.narrow(activated(self.hidden(latent.values)))
         output = resample(latent.with_values(values), query)
         return output.with_values(self.normaliser.restore(output.values))
+
+
+@final
+class AffineReadout(DecoderModule):
+    """A h at each point, interpolated to the query and restored to physical units.
+
+    Args:
+        width: The number of channels of h.
+        channels: The number of output channels.
+        key: Draws the initial weights.
+    """
+
+    fits_on_own_points: ClassVar[bool] = True
+
+    narrow: Pointwise
+    normaliser: Normaliser
+
+    def __init__(self, width: int, channels: int, *, key: PRNGKeyArray) -> None:
+        self.narrow = Pointwise(width, channels, key=key)
+        self.normaliser = Normaliser.identity(channels)
+
+    def fit(self, outputs: Functions) -> Self:
+        return self.with_(normaliser=Normaliser.of(outputs))
+
+    def __call__(self, latent: Sampled, query: Mesh) -> Sampled:
+        output = resample(latent.with_values(self.narrow(latent.values)), query)
+        return output.with_values(self.normaliser.restore(output.values))

@@ -114,8 +114,18 @@ class Lift(Encoder):
         )
 
 
+class _Pointwise(Decoder):
+    def input_type(self, problem: Problem, encoded: Type) -> Field:
+        if isinstance(encoded, Field) and encoded.domain.same_box(problem.output.domain):
+            return encoded
+        return Field(problem.output.domain, _DEFAULT_WIDTH)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["refinement", "shift-equivariance", *on_points(site, "remeshing")]
+
+
 @final
-class Project(Decoder):
+class Project(_Pointwise):
     """Narrows the channels at each point with a two-layer network, then restores the units.
 
     The output is `B GELU(A h(y))`, for two learned affine maps. This is the decoder for networks
@@ -128,18 +138,29 @@ class Project(Decoder):
     hidden: Size = 64
     """The width of the hidden layer."""
 
-    def input_type(self, problem: Problem, encoded: Type) -> Field:
-        if isinstance(encoded, Field) and encoded.domain.same_box(problem.output.domain):
-            return encoded
-        return Field(problem.output.domain, _DEFAULT_WIDTH)
-
-    def claims(self, site: Site[Any, Any]) -> list[Claim]:
-        return ["refinement", "shift-equivariance", *on_points(site, "remeshing")]
-
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.pointwise.modules import PointwiseReadout
 
         return PointwiseReadout(site.input.channels, self.hidden, site.output.channels, key=key)
+
+
+@final
+class AffineDecoder(_Pointwise):
+    """Narrows the channels at each point with one affine map, then restores the units.
+
+    It costs less than `project`, and leaves a linear term linear. It suits an approximator whose
+    own last layer is not linear, such as `gated-filters`.
+    """
+
+    kind = "affine"
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        return ["affine", *super().claims(site)]
+
+    def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> DecoderModule:
+        from banach_plugins.stages.pointwise.modules import AffineReadout
+
+        return AffineReadout(site.input.channels, site.output.channels, key=key)
 
 
 def _own_grid(site: Site[Field, Field]) -> Grid | None:

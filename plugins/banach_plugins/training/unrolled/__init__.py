@@ -1,0 +1,1 @@
+"""The objective that trains a time step on its own predictions."""
