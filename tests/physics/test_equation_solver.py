@@ -39,6 +39,13 @@ def case(name, equations, conditions, axes, exact, marks=slow, **options):
             lambda a, t, x: 1e-6 * cos(pi * x / 0.04) * exp(-1e-4 * a * (pi / 0.04) ** 2 * t),
         ),
         case(
+            "stiff nonlinear diffusion",
+            "u_t = (u*u_x)_x",
+            {"t_min": "u = a + x", "x_min": "u = a + t", "x_max": "u_x = 1"},
+            "tx",
+            lambda a, t, x: a + x + t,
+        ),
+        case(
             "wave",
             "u_tt = a^2*u_xx",
             {"t_min": "u = sin(pi*x/2), u_t = 0", "x_min": "u = 0", "x_max": "u_x = 0"},

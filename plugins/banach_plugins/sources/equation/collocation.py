@@ -1,7 +1,8 @@
 """The equations at the solver's nodes, for one input."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, final
 
 import equinox as eqx
@@ -70,6 +71,10 @@ class Collocation(eqx.Module):
             mask[_place(constraint)] = 0
         return mask
 
+    def rates(self, time: Any, state: Array) -> Array:
+        """The state's rate of change, which is zero where a condition decides the state."""
+        return self.free * self.values(self.form.terms, time, self.constrained(time, state))
+
     def values(self, terms: Sequence[Term], time: Any, state: Array) -> Array:
         """Some terms at all nodes, of shape (term, *nodes)."""
         return jnp.stack([self.value(term, time, state) for term in terms])
@@ -135,10 +140,13 @@ class Collocation(eqx.Module):
             return [self.value(c.residual, time, changed, c).squeeze(c.axis) for c in relations]
 
         is_linear = not any(has_output(linear_parts(c.residual)[1]) for c in relations)
-        layers = [state[_place(each)] for each in relations]
-        for _ in range(1 if is_linear else _NEWTON_STEPS):
-            layers = _newton_step(residuals, layers)
-        return with_layers(layers)
+        # A nonlinear condition may have several roots, and the one near the interior is meant.
+        inward = [replace(c, layer=c.layer + 2 * c.face + 1) for c in relations]
+        layers = [state[_place(each)] for each in inward]
+        if is_linear:
+            return with_layers(_newton_step(residuals, layers))
+        step = partial(_newton_step, residuals)
+        return with_layers(jax.lax.fori_loop(0, _NEWTON_STEPS, lambda _, x: step(x), layers))
 
     def _bare(
         self, leaf: Coordinate | Input | Output, in_time: int, time: Any, state: Array

@@ -1,6 +1,9 @@
 """Advances a system in time on Diffrax: the method of lines."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, TypeAlias
 
 import diffrax
 import equinox as eqx
@@ -11,6 +14,9 @@ from jaxtyping import Array
 
 from banach.geometry import Floats
 from banach_plugins.sources.equation.collocation import Collocation
+from banach_plugins.sources.equation.exponential import Exponential
+
+_Solver: TypeAlias = diffrax.AbstractSolver[Any]
 
 #: The explicit method is stable while its step times the fastest rate is below about this.
 _STABLE_STEP = 3.0
@@ -18,64 +24,85 @@ _STABLE_STEP = 3.0
 _MOST_WORK = 3e10
 _MOST_IMPLICIT_SIZE = 800
 _MOST_IMPLICIT_STEPS = 4000
-#: No step is longer than this share of the time, so that none jumps over a pulse.
-_LONGEST_STEP = 0.02
+_MOST_EXPONENTIAL_STEPS = 5000
+#: The fewest steps at the first level, so that none jumps over a pulse.
+_LEAST_STEPS = 50
 
 
 def evolve(
-    system: Collocation, times: Floats, tolerance: float, sizes: Floats | None
+    system: Collocation, times: Floats, tolerance: float, level: int, sizes: Floats | None
 ) -> Floats | None:
     """The state at each of `times`, of shape (time, row, *nodes), or None if the solver failed.
 
     Args:
         system: The equations at the nodes.
         times: Rising times within the system's span.
-        tolerance: The relative error allowed in each step.
+        tolerance: The relative error allowed in each step at the first level.
+        level: Each level takes shorter steps, so that two levels' difference shows their error.
         sizes: The size of each row of the state, if a coarser solve has shown it.
     """
-    initial, guessed_sizes, fastest_rate = _start(system)
+    initial, guessed_sizes = _start(system)
     sizes = np.asarray(guessed_sizes) if sizes is None else sizes
     sizes = np.where(sizes > 0, sizes, sizes.max() or 1.0)
-    absolute = jnp.asarray(tolerance * sizes.reshape(-1, *[1] * len(system.shape)))
-    arguments = (system, initial, jnp.asarray(times), jnp.asarray(tolerance), absolute)
+    least_steps = max(_LEAST_STEPS, len(times) - 1) * (level + 1)
+    duration = system.span[1] - system.span[0]
+    controller = diffrax.PIDController(
+        rtol=jnp.asarray(tolerance / 2**level),
+        atol=jnp.asarray(tolerance / 2**level * sizes.reshape(-1, *[1] * len(system.shape))),
+        pcoeff=0.3,
+        icoeff=0.4,
+        dtmin=1e-12 * duration,
+        force_dtmin=False,
+        dtmax=jnp.asarray(1.001 * duration / least_steps),
+    )
+    for solver, most_steps in _solvers(system, initial):
+        most_steps += 2 * least_steps
+        states, result = _integrate(
+            system, initial, jnp.asarray(times), solver, controller, most_steps
+        )
+        if result != diffrax.RESULTS.max_steps_reached:
+            return np.asarray(states) if result == diffrax.RESULTS.successful else None
+    return None
 
+
+def _solvers(system: Collocation, initial: Array) -> Iterator[tuple[_Solver, int]]:
+    """The methods to try, each with the steps after which it is given up."""
+    exponential = Exponential.of(system)
+    if exponential is not None:
+        yield exponential, _MOST_EXPONENTIAL_STEPS
+        return
     # An implicit step factorises a dense matrix, which pays only on a line of nodes.
     may_be_implicit = len(system.shape) <= 1 and initial.size <= _MOST_IMPLICIT_SIZE
     if may_be_implicit:
         most_steps = 2000 + 40 * initial.size
     else:
         most_steps = math.ceil(_MOST_WORK / (12 * initial.size * sum(system.shape)))
-    stable_steps = float(fastest_rate) * (system.span[1] - system.span[0]) / _STABLE_STEP
-    if not stable_steps > most_steps:
-        states, result = _integrate(*arguments, diffrax.Tsit5(), most_steps)
-        if result != diffrax.RESULTS.max_steps_reached:
-            return np.asarray(states) if result == diffrax.RESULTS.successful else None
-    if not may_be_implicit:
-        return None
-    states, result = _integrate(*arguments, diffrax.Kvaerno5(), _MOST_IMPLICIT_STEPS)
-    return np.asarray(states) if result == diffrax.RESULTS.successful else None
-
-
-def _rates(time: Array, state: Array, system: Collocation) -> Array:
-    return system.free * system.values(system.form.terms, time, system.constrained(time, state))
+    duration = system.span[1] - system.span[0]
+    if not float(_fastest_rate(system, initial)) * duration > _STABLE_STEP * most_steps:
+        yield diffrax.Tsit5(), most_steps
+    if may_be_implicit:
+        yield diffrax.Kvaerno5(), _MOST_IMPLICIT_STEPS
 
 
 @eqx.filter_jit
-def _start(system: Collocation) -> tuple[Array, Array, Array]:
-    """The initial state, a guess of each row's size, and the size of the largest eigenvalue."""
+def _start(system: Collocation) -> tuple[Array, Array]:
+    """The initial state, and a guess of the size that each row reaches."""
     start, end = map(jnp.asarray, system.span)
     initial = system.values(system.form.initial, start, jnp.zeros(system.free.shape))
 
     def largest(values: Array) -> Array:
         return jnp.abs(values).reshape(len(initial), -1).max(axis=1)
 
-    middle = start + 0.382 * (end - start)
-    sizes = largest(system.constrained(middle, initial))
-    sizes = jnp.where(
-        sizes > 0, sizes, 0.01 * (end - start) * largest(_rates(middle, initial, system))
-    )
+    later = start + 0.382 * (end - start)
+    sizes = largest(system.constrained(later, initial))
+    growth = 0.1 * (end - start) * largest(system.rates(later, initial))
+    return initial, jnp.where(sizes > 0, sizes, growth)
 
-    _, jacobian = jax.linearize(lambda state: _rates(start, state, system), initial)
+
+@eqx.filter_jit
+def _fastest_rate(system: Collocation, initial: Array) -> Array:
+    """The size of the Jacobian's largest eigenvalue, by the power method."""
+    _, jacobian = jax.linearize(partial(system.rates, jnp.asarray(system.span[0])), initial)
 
     def power_step(vector: Array, _: None) -> tuple[Array, Array]:
         image = jacobian(vector)
@@ -85,7 +112,7 @@ def _start(system: Collocation) -> tuple[Array, Array, Array]:
     noise = jnp.asarray(np.random.default_rng(0).standard_normal(initial.shape))
     # A wave's rows take turns to grow, so the mean is over an even number of steps.
     _, growths = jax.lax.scan(power_step, noise, length=20)
-    return initial, sizes, jnp.exp(growths[-10:].mean())
+    return jnp.exp(growths[-10:].mean())
 
 
 @eqx.filter_jit
@@ -93,30 +120,23 @@ def _integrate(
     system: Collocation,
     initial: Array,
     times: Array,
-    relative: Array,
-    absolute: Array,
-    solver: diffrax.AbstractSolver,  # type: ignore[type-arg]
+    solver: _Solver,
+    controller: diffrax.AbstractAdaptiveStepSizeController[Any, Any],
     most_steps: int,
 ) -> tuple[Array, diffrax.RESULTS]:
     start, end = system.span
-    controller = diffrax.PIDController(
-        rtol=relative,
-        atol=absolute,
-        pcoeff=0.3,
-        icoeff=0.4,
-        dtmin=1e-12 * (end - start),
-        force_dtmin=False,
-        dtmax=_LONGEST_STEP * (end - start),
-    )
+    times = jnp.clip(times, start, end)
+    if isinstance(solver, Exponential):  # it has no interpolant between its steps
+        controller = diffrax.ClipStepSizeController(controller, step_ts=times)
     solution = diffrax.diffeqsolve(
-        diffrax.ODETerm(_rates),  # type: ignore[arg-type]
+        diffrax.ODETerm(lambda time, state, system: system.rates(time, state)),
         solver,
         start,
         end,
-        1e-6 * (end - start),
+        1e-5 * (end - start),
         initial,
         args=system,
-        saveat=diffrax.SaveAt(ts=jnp.clip(times, start, end)),
+        saveat=diffrax.SaveAt(ts=times),
         stepsize_controller=controller,
         adjoint=diffrax.ForwardMode(),  # a plain loop, which compiles soonest
         max_steps=most_steps,

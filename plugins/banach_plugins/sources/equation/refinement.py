@@ -24,9 +24,8 @@ _LEVELS = {
     2: (21, 31, 47, 71, 107, 161, 241, 361),
     3: (13, 19, 29, 43, 65),
 }
-#: The time stepper's and Newton's tolerance at the first level, as a share of the whole one, and
-#: by how much each level tightens it.
-_FIRST_SHARE, _TIGHTENING = 1e-2, 3.0
+#: The time stepper's and Newton's tolerance as a share of the whole one.
+_SHARE = 1e-2
 #: It gives up after this many levels in a row with no solution.
 _MOST_FAILURES = 4
 
@@ -50,14 +49,14 @@ def solve(problem: Problem, inputs: Sequence[GridFunction], grid: Grid, toleranc
     failures = 0
     for level, count in enumerate(_LEVELS[len(space)]):
         nodes = tuple(_nodes(axis, count) for axis in space)
-        accuracy = tolerance * _FIRST_SHARE
+        accuracy = tolerance * _SHARE
         with jax.enable_x64(True):
             system = _system(problem, form, nodes, inputs)
             if form.physics.time is None:
                 states = settle(system, accuracy)
             else:
                 times = grid.coordinates_along(grid.domain.names.index(form.physics.time))
-                states = evolve(system, times, accuracy / _TIGHTENING**level, sizes)
+                states = evolve(system, times, accuracy, level, sizes)
         if states is None or not np.isfinite(states).all():
             previous = sizes = None
             failures += 1

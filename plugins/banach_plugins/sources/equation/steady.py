@@ -1,8 +1,8 @@
 """Solves a steady system by Newton's method on Optimistix, with GMRES for each step."""
 
 from collections.abc import Callable
-from functools import lru_cache, reduce
-from typing import Any, TypeAlias
+from functools import reduce
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -16,27 +16,22 @@ from jaxtyping import Array
 from banach.geometry import Floats
 from banach.physics import Term, derivative, expanded, order
 from banach_plugins.sources.equation.collocation import Collocation, along
-from banach_plugins.sources.equation.forms import Form
-from banach_plugins.sources.equation.nodes import Nodes
+from banach_plugins.sources.equation.modes import Modes, modes_of
 
 _MOST_NEWTON_STEPS = 40
 _RESTART = 16
 
-#: The highest derivative along one axis, diagonalised: its eigenvalues, and the matrices to and
-#: from its eigenvectors.
-_Modes: TypeAlias = tuple[Array, Array, Array]
-
 
 def settle(system: Collocation, tolerance: float) -> Floats | None:
     """The solution, of shape (row, *nodes), or None if Newton's method did not converge."""
-    modes = _modes(system.form, system.nodes) if len(system.shape) > 1 else None
+    modes = modes_of(system.form, system.nodes) if len(system.shape) > 1 else None
     state, succeeded = _newton(system, modes, jnp.asarray(tolerance))
     return np.asarray(state) if succeeded else None
 
 
 @eqx.filter_jit
 def _newton(
-    system: Collocation, modes: list[list[_Modes]] | None, tolerance: Array
+    system: Collocation, modes: list[list[Modes]] | None, tolerance: Array
 ) -> tuple[Array, Array]:
     free = jnp.asarray(system.free)
     axes = tuple(range(1, free.ndim))
@@ -86,7 +81,7 @@ def _dense_inverse(
 
 
 def _separable_inverse(
-    system: Collocation, modes: list[list[_Modes]], guess: Array
+    system: Collocation, modes: list[list[Modes]], guess: Array
 ) -> Callable[[Array], Array]:
     """For each row, the inverse of c + Σ c_axis ∂ᵏ/∂axisᵏ, with its equation's mean factors."""
     physics = system.form.physics
@@ -100,10 +95,10 @@ def _separable_inverse(
     spectra = []
     for output, term, own in zip(physics.outputs, system.form.terms, modes, strict=True):
         lines, gentlest = [], []
-        for line, (eigenvalues, _, _) in zip(system.nodes, own, strict=True):
+        for line, along_line in zip(system.nodes, own, strict=True):
             count = order(term, line.axis.name, output.channel)
             coefficient = mean_coefficient(term, derivative(output, *[line.axis.name] * count))
-            lines.append(coefficient * eigenvalues)
+            lines.append(coefficient * along_line.eigenvalues)
             gentlest.append(coefficient * (-1) ** (count // 2) / line.axis.length**count)
         spectrum = reduce(jnp.add.outer, lines) + mean_coefficient(term, output)
         # A Robin condition counts here as Neumann's, which leaves a constant undecided.
@@ -113,39 +108,12 @@ def _separable_inverse(
     def inverse(values: Array) -> Array:
         rows = []
         for row, spectrum, own in zip(values, spectra, modes, strict=True):
-            for axis, (_, to_modes, _) in enumerate(own):
-                row = along(to_modes, row, axis)
+            for axis, each in enumerate(own):
+                row = along(each.to_modes, row, axis)
             row = row / spectrum
-            for axis, (_, _, from_modes) in enumerate(own):
-                row = along(from_modes, row, axis)
+            for axis, each in enumerate(own):
+                row = along(each.from_modes, row, axis)
             rows.append(row)
         return jnp.stack(rows)
 
     return inverse
-
-
-@lru_cache(maxsize=16)
-def _modes(form: Form, nodes: tuple[Nodes, ...]) -> list[list[_Modes]]:
-    """By row and axis."""
-    return [
-        [_modes_along(form, row, axis, line) for axis, line in enumerate(nodes)]
-        for row in range(len(form.rows))
-    ]
-
-
-def _modes_along(form: Form, row: int, axis: int, line: Nodes) -> _Modes:
-    def highest_in(term: Term) -> Floats:
-        return np.linalg.matrix_power(line.derivative, order(term, line.axis.name, row))
-
-    constraints = [each for each in form.constraints if (each.row, each.axis) == (row, axis)]
-    fixed = [each.layer for each in constraints]
-    keep = np.delete(np.eye(line.count), fixed, axis=0)
-    extend = keep.T.copy()
-    if constraints:
-        conditions = np.stack([highest_in(each.residual)[each.face] for each in constraints])
-        extend[fixed] = -np.linalg.solve(conditions[:, fixed], conditions @ keep.T)
-    eigenvalues, vectors = np.linalg.eig(keep @ highest_in(form.terms[row]) @ extend)
-    # Rounding makes some equal eigenvalues a complex pair. This spans the pair with real vectors.
-    vectors = vectors.real + vectors.imag
-    to_modes, from_modes = np.linalg.solve(vectors, keep), keep.T @ vectors
-    return jnp.asarray(eigenvalues.real), jnp.asarray(to_modes), jnp.asarray(from_modes)
