@@ -20,6 +20,13 @@ from banach_plugins.sources.darcy.settings import Darcy
 from banach_plugins.sources.ecg.settings import Ecg
 from banach_plugins.sources.elasticity.settings import Elasticity
 from banach_plugins.sources.equation.settings import Equation
+from banach_plugins.sources.evolution.flow_settings import Kolmogorov, NavierStokes
+from banach_plugins.sources.evolution.settings import (
+    BurgersInTime,
+    GrayScott,
+    Kdv,
+    KuramotoSivashinsky,
+)
 from banach_plugins.sources.files.settings import Files
 from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
 from banach_plugins.sources.helmholtz.settings import Helmholtz
@@ -44,6 +51,7 @@ from banach_plugins.stages.sensors.settings import Sensors
 from banach_plugins.stages.slices.settings import SliceAttention
 from banach_plugins.stages.token_attention.settings import TokenAttention
 from banach_plugins.stages.transformer.settings import Transformer
+from banach_plugins.symmetries.motions import Glide, ShiftAlong
 from banach_plugins.symmetries.settings import Negate, Reflect, Shift, Transpose
 from banach_plugins.training.early_stopping.settings import EarlyStopping
 from banach_plugins.training.losses.settings import H1, L2
@@ -102,6 +110,12 @@ def banach_components() -> list[type[Component]]:
         Helmholtz,
         Elasticity,
         Ecg,
+        BurgersInTime,
+        Kdv,
+        KuramotoSivashinsky,
+        GrayScott,
+        Kolmogorov,
+        NavierStokes,
         HardFunctional,
         LipschitzFunctional,
         Hypercube,
@@ -113,6 +127,8 @@ def banach_components() -> list[type[Component]]:
         Reflect,
         Shift,
         Negate,
+        ShiftAlong,
+        Glide,
         Supervised,
         Multiresolution,
         CoarseToFine,

@@ -10,7 +10,12 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from banach import BanachError, Field, Grid, PointSet, Sampled
-from banach_plugins.symmetries.components import mirror_signs, negation_signs, swapped_channels
+from banach_plugins.symmetries.components import (
+    directions,
+    mirror_signs,
+    negation_signs,
+    swapped_channels,
+)
 
 Pair = tuple[Sampled, Sampled]
 
@@ -66,31 +71,65 @@ def negated(function: Sampled, space: Field) -> Sampled:
     return _with_signs(function, negation_signs(space))
 
 
+def scalars_negated(function: Sampled, space: Field) -> Sampled:
+    """`negated`, in the channels that are no components of a vector or a tensor."""
+    along = directions(space)
+    signs = [1 if channel in along else sign for channel, sign in enumerate(negation_signs(space))]
+    return _with_signs(function, signs)
+
+
 def _with_signs(function: Sampled, signs: Sequence[int]) -> Sampled:
     factors = jnp.asarray(signs, function.values.dtype).reshape(-1, *[1] * len(function.mesh.shape))
     return function.with_values(factors * function.values)
 
 
-def shifted(pair: Pair, name: str, chance: Array) -> Pair:
-    """Moved round a periodic axis by about the share `chance` of it: whole cells on both grids."""
-    index = pair[0].grid.domain.names.index(name)
-    if any(side.grid.is_stretched(index) for side in pair):
-        raise _refusal(f"shift needs evenly spaced points on {name}, found a stretched grid")
+def shifted(pair: Pair, direction: Sequence[int], chance: Array, stops: int | None = None) -> Pair:
+    """Moved along a closed line by about the share `chance` of it: whole cells on both grids.
 
-    def cells_of(function: Sampled) -> int:
-        axis, points = function.grid.axes[index]
-        return axis.cells(points)
-
-    stops = math.gcd(*map(cells_of, pair))
+    Args:
+        pair: Two functions on grids.
+        direction: How often the line goes round each axis.
+        chance: From 0 to 1.
+        stops: If given, the share is a multiple of one over this.
+    """
+    turns = {index: count for index, count in enumerate(direction) if count}
+    stops = math.gcd(stops or 0, *(_cells(side, index) for side in pair for index in turns))
     stop = (chance * stops).astype(jnp.int32)
 
     def moved(function: Sampled) -> Sampled:
-        cells = cells_of(function)
-        nodes = jnp.arange(function.grid.shape[index], dtype=jnp.int32)
-        nodes = (nodes + stop * (cells // stops)) % cells
-        return _each_array(function, lambda array: array.take(nodes, index + 1, mode="clip"))
+        for index, count in turns.items():
+            distance = stop * count * (_cells(function, index) // stops)
+            function = _rolled(function, index, -distance)
+        return function
 
     return moved(pair[0]), moved(pair[1])
+
+
+def shifted_by(function: Sampled, shares: Sequence[float]) -> Sampled:
+    """Moved up each periodic axis by a share of its length."""
+    for index, share in enumerate(shares):
+        if share:
+            distance = share * _cells(function, index)
+            if abs(distance - round(distance)) > 1e-6:
+                raise _refusal(
+                    f"a shift by {share:g} is no whole number of cells of {function.mesh}"
+                )
+            function = _rolled(function, index, round(distance))
+    return function
+
+
+def _cells(function: Sampled, index: int) -> int:
+    axis, points = function.grid.axes[index]
+    if function.grid.is_stretched(index):
+        raise _refusal(f"shift needs evenly spaced points on {axis.name}, found a stretched grid")
+    return axis.cells(points)
+
+
+def _rolled(function: Sampled, index: int, distance: Array | int) -> Sampled:
+    """Moved up a periodic axis by so many cells. A repeated end stays a copy of the first point."""
+    nodes = jnp.arange(function.grid.shape[index], dtype=jnp.int32)
+    nodes = (nodes - distance) % _cells(function, index)
+    return _each_array(function, lambda array: array.take(nodes, index + 1, mode="clip"))
 
 
 def _mirrored_points(points: PointSet, index: int) -> PointSet:

@@ -145,7 +145,8 @@ class Shift(Symmetry):
 
         names = self.homogeneous_axes(problem)
         for name, chance in zip(names, chances(key, len(names)), strict=True):
-            pair = shifted(pair, name, chance)
+            direction = [int(each == name) for each in problem.input.domain.names]
+            pair = shifted(pair, direction, chance)
         return pair
 
 

@@ -1,0 +1,1 @@
+"""Time-dependent equations on periodic boxes, stepped by exponax."""
