@@ -17,7 +17,7 @@ from banach.data import Functions, Pairs
 from banach.model import scoring
 from banach.model.report import report as reporting
 from banach.model.report.cases import case_figure
-from banach.model.report.curves import spectrum
+from banach.model.spectra import spectrum
 from support import CIRCLE, RIDGE, TINY_FNO, circle, grid, heat_pairs, write_problem
 
 HOSTILE = '<script>alert("$\\frac$")</script>'

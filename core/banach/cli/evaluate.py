@@ -1,6 +1,6 @@
 """`banach evaluate`."""
 
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from banach.cli.options import (
@@ -10,7 +10,7 @@ from banach.cli.options import (
     Resolutions,
     parse_resolution,
 )
-from banach.cli.output import print_json, print_table
+from banach.cli.output import print_json, print_table, printable
 
 if TYPE_CHECKING:
     from banach.model.scores import Score
@@ -46,9 +46,10 @@ def print_scores(scores: "list[Score]") -> None:
         print()
         rows = ((name, error, scores[0].integral[name]) for name, error in scores[0].peak.items())
         print_table(rows, ("field", "error of its peak", "error of its integral"))
-    steps = scores[0].by_step
-    if steps:
-        print("\nRolled out from each test trajectory's first state:")
-        # The powers of two, and the last.
-        shown = [each for each in steps if each.step.bit_count() == 1 or each is steps[-1]]
-        print_table(map(astuple, shown), ("step", "relative L2", "first state kept"))
+    if scores[0].rollout is not None:
+        from banach.model.rollouts.results import step_table
+
+        print("\nRolled out from the test trajectories:")
+        headings, steps = step_table(scores[0].by_step)
+        print_table(steps, headings)
+        print("\n".join(map(printable, scores[0].rollout.findings())))

@@ -22,9 +22,10 @@ from banach.model.intervals import (
 )
 from banach.model.metadata import Metadata
 from banach.model.novelty import Trust
+from banach.model.rollouts.calibration import bands_by_step
 from banach.model.scoring import residuals_on
 from banach.model.seen import Seen, Sketch
-from banach.model.test_data import was_seen
+from banach.model.test_data import is_left_out
 from banach.operator.operator import Operator
 from banach.runtime.devices import running_on
 from banach.spec.model import Spec
@@ -123,17 +124,20 @@ def _calibrated(operator: Operator, metadata: Metadata, pairs: Pairs, like: Pair
     """Calibrate on the unseen `pairs`. Those `like` them show how large a sample's cloud may be."""
     errors: list[Floats] = [np.empty((0, operator.output.channels))]
     if len(pairs):
-        pairs = pairs[~was_seen(operator, metadata, pairs)]
+        pairs = pairs[~is_left_out(operator, metadata, pairs)]
         errors += [chunk.summary.largest for chunk in residuals_on(operator, pairs)]
     largest = np.concatenate(errors)
     if not np.isfinite(largest).all():
         raise RefusalError("a prediction is not finite", hint="check the weights and the units")
     labels = independent_groups(pairs)
     levels, half_widths = conformal_bands(largest, metadata.output_scales, labels)
+    by_step = None
     if len(pairs):
         # The band's ends are rounded when they are written, which must not narrow it.
-        rounding = np.finfo(operator.hardware.dtype).eps
-        half_widths = half_widths + rounding * pairs.outputs.summary.largest.max(axis=0)
+        rounding = np.finfo(operator.hardware.dtype).eps * pairs.outputs.summary.largest.max(axis=0)
+        half_widths = half_widths + rounding
+        if pairs.steps is not None:
+            by_step = bands_by_step(operator, metadata, pairs.steps) + rounding
     inputs, outputs = supports_of(pairs, like) if len(pairs) else supports_of(like)
     groups = len(np.unique(labels))
-    return Intervals(levels, half_widths, groups, inputs, outputs, digest_of(operator))
+    return Intervals(levels, half_widths, groups, inputs, outputs, digest_of(operator), by_step)

@@ -19,6 +19,8 @@ from banach.model.named_arrays import mesh_from_arrays, mesh_to_arrays, prefixed
 from banach.spaces.domains import Domain
 
 CALIBRATE_HINT = "call model.calibrate(data) in Python, with pairs that the model has not seen"
+#: The levels at which the bands of a rollout are kept. Any other takes the next one up.
+STEP_LEVELS = np.array([*np.arange(1, 100) / 100, 0.995, 0.999])
 
 
 @final
@@ -81,6 +83,8 @@ class Intervals:
         input: Where the calibration pairs' inputs sat.
         output: Where their outputs sat.
         operator_digest: The hash of the operator that they hold for.
+        by_step: If they were calibrated on whole runs, the half-widths after each step of a
+            rollout, of shape (level, step, channel), at the `STEP_LEVELS`.
     """
 
     levels: Floats
@@ -89,6 +93,7 @@ class Intervals:
     input: Mesh | OwnPoints
     output: Mesh | OwnPoints
     operator_digest: str
+    by_step: Floats | None = None
 
     def at_level(self, level: float) -> Floats:
         """The half-widths, by channel, of the narrowest band that holds with chance `level`."""
@@ -105,12 +110,37 @@ class Intervals:
             + CALIBRATE_HINT,
         )
 
+    def for_steps(self, level: float, steps: int) -> Floats:
+        """The half-widths after each step of a rollout, of shape (step, channel)."""
+        one_step = self.at_level(level)
+        if self.by_step is None or level > STEP_LEVELS[-1]:
+            if steps == 1:
+                return one_step[None]
+            raise BanachError(
+                f"this interval holds for one step only, found {steps} steps",
+                hint="leave out the steps or the interval, or calibrate on whole trajectories",
+            )
+        widths = np.maximum(self.by_step[np.searchsorted(STEP_LEVELS, level - 1e-9)], one_step)
+        horizon = int(np.isfinite(widths).all(axis=1).sum())
+        if steps <= horizon:
+            return np.asarray(widths[:steps])
+        cause = "too many calibration runs have blown up or ended"
+        if horizon == len(widths):
+            cause = "no calibration run goes on"
+        raise BanachError(
+            f"a level of {level:g} is calibrated for {horizon} steps, after which {cause}, and "
+            f"{steps} were asked for",
+            hint="ask for fewer steps, leave out the interval, or calibrate on longer runs",
+        )
+
     def to_arrays(self) -> dict[str, Any]:
         arrays: dict[str, Any] = {
             "levels": self.levels,
             "half_widths": self.half_widths,
             "groups": np.array([self.groups], np.int64),
         }
+        if self.by_step is not None:
+            arrays["by_step"] = self.by_step
         for side, support in (("input", self.input), ("output", self.output)):
             if isinstance(support, OwnPoints):
                 numbers = [support.fewest, support.most, support.are_the_inputs]
@@ -138,6 +168,7 @@ class Intervals:
             input=support("input", domains[0]),
             output=support("output", domains[1]),
             operator_digest=operator_digest,
+            by_step=arrays.get("by_step"),
         )
 
 

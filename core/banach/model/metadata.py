@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, final
 
+import numpy as np
+
 from banach.data.functions import Functions
 from banach.geometry.grids import Floats
 from banach.io.storage import pack
@@ -13,6 +15,7 @@ from banach.model.intervals import Intervals, Uncalibrated
 from banach.model.named_arrays import mesh_to_arrays, prefixed
 from banach.model.novelty import Trust
 from banach.model.seen import Seen
+from banach.spaces.stepping import Stepping
 from banach.spec.model import Spec
 
 
@@ -46,6 +49,12 @@ class Metadata:
     training_seconds: float = 0.0
     finished: bool = True
     has_own_data: bool = True
+
+    def state_limits(self) -> Floats:
+        """The least and the greatest sound value of a rollout's state, of shape (2, channel)."""
+        problem = self.spec.problem
+        present = (problem.stepping or Stepping()).last_state(problem.output.channels)
+        return np.array(self.trust.limits())[:, present]
 
     def to_arrays(self) -> dict[str, Any]:
         """Its arrays, by the names that they are saved under."""

@@ -13,7 +13,6 @@ from banach.model.metadata import Metadata
 from banach.model.titles import channel_names
 from banach.operator.operator import Operator
 from banach.operator.rollout import rollout_chunks
-from banach.spaces.stepping import Stepping
 
 
 @final
@@ -33,9 +32,7 @@ class GuardedRollout:
         self.steps = steps
         self.blow_up: BlowUpError | None = None
         self._operator, self._runs = operator, runs
-        stepping = metadata.spec.problem.stepping or Stepping()
-        present = stepping.last_state(operator.output.channels)
-        self._limits = np.array(metadata.trust.limits())[:, present]
+        self._limits = metadata.state_limits()
 
     def blocks(self) -> Iterator[tuple[int, slice, Floats]]:
         """A run, some of its steps, and their states of shape (step, channel, *mesh.shape)."""

@@ -4,22 +4,7 @@ from dataclasses import dataclass, field
 from typing import final
 
 from banach.model.html import html_table
-
-
-@final
-@dataclass(frozen=True)
-class StepScore:
-    """The error of a rollout after some steps.
-
-    Attributes:
-        step: The number of steps from the first state.
-        relative_l2: The mean over trajectories and fields. It is infinite after a blow-up.
-        persistence: The same for always answering with the first state.
-    """
-
-    step: int
-    relative_l2: float
-    persistence: float
+from banach.model.rollouts.results import RolloutScore, StepScore
 
 
 @final
@@ -47,7 +32,8 @@ class Score:
         peak: For each field, the relative error of its largest magnitude.
         integral: For each field, the error of its integral over that of its magnitude.
         by_step: For trajectories, the errors of a rollout from each one's first state.
-        seen_trajectories: Trajectories left out of `by_step` because training saw a step of them.
+        rollout: For trajectories, what those rollouts show as a whole.
+        seen_trajectories: Test trajectories that share a step with the training data.
         data_changed: Whether the spec's training data differ from those that training read.
     """
 
@@ -65,6 +51,7 @@ class Score:
     peak: dict[str, float] = field(default_factory=dict)
     integral: dict[str, float] = field(default_factory=dict)
     by_step: list[StepScore] = field(default_factory=list)
+    rollout: RolloutScore | None = None
     seen_trajectories: int = 0
     data_changed: bool = False
 
@@ -88,12 +75,14 @@ class Score:
         notes = []
         if self.data_changed:
             notes.append("The data have changed since training, so the test set is another.")
-        if self.seen_in_training:
+        if self.seen_trajectories:
+            notes.append(
+                f"Left out: {self.seen_in_training} steps of {self.seen_trajectories} test "
+                "trajectories that share a step with the training data."
+            )
+        elif self.seen_in_training:
             count = self.seen_in_training
             notes.append(f"Left out: {count} test pairs that are also in the training data.")
-        if self.seen_trajectories:
-            count = self.seen_trajectories
-            notes.append(f"Not rolled out: {count} test trajectories with steps that training saw.")
         return notes
 
     def _repr_html_(self) -> str:
@@ -103,4 +92,5 @@ class Score:
         if self.by_step:
             last = self.by_step[-1]
             rows.append((f"relative L2 after {last.step} steps", last.relative_l2))
-        return html_table("Test errors", rows, self.notes())
+        findings = [] if self.rollout is None else self.rollout.findings()
+        return html_table("Test errors", rows, [*self.notes(), *findings])

@@ -1,6 +1,5 @@
 """Scores a model on data that neither training nor model selection saw."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import final
@@ -14,22 +13,20 @@ from banach.data.metrics import (
     ratio_to_mean,
     relative,
     residuals,
-    squared_errors,
     squared_errors_of_mean,
 )
 from banach.data.pairs import Pairs
-from banach.data.trajectories import Trajectories
 from banach.errors import BanachError
 from banach.geometry.grids import Floats, Shape
 from banach.model.figures_of_merit import Figures
 from banach.model.metadata import Metadata
-from banach.model.scores import Score, StepScore
-from banach.model.test_data import have_data_changed, unseen, unseen_test_pairs, unseen_trajectories
+from banach.model.rollouts.scoring import RolloutAssessment, assess_rollouts
+from banach.model.scores import Score
+from banach.model.test_data import all_test_pairs, have_data_changed, reading_data, unseen
 from banach.model.titles import field_names
 from banach.operator.applying import in_chunks
 from banach.operator.operator import Operator
 from banach.operator.queries import check_placed
-from banach.operator.rollout import rollout
 
 Watcher = Callable[[Functions], object]
 
@@ -45,6 +42,7 @@ class Assessment:
         errors: Each one's relative L² error, of shape (sample,).
         squares: Their squared absolute errors, of shape (sample, channel).
         figures: Their peaks and integrals, unless the outputs are scalars.
+        rollouts: For trajectories, how the rollouts of their runs went.
     """
 
     score: Score
@@ -52,6 +50,7 @@ class Assessment:
     errors: Floats
     squares: Floats
     figures: Figures | None
+    rollouts: RolloutAssessment | None = None
 
 
 def score(operator: Operator, metadata: Metadata, resolution: Shape | None = None) -> Score:
@@ -74,20 +73,21 @@ def assess(
         resolution: The points on each axis of the outputs' grid. By default, the source's own.
         watch: It is called with each chunk of residuals, prediction less truth, in order.
     """
-    pairs, left_out = unseen_test_pairs(operator, metadata, resolution)
+    offered = all_test_pairs(operator, metadata, resolution)
+    with reading_data(metadata.spec):
+        pairs, _ = unseen(operator, metadata, offered)
     data_changed = have_data_changed(metadata)
-    assessment = _assess_pairs(operator, metadata, pairs, watch)
-    result = replace(assessment.score, seen_in_training=left_out, data_changed=data_changed)
+    assessment = _noting_left_out(_assess_pairs(operator, metadata, pairs, watch), offered)
     if resolution is None:
-        runs, seen = unseen_trajectories(operator, metadata)
-        result = replace(result, by_step=_rollout_scores(operator, runs), seen_trajectories=seen)
-    return replace(assessment, score=result)
+        assessment = _with_rollouts(operator, metadata, assessment)
+    return replace(assessment, score=replace(assessment.score, data_changed=data_changed))
 
 
 def score_pairs(operator: Operator, metadata: Metadata, pairs: Pairs) -> Score:
     """Score a model on all of `pairs` but those that it has seen."""
-    pairs, left_out = unseen(operator, metadata, pairs)
-    return replace(_assess_pairs(operator, metadata, pairs).score, seen_in_training=left_out)
+    kept, _ = unseen(operator, metadata, pairs)
+    assessment = _noting_left_out(_assess_pairs(operator, metadata, kept), pairs)
+    return _with_rollouts(operator, metadata, assessment).score
 
 
 def residuals_on(operator: Operator, pairs: Pairs) -> Iterator[Functions]:
@@ -171,20 +171,20 @@ def _named_means(names: Sequence[str], errors: Floats) -> dict[str, float]:
     return dict(zip(names, errors.mean(axis=0).tolist(), strict=True))
 
 
-def _rollout_scores(operator: Operator, runs: Trajectories | None) -> list[StepScore]:
-    if not runs:
-        return []
+def _noting_left_out(assessment: Assessment, offered: Pairs) -> Assessment:
+    """With a count of the `offered` pairs, and of their runs, that were not all scored."""
+    kept = assessment.pairs
+    result = replace(assessment.score, seen_in_training=len(offered) - len(kept))
+    if offered.steps is not None and kept.steps is not None:
+        before = np.bincount(offered.steps.runs)
+        after = np.bincount(kept.steps.runs, minlength=len(before))
+        result = replace(result, seen_trajectories=int(np.sum(after < before)))
+    return replace(assessment, score=result)
 
-    def error(predicted: Functions, truth: Functions) -> float:
-        squares = squared_errors(predicted.values, truth)
-        mean = float(field_errors(squares, truth, operator.output).mean())
-        return mean if math.isfinite(mean) else math.inf
 
-    start = runs.state(runs.history - 1)
-    kept = start.on(start.mesh, fill=True) if start.masked else start
-    scores = []
-    for step, predicted in enumerate(rollout(operator, runs, int(runs.steps.max())), 1):
-        going = runs.steps >= step
-        truth = runs.state(runs.history - 1 + step)[going]
-        scores.append(StepScore(step, error(predicted[going], truth), error(kept[going], truth)))
-    return scores
+def _with_rollouts(operator: Operator, metadata: Metadata, assessment: Assessment) -> Assessment:
+    if assessment.pairs.steps is None:
+        return assessment
+    rollouts = assess_rollouts(operator, metadata, assessment.pairs)
+    result = replace(assessment.score, by_step=rollouts.by_step, rollout=rollouts.score)
+    return replace(assessment, score=result, rollouts=rollouts)

@@ -1,11 +1,14 @@
 """Finds the data that a model may be scored on: those that it has not seen."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from numpy.typing import NDArray
 
 from banach.data.functions import Functions
 from banach.data.pairs import Pairs
-from banach.data.trajectories import Trajectories
+from banach.data.streams import spans
 from banach.errors import BanachError, under_key
 from banach.geometry.grids import Grid, Shape
 from banach.geometry.sampled import Mesh
@@ -16,6 +19,7 @@ from banach.model.reading import read_test_pairs, read_training_pairs
 from banach.operator.operator import Operator
 from banach.operator.queries import check_placed
 from banach.runtime.devices import running_on
+from banach.spec.model import Spec
 
 
 def was_seen(operator: Operator, metadata: Metadata, *sets: Pairs) -> NDArray[np.bool_]:
@@ -36,9 +40,29 @@ def was_seen(operator: Operator, metadata: Metadata, *sets: Pairs) -> NDArray[np
     return is_seen
 
 
-def unseen(operator: Operator, metadata: Metadata, pairs: Pairs) -> tuple[Pairs, int]:
-    """The test `pairs` less those that training saw, and how many those were."""
+def is_left_out(operator: Operator, metadata: Metadata, pairs: Pairs) -> NDArray[np.bool_]:
+    """For each pair, whether the model has seen it or, for a step in time, any step of its run.
+
+    Steps at rest do not count, since unrelated runs may well begin or end in the same state. If
+    every run has a step that was seen, as runs that branch from one do, only those are left out.
+    """
     seen = was_seen(operator, metadata, pairs)
+    stepping = metadata.spec.problem.stepping
+    if pairs.steps is None or stepping is None or not seen.any():
+        return seen
+    present, moves = stepping.last_state(operator.output.channels), seen.copy()
+    suspects = np.flatnonzero(seen)
+    for span in spans(len(suspects), pairs.inputs.values.shape[1:]):
+        some = pairs[suspects[span]].loaded()
+        changes = np.abs(some.outputs.values - some.inputs.values[:, present])
+        moves[suspects[span]] = (changes > 0).reshape(len(some), -1).any(axis=1)
+    in_seen_run = np.isin(pairs.steps.runs, pairs.steps.runs[moves])
+    return seen if in_seen_run.all() else in_seen_run
+
+
+def unseen(operator: Operator, metadata: Metadata, pairs: Pairs) -> tuple[Pairs, int]:
+    """The test `pairs` less those that are left out, and how many those were."""
+    seen = is_left_out(operator, metadata, pairs)
     if seen.all():
         raise BanachError(
             f"all {len(pairs)} test pairs are also in the training data",
@@ -47,31 +71,31 @@ def unseen(operator: Operator, metadata: Metadata, pairs: Pairs) -> tuple[Pairs,
     return pairs[~seen], int(seen.sum())
 
 
-def unseen_test_pairs(
-    operator: Operator, metadata: Metadata, resolution: Shape | None = None
-) -> tuple[Pairs, int]:
-    """The spec's test pairs less those that training saw, and how many those were."""
+def all_test_pairs(operator: Operator, metadata: Metadata, resolution: Shape | None) -> Pairs:
+    """The spec's test pairs, whether the model has seen them or not."""
     spec, shape = metadata.spec, None
     if resolution is not None:
         grid = Grid.of(operator.output.domain, resolution)
         check_placed(operator.output, "output", grid, operator.sampling.output)
         shape = grid.shape
-    with spec.locating(), running_on(spec.hardware), under_key("data"):
-        with naming_missing_files(spec):
-            pairs = read_test_pairs(spec, shape)
+    with reading_data(spec), naming_missing_files(spec):
+        return read_test_pairs(spec, shape)
+
+
+def unseen_test_pairs(
+    operator: Operator, metadata: Metadata, resolution: Shape | None = None
+) -> tuple[Pairs, int]:
+    """The spec's test pairs less those that are left out, and how many those were."""
+    pairs = all_test_pairs(operator, metadata, resolution)
+    with reading_data(metadata.spec):
         return unseen(operator, metadata, pairs)
 
 
-def unseen_trajectories(operator: Operator, metadata: Metadata) -> tuple[Trajectories | None, int]:
-    """The test trajectories with no step that training saw, and how many others there were."""
-    spec = metadata.spec
-    if spec.problem.stepping is None:
-        return None, 0
+@contextmanager
+def reading_data(spec: Spec) -> Iterator[None]:
+    """Inside, the spec's hardware is used, and errors point to its `data`."""
     with spec.locating(), running_on(spec.hardware), under_key("data"):
-        pairs = read_test_pairs(spec, None)
-        assert pairs.steps is not None
-        seen = np.unique(pairs.steps.runs[was_seen(operator, metadata, pairs)])
-    return pairs[~np.isin(pairs.steps.runs, seen)].trajectories, len(seen)
+        yield
 
 
 def have_data_changed(metadata: Metadata) -> bool:
@@ -84,7 +108,7 @@ def have_data_changed(metadata: Metadata) -> bool:
     # A generator draws its test pairs apart from its training pairs, whatever else changes.
     if not metadata.has_own_data or isinstance(spec.data, GeneratedSource):
         return False
-    with spec.locating(), running_on(spec.hardware), under_key("data"):
+    with reading_data(spec):
         try:
             training = read_training_pairs(spec)
         except BanachError:

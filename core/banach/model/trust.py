@@ -32,7 +32,7 @@ def intervals_of(operator: Operator, metadata: Metadata) -> Intervals | Uncalibr
 
 def half_widths(operator: Operator, metadata: Metadata, level: float) -> Floats:
     """`half_widths_at` the meshes that the model was calibrated on."""
-    return _calibrated(operator, metadata, level).at_level(level)
+    return _widths(_calibrated(operator, metadata, level), level, None)
 
 
 def half_widths_at(
@@ -51,21 +51,16 @@ def half_widths_at(
         level: Between 0 and 1, such as 0.9.
         input_mesh: Where the inputs sit. It must be the calibration pairs' mesh.
         query: Where the outputs are wanted: the calibration pairs' points, or some of them.
-        steps: The steps of a rollout. A band holds for one step only.
+        steps: The steps of a rollout. Each has a band of its own.
 
     Returns:
-        An array of shape (channel,).
+        An array of shape (channel,) or, with steps, (step, channel).
 
     Raises:
         BanachError: Wherever the calibration does not vouch for the band.
     """
-    if steps is not None and steps > 1:
-        raise BanachError(
-            f"an interval holds for one step only, found {steps} steps",
-            hint="leave out the steps or the interval",
-        )
     intervals = _calibrated(operator, metadata, level)
-    widths = intervals.at_level(level)
+    widths = _widths(intervals, level, steps)
     if not _is_like(input_mesh, intervals.input):
         raise BanachError(
             f"the intervals were calibrated for inputs on {_described(intervals.input)}, "
@@ -79,6 +74,11 @@ def half_widths_at(
             hint=_MESH_HINT,
         )
     return widths
+
+
+def _widths(intervals: Intervals, level: float, steps: int | None) -> Floats:
+    by_step = intervals.for_steps(level, steps or 1)
+    return by_step[0] if steps is None else by_step
 
 
 def _calibrated(operator: Operator, metadata: Metadata, level: float) -> Intervals:

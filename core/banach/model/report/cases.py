@@ -30,9 +30,9 @@ def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> F
         spaces: The input's space and the output's.
     """
     input_space, output_space = spaces
-    input_mesh, given = _without_padding(pair.inputs)
-    mesh, truth = _without_padding(pair.outputs)
-    _, error = _without_padding(pair.outputs.with_values(residual))
+    input_mesh, given = without_padding(pair.inputs)
+    mesh, truth = without_padding(pair.outputs)
+    _, error = without_padding(pair.outputs.with_values(residual))
     columns = {
         "input": (input_space, input_mesh, given),
         "truth": (output_space, mesh, truth),
@@ -69,17 +69,29 @@ def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> F
                 shown = truth[channel] if title == "prediction" else values[channel]
                 colours = {"cmap": "viridis", "vmin": np.nanmin(shown), "vmax": np.nanmax(shown)}
             side = pair.inputs if title == "input" else pair.outputs
-            if side.cells is not None and side.cells[0].dimension > 1:
-                _draw_on_cells(axes, side, values[channel], axis_titles(space), colours)
-            else:
-                _draw(axes, where, values[channel], axis_titles(space), colours)
+            mappable = draw_channel(axes, side, values[channel], space, colours)
+            if mappable is not None:
+                figure.colorbar(mappable, ax=axes, shrink=1 if side.cells is None else 0.8)
             if title == "prediction" and space.domain.dimension == 1:
                 _draw_line(axes, where, truth[channel], color="grey", linestyle=":", label="truth")
                 axes.legend()
     return figure
 
 
-def _without_padding(function: Functions) -> tuple[Mesh, Floats]:
+def draw_channel(
+    axes: Axes, function: Functions, values: Floats, space: Field, colours: dict[str, Any]
+) -> Any:
+    """Draw one channel's `values`, which leave out any padding, on one function's mesh.
+
+    Returns:
+        What a colour bar is made from, or None for a line.
+    """
+    if function.cells is not None and function.cells[0].dimension > 1:
+        return _draw_on_cells(axes, function, values, axis_titles(space), colours)
+    return _draw(axes, without_padding(function)[0], values, axis_titles(space), colours)
+
+
+def without_padding(function: Functions) -> tuple[Mesh, Floats]:
     """One function's own mesh, and its values of shape (channel, *mesh.shape)."""
     mesh, values = function.mesh, np.asarray(function.values[0], float)
     if isinstance(mesh, PointSet) and mesh.per_sample:
@@ -103,7 +115,7 @@ def _list_scalars(axes: Axes, title: str, names: list[str], values: Floats) -> N
 
 def _draw_on_cells(
     axes: Axes, function: Functions, values: Floats, titles: list[str], colours: dict[str, Any]
-) -> None:
+) -> Any:
     """One channel of a function that came from a mesh. `values` leave out its padding."""
     assert function.cells is not None
     is_present = function.mesh.weights.reshape(-1) > 0
@@ -113,18 +125,18 @@ def _draw_on_cells(
     drawn = draw_cells(axes, function.cells[0], everywhere, location, colours)
     axes.set_xlabel(titles[0], parse_math=False)
     axes.set_ylabel(titles[1], parse_math=False)
-    axes.figure.colorbar(drawn, ax=axes, shrink=0.8)
+    return drawn
 
 
 def _draw(
     axes: Axes, mesh: Mesh, values: Floats, titles: list[str], colours: dict[str, Any]
-) -> None:
+) -> Any:
     """One channel, as a line on one axis and in colours on more."""
     coordinates, across = np.asarray(mesh.coordinates), titles[0]
     if len(titles) == 1:
         _draw_line(axes, mesh, values, marker=None if isinstance(mesh, Grid) else ".")
         axes.set_xlabel(across, parse_math=False)
-        return
+        return None
     drawn: Any
     if isinstance(mesh, Grid):
         while values.ndim > 2:
@@ -141,7 +153,7 @@ def _draw(
         axes.set_aspect("equal")
     axes.set_xlabel(across, parse_math=False)
     axes.set_ylabel(titles[1], parse_math=False)
-    axes.figure.colorbar(drawn, ax=axes)
+    return drawn
 
 
 def _draw_line(axes: Axes, mesh: Mesh, values: Floats, **style: Any) -> None:

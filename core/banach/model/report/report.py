@@ -29,6 +29,7 @@ from banach.model.report import curves
 from banach.model.report.baseline import baseline_error
 from banach.model.report.cases import case_figure
 from banach.model.report.parity import parity_figure
+from banach.model.report.rollouts import rollout_content
 from banach.model.scores import Score
 from banach.model.scoring import Assessment, assess, residuals_on, score
 from banach.model.titles import channel_titles
@@ -104,6 +105,8 @@ def _content(operator: Operator, metadata: Metadata) -> dict[str, Any]:
     }
     if assessment.figures is not None:
         content["plots"]["Peaks and integrals"] = parity_figure(assessment.figures, operator.output)
+    if assessment.rollouts is not None:
+        content["rollouts"] = rollout_content(operator, assessment.rollouts)
     with suppress(BanachError):
         widths = half_widths(operator, metadata, 0.9)
         content["widths"] = list(zip(channel_titles(operator.output), widths, strict=True))
@@ -166,8 +169,6 @@ def _plots(
     truth = test.pairs.outputs
     if isinstance(truth.mesh, Grid) and truth.mesh.shape:
         plots["Error by frequency"] = curves.error_by_frequency(truth, test.functions)
-    if own.by_step:
-        plots["Error by step"] = curves.error_by_step(own.by_step)
     return plots
 
 
@@ -193,5 +194,7 @@ def _cases(operator: Operator, assessment: Assessment, kept: Residuals) -> list[
     return cases
 
 
-def _data_url(figure: Figure) -> str:
-    return "data:image/png;base64," + base64.b64encode(png(figure, dpi=90)).decode()
+def _data_url(image: Figure | bytes) -> str:
+    """A figure as a PNG, or the content of a GIF file as it is."""
+    kind, content = ("gif", image) if isinstance(image, bytes) else ("png", png(image, dpi=90))
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,1 @@
+"""Judges rollouts against true trajectories: scores, a linear baseline, and bands by step."""
