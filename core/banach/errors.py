@@ -48,6 +48,11 @@ class RefusalError(BanachError):
 
 
 @final
+class UnevenTimesError(BanachError):
+    """Times that are not evenly spaced, where a model learns a step of one length."""
+
+
+@final
 class BlowUpError(BanachError):
     """A rollout that left the range of the training states far behind.
 

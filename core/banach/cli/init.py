@@ -36,7 +36,7 @@ def init(
         typer.Option(
             "--output",
             metavar="KEY",
-            help="An output. May be repeated. The inputs' keys mean the next step in time.",
+            help="An output. May be repeated. One that is an input too is a state in time.",
         ),
     ] = None,
     out: Annotated[Path, typer.Option(help="The spec to write.")] = Path("spec.yaml"),
@@ -49,8 +49,11 @@ def init(
         typer.Option(metavar="FILE[:KEY]", help="The nodes of each cell, for shapes in arrays."),
     ] = None,
     parameters: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A table with a row for each shape.")
+        Path | None, typer.Option(metavar="FILE", help="A table with a row for each shape or run.")
     ] = None,
+    history: Annotated[
+        int, typer.Option(min=1, max=256, help="How many states a step in time reads.")
+    ] = 1,
     grid: Annotated[
         str | None,
         typer.Option(metavar="KIND", help="nodes, left or cells; or by axis: x=cells,y=left."),
@@ -84,6 +87,7 @@ def init(
         join=join,
         parameters=parameters,
         cells=parse_array(cells) if cells else None,
+        history=history,
     )
     from banach.tools.draft.draft import write_draft
 

@@ -7,7 +7,7 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
-from banach.errors import BanachError
+from banach.errors import BanachError, UnevenTimesError
 from banach.geometry.grids import Floats
 from banach.io.alignment import Aligned
 from banach.io.cases import Indices
@@ -114,7 +114,7 @@ def mean_step(times: Times, unit: str, *, may_be_uneven: bool) -> float:
             hint='leave it out with `select`, as in {time: "1:"}, or repair the times',
         )
     if not (may_be_uneven or np.all(np.abs(steps - typical) <= JITTER * typical)):
-        raise BanachError(
+        raise UnevenTimesError(
             f"the times are not evenly spaced: their steps run from {steps.min():g} to "
             f"{steps.max():g}, and the model learns a step of one length",
             hint="set data.uneven to true, which makes each step's length an input; or choose "

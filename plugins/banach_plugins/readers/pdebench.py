@@ -97,4 +97,6 @@ def _incompressible(path: Path, file: Any, key: str, array: xr.DataArray) -> xr.
     if "time" in dims:
         times = dataset_variable(path, file, "t")
         array.coords.update(coordinates_by_sample(path, "time", times.values, times.attrs))
+    else:
+        array.attrs["time_varying"] = False  # as The Well marks what drives a flow
     return array

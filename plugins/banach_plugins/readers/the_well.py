@@ -60,7 +60,8 @@ def field(path: Path, file: Any, key: str) -> xr.DataArray:
     for axis in ("time", *space):
         coordinates |= _coordinates(path, file, axis)
     data = lazy_array((*sizes.values(), len(channels)), variable.dtype, read)
-    return xr.DataArray(data, coordinates, (*sizes, "channel"), attrs=variable.attrs)
+    attributes = variable.attrs | {"time_varying": "time" in stored}
+    return xr.DataArray(data, coordinates, (*sizes, "channel"), attrs=attributes)
 
 
 def _stored_axes(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import final
 
-from banach.errors import BanachError
+from banach.errors import BanachError, UnevenTimesError
 from banach.io.storage import write_atomically
 from banach.spec.files import check_not_read
 from banach.spec.loading import OF_CHANNELS, load_spec
@@ -13,6 +13,7 @@ from banach.tools.draft.request import Request
 from banach.tools.draft.selection import Sections, Selection, choose_method
 from banach.tools.draft.shapes import draft_on_shapes, is_on_shapes
 from banach.tools.draft.text import comment, entry
+from banach.tools.draft.trajectories import draft_trajectories, is_step_in_time, with_uneven_times
 
 #: For a spec's key that an error names, the option of `init` that writes it.
 _OPTIONS = {"missing": "--missing VALUE", "join": "--join order"}
@@ -38,9 +39,13 @@ def write_draft(request: Request, out: Path, minutes: float) -> Draft:
     points = [side.points[0] for side in (request.input, request.output) if side.points]
     beside = [request.parameters, request.cells and request.cells[0], *request.coordinate_files]
     check_not_read([out], request.files, points, [file for file in beside if file])
-    problem = draft_on_shapes(request) if is_on_shapes(request) else draft_problem(request)
+    problem = _described(request)
     try:
-        selection = choose_method(problem.sections, minutes)
+        try:
+            selection = choose_method(problem.sections, minutes)
+        except UnevenTimesError:
+            problem = with_uneven_times(problem)
+            selection = choose_method(problem.sections, minutes)
     except BanachError as error:
         if error.key and error.key[-1] in _OPTIONS:
             error.hint = f"{error.hint}; here, add {_OPTIONS[str(error.key[-1])]}"
@@ -50,6 +55,15 @@ def write_draft(request: Request, out: Path, minutes: float) -> Draft:
     text = "\n".join([*_lines(problem, selection, out.parent), ""])
     write_atomically(out, text.encode())
     return Draft(text, selection)
+
+
+def _described(request: Request) -> DraftedProblem:
+    if is_step_in_time(request):
+        return draft_trajectories(request)
+    if request.history > 1:
+        hint = "leave it out, or give the states as both --input and --output"
+        raise BanachError("only a step in time has a history", hint=hint, place="--history")
+    return draft_on_shapes(request) if is_on_shapes(request) else draft_problem(request)
 
 
 def _lines(problem: DraftedProblem, selection: Selection, folder: Path) -> list[str]:
@@ -65,11 +79,14 @@ def _lines(problem: DraftedProblem, selection: Selection, folder: Path) -> list[
     ratios = ", ".join(f"{name} {ratio:.2g}" for name, ratio in selection.ratios.items())
     tried = []
     if ratios:
-        tried = [f"Errors in a quick cross-validation, as shares of the mean output's: {ratios}."]
+        tried = [f"{selection.measure}: {ratios}."]
     tried += [f"{name} failed: {reason}." for name, reason in selection.failures.items()]
     lines += comment([*tried, selection.note] if selection.note else tried)
     for key, value in selection.sections.items():
         lines += entry(key, value, folder)
+
+    if selection.step:
+        lines += [*comment(selection.step_notes), *entry("step", selection.step, folder)]
 
     lines += [*comment(notes.get("data", [])), "data:"]
     for key, value in sections["data"].items():

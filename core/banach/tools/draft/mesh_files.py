@@ -17,13 +17,16 @@ from banach.tools.draft.shape_spaces import box_round, common_tags, features_for
 _ZERO = 1e-12
 
 
-def in_mesh_files(files: Files, inputs: Sequence[str], outputs: Sequence[str]) -> OnShapes:
+def in_mesh_files(
+    files: Files, inputs: Sequence[str], outputs: Sequence[str], *, last_time_only: bool = True
+) -> OnShapes:
     """Describe mesh files, each of which is one case.
 
     Args:
         files: The files.
         inputs: The names of the input fields.
         outputs: The names of the output fields.
+        last_time_only: Whether a series gives only its last state.
     """
     if not outputs:
         raise BanachError(
@@ -46,14 +49,14 @@ def in_mesh_files(files: Files, inputs: Sequence[str], outputs: Sequence[str]) -
         stored={"file": file_setting(files)},
         domain=domain,
         features=features_for(meshes[0].points, meshes[0]),
-        inputs=[_field(files, key, list(domain), "--input") for key in inputs],
-        outputs=[_field(files, key, list(domain), "--output") for key in outputs],
+        inputs=[_field(files, key, list(domain), "--input", last_time_only) for key in inputs],
+        outputs=[_field(files, key, list(domain), "--output", last_time_only) for key in outputs],
         tags=tags,
         notes=[f"Further tags that you may add: {', '.join(further)}."] if further else [],
     )
 
 
-def _field(files: Files, key: str, axes: Sequence[str], option: str) -> Part:
+def _field(files: Files, key: str, axes: Sequence[str], option: str, last_time_only: bool) -> Part:
     try:
         pieces = LabelledArray.in_files(files, key).pieces
     except BanachError as error:
@@ -62,7 +65,7 @@ def _field(files: Files, key: str, axes: Sequence[str], option: str) -> Part:
         raise
     fields = [xr.DataArray(piece.content) for piece in pieces]
     part = Part({"file": file_setting(files), "key": key}, [key])
-    if any("time" in field.dims for field in fields):
+    if last_time_only and any("time" in field.dims for field in fields):
         part.stored["select"] = {"time": -1}
         part.notes.append(f"Of the series of {key!r}, the last time is used.")
         fields = [field.isel(time=-1, missing_dims="ignore") for field in fields]

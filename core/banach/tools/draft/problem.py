@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import final
 
 from banach.errors import BanachError
@@ -17,12 +17,6 @@ from banach.tools.draft.roles import Layout, settle_channels
 from banach.tools.draft.samples import settle_samples
 from banach.tools.draft.sides import Side, look_for_points, measure_grid
 from banach.tools.draft.spaces import Sections, sections_of
-from banach.tools.draft.times import note_on, settle_times, times_of
-
-_WHOLE_STATE = (
-    "give the same arrays as --input and as --output; to include a parameter, store it with the "
-    "states' axes of runs and times"
-)
 
 
 @final
@@ -40,32 +34,17 @@ class DraftedProblem:
 
 
 def draft_problem(request: Request) -> DraftedProblem:
-    """Describe a user's data, by their labels wherever they have any.
+    """Describe data in which each input has an output of its own, by any labels that they have.
 
     Raises:
         BanachError: If a guess could give a wrong number. The hint names an option to give.
     """
     input_files, output_files = files_by_side(request)
-    if input_files == output_files:
-        shared = set(request.input.keys) & set(request.output.keys)
-        if set(request.input.keys) == set(request.output.keys):
-            return _steps_in_time(input_files, request)
-        if shared:
-            raise BanachError(
-                f"{min(shared)!r} is both an input and an output, which means a step in time, but "
-                "the other arrays are on one side only",
-                hint=_WHOLE_STATE,
-            )
-    return _pairs(input_files, output_files, request)
-
-
-def _pairs(input_files: Files, output_files: Files, request: Request) -> DraftedProblem:
-    """The problem in which each input has an output of its own."""
     if input_files == output_files and not (request.input.keys and request.output.keys):
-        raise _needs_keys(input_files)
-    sides = [_side("input", input_files, request), _side("output", output_files, request)]
+        raise needs_keys(input_files)
+    sides = [side_of("input", input_files, request), side_of("output", output_files, request)]
     settle_samples([layout for side in sides for layout in side.layouts])
-    _settle_spaces(sides, request)
+    settle_spaces(sides, request)
 
     inputs, stored_inputs = sections_of(sides[0], request.missing, always_named=False)
     is_named = isinstance(inputs.get("channels"), list)
@@ -77,33 +56,8 @@ def _pairs(input_files: Files, output_files: Files, request: Request) -> Drafted
     return DraftedProblem(sections, {side.name: side.notes for side in sides})
 
 
-def _steps_in_time(files: Files, request: Request) -> DraftedProblem:
-    """The problem in which each state's output is the next state."""
-    # The states are both sides, so what was said of either holds for them.
-    states = SideRequest(
-        keys=request.input.keys,
-        axes=request.input.axes or request.output.axes,
-        points=request.input.points or request.output.points,
-    )
-    side = _side("input", files, replace(request, input=states))
-    if (
-        not request.input.keys
-        and side.layouts[0].array.is_table
-        and not side.layouts[0].axes("time")
-    ):
-        raise _needs_keys(files)
-    for layout in side.layouts:
-        if len(side.layouts) > 1 and not layout.axes("time", None):
-            raise BanachError(f"{layout.array} has no axis of times", hint=_WHOLE_STATE)
-        settle_times(layout)
-    _settle_spaces([side], request)
-    space, stored = sections_of(side, request.missing, always_named=False)
-    sections = {"input": space, "output": space, "data": {"kind": "trajectories", "states": stored}}
-    notes = {"input": side.notes, "output": [], "data": [note_on(times_of(side.layouts[0]))]}
-    return DraftedProblem(sections, notes)
-
-
-def _needs_keys(files: Files) -> BanachError:
+def needs_keys(files: Files) -> BanachError:
+    """The error for files whose inputs and outputs must be named."""
     return BanachError(
         f"cannot tell which of the data in {files_of(files)[0]} are inputs, and which are outputs",
         hint="name them with --input and --output, each as often as needed, or give the outputs "
@@ -111,7 +65,8 @@ def _needs_keys(files: Files) -> BanachError:
     )
 
 
-def _side(name: str, files: Files, request: Request) -> Side:
+def side_of(name: str, files: Files, request: Request) -> Side:
+    """The "input" or the "output", with the roles that its labels and its points give."""
     found = find_arrays(name, files, request)
     side = Side(name, [Layout.from_labels(array) for array in found.arrays], notes=found.notes)
     asked: SideRequest = getattr(request, name)
@@ -126,7 +81,7 @@ def _side(name: str, files: Files, request: Request) -> Side:
     return side
 
 
-def _settle_spaces(sides: Sequence[Side], request: Request) -> None:
+def settle_spaces(sides: Sequence[Side], request: Request) -> None:
     """Find the channels, and then the points or the grid, of sides whose samples are known."""
     for side in sides:
         largest, *others = sorted(side.layouts, key=_values_in_a_sample, reverse=True)

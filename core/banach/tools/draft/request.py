@@ -45,8 +45,9 @@ class Request:
         periodic: The axes that wrap round. With None, the labels or else the values decide.
         missing: A value that stands for a missing one.
         join: With "order", inputs and outputs are paired by position, whatever their names.
-        parameters: A table with a row for each shape.
+        parameters: A table with a row for each shape or run.
         cells: The file that holds the nodes of each cell of the shapes, and their key in it.
+        history: For a step in time, the number of successive states that it reads.
     """
 
     files: tuple[Path, ...]
@@ -58,6 +59,7 @@ class Request:
     join: Literal["name", "order"] = "name"
     parameters: Path | None = None
     cells: tuple[Path, str | None] | None = None
+    history: int = 1
 
     @property
     def coordinate_files(self) -> tuple[Path, ...]:

@@ -1,6 +1,7 @@
 """Picks a method by a quick cross-validation on the training split."""
 
 import logging
+import math
 from dataclasses import dataclass, field
 from typing import Any, final
 
@@ -14,11 +15,15 @@ from banach.components.stages import STAGES
 from banach.data.pairs import Pairs
 from banach.errors import BanachError, under_key
 from banach.model.building import sampling_of
+from banach.model.model import Model
+from banach.model.rollouts.measures import measure
+from banach.model.rollouts.scoring import starts_of
 from banach.model.scoring import ratio_on
 from banach.runtime.devices import running_on
 from banach.spec.candidates import candidates_for
 from banach.spec.loading import load_problem, load_spec
 from banach.spec.model import Spec
+from banach.tools.draft.invariants import proposed_step
 from banach.training.run import train
 
 Sections = dict[str, Any]
@@ -31,6 +36,7 @@ _LEAST_SAMPLES = 4
 #: With more pairs than this, one fold is steady enough.
 _MOST_FOR_FOLDS = 500
 _FOLDS = 3
+_ROLLOUT_STEPS = 20
 #: A method must beat the baseline by this factor, or its lead may be the folds' noise.
 _LEAD = 0.9
 #: A method whose error is this share of the mean's is exact, and no other can improve on it.
@@ -50,15 +56,22 @@ class Selection:
     Attributes:
         sections: The best method's `encoder`, `approximator`, `decoder` and any other sections.
         ratios: Each method's error on held-out pairs, as a share of the error of always answering
-            with the mean output. It depends on neither units nor offsets.
+            with the mean output. It depends on neither units nor offsets. For trajectories it is
+            the `ratio_to_trivial` of rollouts.
         failures: For each method that diverged or was refused, the reason.
         note: What a reader of the draft should know of the best method.
+        measure: What the ratios are, in words.
+        step: For trajectories, the `step` section that the training runs support.
+        step_notes: What a reader should know of it.
     """
 
     sections: Sections = field(default_factory=dict)
     ratios: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     note: str = ""
+    measure: str = "Errors in a quick cross-validation, as shares of the mean output's"
+    step: Sections = field(default_factory=dict)
+    step_notes: list[str] = field(default_factory=list)
 
 
 def choose_method(sections: Sections, minutes: float) -> Selection:
@@ -84,6 +97,13 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
     folds = _folds(pairs)
 
     selection = Selection()
+    if pairs.steps is not None:
+        selection.measure = (
+            f"Errors of validation rollouts of up to {_ROLLOUT_STEPS} steps, as shares of the "
+            "better of the first and the mean state's"
+        )
+        selection.step, selection.step_notes = proposed_step(pairs, problem.output)
+        sections = sections | {"step": selection.step}
     ratios: dict[str, list[float]] = {}
     for name, method in methods.items():
         spec = load_spec(sections | dict(method.sections))
@@ -112,11 +132,28 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
 
 
 def _folds(pairs: Pairs) -> list[Fold]:
-    pairs = pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
+    if pairs.steps is None:
+        pairs = pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
+    else:
+        pairs = _whole_stretches(pairs)
     # Where each sample has its own points, even a closed form takes seconds to compile.
     is_costly = len(pairs) > _MOST_FOR_FOLDS or pairs.inputs.mesh.per_sample
     count = 1 if is_costly or pairs.in_time else _FOLDS
     return [pairs.split(0.2, seed=seed) for seed in range(count)]
+
+
+def _whole_stretches(pairs: Pairs) -> Pairs:
+    """As many steps as a trial takes, from the starts of up to some dozens of runs."""
+    assert pairs.steps is not None
+    each = math.prod(pairs.inputs.values.shape[1:]) + math.prod(pairs.outputs.values.shape[1:])
+    most = min(_MOST_SAMPLES, max(_MOST_VALUES // each, 10))
+    if len(pairs) > most:
+        runs, skipped = pairs.steps.runs, pairs.steps.skipped
+        names = np.random.default_rng(0).permutation(np.unique(runs))
+        length = min(max(most // len(names), _ROLLOUT_STEPS), int(skipped.max()) + 1)
+        chosen = names[: max(most // length, 5)]
+        pairs = pairs[np.isin(runs, chosen) & (skipped < max(most // len(chosen), 2))]
+    return pairs.loaded()
 
 
 def _ratio(spec: Spec, fold: Fold) -> float:
@@ -124,11 +161,23 @@ def _ratio(spec: Spec, fold: Fold) -> float:
     if not len(held):
         raise BanachError("the pairs are too few, or too alike, to hold any out")
     model = train(spec, data=kept, quiet=True)
+    if held.steps is not None:
+        return _rollout_ratio(model, held)
     with running_on(model.spec.hardware):
         ratio = ratio_on(model.operator, held, kept.outputs.mean())
     if not np.isfinite(ratio):
         raise BanachError("its error is not finite")
     return ratio
+
+
+def _rollout_ratio(model: Model, held: Pairs) -> float:
+    runs = starts_of(held)
+    runs = runs.cut(0, runs.history + np.minimum(runs.steps, _ROLLOUT_STEPS))
+    measures = measure(model.operator, model.metadata, runs)
+    if measures.has_blown_up.any():
+        step = measures.has_blown_up.any(axis=0).argmax() + 1
+        raise BanachError(f"a rollout blew up at step {step}")
+    return measures.ratio_to_trivial
 
 
 def _unless_outdone(preferred: str, ratios: dict[str, list[float]]) -> str:

@@ -57,7 +57,7 @@ def draft_on_shapes(request: Request) -> DraftedProblem:
     if set(fields) & set(request.output.keys):
         raise BanachError(
             "a field is both an input and an output, which means a step in time",
-            hint="leave out --parameters and --cells, or choose another input",
+            hint="give the runs as one file or one pattern, or choose another input",
         )
     if is_mesh_file(files_of(files)[0]):
         shapes = in_mesh_files(files, fields, request.output.keys)
@@ -76,13 +76,13 @@ def draft_on_shapes(request: Request) -> DraftedProblem:
     if not inputs:
         notes.append("The shape is the only input.")
 
-    space = {"domain": shapes.domain, **_channels(inputs)}
+    space = {"domain": shapes.domain, **channels_of(inputs)}
     space |= _given({"features": shapes.features, "tags": shapes.tags})
     data = {"kind": "files", "shape": _given(shapes.stored), "input": _stored(inputs)}
     data["output"] = _stored(shapes.outputs)
     if request.join == "order":
         data["join"] = "order"
-    output = {"domain": shapes.domain, **_channels(shapes.outputs)}
+    output = {"domain": shapes.domain, **channels_of(shapes.outputs)}
     if "masked" in space:
         output.setdefault("masked", False)  # or it would follow the input's
     return DraftedProblem(
@@ -105,7 +105,8 @@ def _files_and_table(request: Request) -> tuple[Files, Path | None]:
     return one_set(request.files), request.parameters
 
 
-def _channels(parts: Sequence[Part]) -> Sections:
+def channels_of(parts: Sequence[Part]) -> Sections:
+    """What a space says of the channels of some arrays."""
     channels = [name for part in parts for name in part.channels]
     further = {
         "vectors": {name: group for part in parts for name, group in part.vectors.items()},

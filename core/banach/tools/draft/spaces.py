@@ -101,11 +101,16 @@ def _missing_shares(layout: Layout, missing: float | None) -> tuple[float, float
     absent = marked = total = 0
     for block in layout.array.blocks():
         values = block.astype(np.promote_types(block.dtype, np.float32), copy=False)
+        if layout.axes("time") and layout.axes("space") and layout.roles[0] != "space":
+            # Frames with no value at all pad the shorter runs.
+            counting = layout.axes("sample", "time")
+            values = np.moveaxis(values, counting, range(len(counting)))
+            values = values[~np.isnan(values).all(axis=tuple(range(len(counting), values.ndim)))]
         total += values.size
         absent += int(np.isnan(values).sum())
         if missing is not None:
             marked += int((values == values.dtype.type(missing)).sum())
-    return absent / total, marked / total
+    return absent / max(total, 1), marked / max(total, 1)
 
 
 def _has_padding(side: Side) -> bool:
