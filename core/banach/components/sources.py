@@ -112,7 +112,7 @@ class Source(Component):
 
     role = "source"
     #: The sections that a spec takes if it leaves out a stage: stages that solve the source's
-    #: equation, with their `hardware`.
+    #: equation, with the keys of `hardware` and `data` that suit them.
     default_sections: ClassVar[Mapping[str, Any]] = {}
 
     symmetries: tuple[Choice[Symmetry], ...] = ()

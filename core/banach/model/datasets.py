@@ -1,5 +1,7 @@
 """Reads a spec's data, and divides them without a leak."""
 
+import logging
+
 import numpy as np
 
 from banach.components.sources import Source
@@ -14,15 +16,36 @@ from banach.model.data_paths import naming_missing_files
 from banach.model.metadata import Metadata
 from banach.model.physics import unsolved_of
 from banach.model.reading import read_training_pairs
+from banach.model.solvers import is_solver, stand_ins
 from banach.spec.model import Spec
 
 #: A 90% interval needs nine calibration samples, which a smaller set cannot spare.
 _LEAST_CALIBRATION = 9
 _LEAST_TO_SPARE = 60
 
+_log = logging.getLogger(__name__)
+
 
 def training_pairs(spec: Spec) -> Pairs:
-    """All of the source's pairs but those for testing, checked and with any noise added."""
+    """All of the source's pairs but those for testing, checked and with any noise added.
+
+    A solver needs none, and gets an empty set if the source has none or cannot compute them.
+    """
+    failure = None
+    if spec.data.has_pairs() or not is_solver(spec):
+        try:
+            return _read_pairs(spec)
+        except BanachError as error:
+            failure = error
+    unsolved = stand_ins(spec)
+    if unsolved is None or unsolved.estimates is None:
+        raise failure or BanachError("expected pairs or inputs, found none", key=("data",))
+    if failure is not None:
+        _log.warning("The model is made without solved pairs, since %s", failure.message)
+    return unsolved.estimates[:0]
+
+
+def _read_pairs(spec: Spec) -> Pairs:
     with under_key("data"):
         pairs = read_training_pairs(spec)
         if not len(pairs):
@@ -35,6 +58,8 @@ def training_pairs(spec: Spec) -> Pairs:
 def calibration_pairs(spec: Spec, splits: Splits) -> Pairs:
     """Those that the source makes, or else those held out of training."""
     source = spec.data
+    if not len(splits.training) and is_solver(spec):
+        return splits.calibration
     made = source.calibration_pairs(spec.problem)
     return with_noise(made, source.output_noise) if made else splits.calibration
 
@@ -98,7 +123,8 @@ def split(spec: Spec, pairs: Pairs, *, count_groups: bool = True) -> Splits:
         if not len(fitting):
             message = "expected training pairs that can be split in two, found one group of them"
             raise BanachError(message, hint="leave it out", key=("training", "fit_share"))
-    return Splits(training, validation, calibration, fitting, unsolved_of(spec, training))
+    unsolved = (None if len(training) else stand_ins(spec)) or unsolved_of(spec, training)
+    return Splits(training, validation, calibration, fitting, unsolved)
 
 
 def _subset(pairs: Pairs, count: int, seed: int, *, by_run: bool) -> Pairs:

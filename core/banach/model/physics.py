@@ -43,7 +43,7 @@ def unsolved_of(spec: Spec, pairs: Pairs) -> Unsolved | None:
 
 def with_estimates(spec: Spec, splits: Splits) -> Splits:
     """The splits, with rough solutions of some unsolved inputs if no pair is solved."""
-    if len(splits.training):
+    if len(splits.examples):
         return splits
     if splits.unsolved is None:
         raise BanachError(

@@ -206,8 +206,9 @@ def _with_default_stages(data: dict[str, Any], registry: Registry) -> dict[str, 
         return data
     defaults = dict(entry.component.default_sections)
     filled = defaults | data
-    if isinstance(data.get("hardware"), dict):
-        filled["hardware"] = defaults.get("hardware", {}) | data["hardware"]
+    for name in ("hardware", "data"):
+        if isinstance(data.get(name), dict):
+            filled[name] = defaults.get(name, {}) | data[name]
     return filled
 
 

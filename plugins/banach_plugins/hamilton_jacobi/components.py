@@ -4,6 +4,7 @@ from banach import Component
 from banach_plugins.hamilton_jacobi.decoders.settings import PrunedMls, Viscosity
 from banach_plugins.hamilton_jacobi.encoder.settings import Characteristics
 from banach_plugins.hamilton_jacobi.flows.settings import ExactFlow, FlowObjective, LearnedFlow
+from banach_plugins.hamilton_jacobi.grid.settings import Weno
 from banach_plugins.hamilton_jacobi.hamiltonians import Advection, Free, Pendulum
 from banach_plugins.hamilton_jacobi.laws.settings import (
     CharacteristicEquations,
@@ -11,6 +12,8 @@ from banach_plugins.hamilton_jacobi.laws.settings import (
     Semigroup,
     Symplecticity,
 )
+from banach_plugins.hamilton_jacobi.points.settings import LeastAction, StateEncoder, ValueDecoder
+from banach_plugins.hamilton_jacobi.points.source import HamiltonJacobiPoints
 from banach_plugins.hamilton_jacobi.solvers.settings import Adaptive, Rk4, Symplectic
 from banach_plugins.hamilton_jacobi.source.settings import HamiltonJacobi
 
@@ -21,6 +24,10 @@ COMPONENTS: tuple[type[Component], ...] = (
     PrunedMls,
     Viscosity,
     HamiltonJacobi,
+    StateEncoder,
+    LeastAction,
+    ValueDecoder,
+    HamiltonJacobiPoints,
     FlowObjective,
     Free,
     Pendulum,
@@ -28,6 +35,7 @@ COMPONENTS: tuple[type[Component], ...] = (
     Adaptive,
     Rk4,
     Symplectic,
+    Weno,
     CharacteristicEquations,
     EnergyConservation,
     Symplecticity,

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, final
 
-from banach import Decoder, Field, Particles
+from banach import Choice, Decoder, Field, Particles
 from banach.components import Claim, Problem, Site
 from banach.settings import Positive
 from banach.spaces import Type
-from banach_plugins.hamilton_jacobi.source.settings import equation_of
+from banach_plugins.hamilton_jacobi.grid.settings import GridSolver, Weno
+from banach_plugins.hamilton_jacobi.source.settings import HamiltonJacobi, equation_of
 from banach_plugins.particles.spaces import particles_for, particles_on
 from banach_plugins.stages.mls.settings import Degree, fit_claims
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
     from banach import DecoderModule
+    from banach.operator import Predictor
 
 
 @final
@@ -61,6 +63,11 @@ class Viscosity(Decoder):
     trainable = False
     reads_source = True
 
+    method: Literal["auto", "characteristics", "grid"] = "auto"
+    """How `predict` and `evaluate` answer. With `auto`, by characteristics, and on a grid where
+    they refuse. Calling the model always uses the particles alone."""
+    grid: Choice[GridSolver] = Weno()
+    """The grid solver."""
     nodes: Literal[4, 6, 8, 10, 12] = 8
     """Particles on each axis of the local interpolant, and so the order of the error."""
     tolerance: Positive | None = None
@@ -86,3 +93,12 @@ class Viscosity(Decoder):
         from banach_plugins.hamilton_jacobi.decoders.viscosity import LeastBranch
 
         return LeastBranch(equation_of(site.problem), self.nodes, self.tolerance, self.max_error)
+
+    def predictor(self, site: Site[Particles, Field]) -> Predictor:
+        from banach import Grid
+        from banach_plugins.hamilton_jacobi.answers.predictor import BestMethod
+
+        source, grid = site.problem.source, site.sampling.input
+        assert isinstance(source, HamiltonJacobi)
+        assert isinstance(grid, Grid)
+        return BestMethod(source, grid, self.method, self.grid)

@@ -9,17 +9,11 @@ from banach.errors import under_key
 from banach.expressions import Expression
 from banach.settings import ONE_OR_LIST, Fraction, NonNegative, Positive, Real, SpecPath
 from banach.spaces import Domain
+from banach_plugins.hamilton_jacobi.texts import Text
 
 if TYPE_CHECKING:
     import numpy as np
 
-
-def _number_as_text(value: object) -> object:
-    return str(value) if type(value) in (int, float) else value
-
-
-#: An expression, which may be a bare number.
-Text = Annotated[str, BeforeValidator(_number_as_text, json_schema_input_type=str | float)]
 _NumberOrRange = Annotated[
     Annotated[Real, Tag("<one>")] | Annotated[tuple[Real, Real], Tag("<list>")], ONE_OR_LIST
 ]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Self, final
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, final
 
+from annotated_types import Ge, Le
 from pydantic import BeforeValidator, Discriminator, Tag, ValidationInfo
 
 from banach import BanachError, Choice, Count, GeneratedSource, installed
@@ -11,20 +13,21 @@ from banach.components import Problem, StoredArray
 from banach.errors import under_key
 from banach.settings import Positive, Real, Resolution
 from banach.spaces import Domain, check_order
+from banach_plugins.hamilton_jacobi.control.settings import ControlSystem
 from banach_plugins.hamilton_jacobi.equation import Equation, Hamiltonian
 from banach_plugins.hamilton_jacobi.source.initial import (
     InitialFields,
     RandomFields,
     StoredFields,
-    Text,
     WrittenFields,
 )
+from banach_plugins.hamilton_jacobi.texts import Text
 
 if TYPE_CHECKING:
     import numpy as np
 
     from banach import Grid
-    from banach.data import Pairs
+    from banach.data import Functions, Pairs
     from banach.geometry import Floats
     from banach_plugins.hamilton_jacobi.initial import Formula
 
@@ -48,14 +51,28 @@ class HamiltonJacobi(GeneratedSource):
 
     kind = "hamilton-jacobi"
     revision = 2
+    default_sections: ClassVar[Mapping[str, Any]] = {
+        "encoder": "characteristics",
+        "approximator": "exact-flow",
+        "decoder": "viscosity",
+        "hardware": {"precision": "float64"},
+        "data": {"samples": 0, "test_samples": 2},
+    }
 
-    hamiltonian: Annotated[
-        Annotated[str, Tag("<expression>")] | Annotated[Choice[Hamiltonian], Tag("<named>")],
-        Discriminator(lambda v: "<named>" if isinstance(v, dict | Hamiltonian) else "<expression>"),
-        BeforeValidator(_named_if_installed, json_schema_input_type=str | Choice[Hamiltonian]),
-    ]
+    hamiltonian: (
+        Annotated[
+            Annotated[str, Tag("<expression>")] | Annotated[Choice[Hamiltonian], Tag("<named>")],
+            Discriminator(
+                lambda v: "<named>" if isinstance(v, dict | Hamiltonian) else "<expression>"
+            ),
+            BeforeValidator(_named_if_installed, json_schema_input_type=str | Choice[Hamiltonian]),
+        ]
+        | None
+    ) = None
     """An expression in the axis names, their momenta and `t`, such as `p_x**2 / 2 - cos(x)` or
     `norm(p_x, p_y)`, or the kind of an installed Hamiltonian, such as `pendulum`."""
+    system: ControlSystem | None = None
+    """In place of `hamiltonian`: dynamics with controls and disturbances, from which H follows."""
     time: Real = 0.5
     """When the output is taken. If that is before `start`, the equation is solved backward."""
     start: Real = 0.0
@@ -71,8 +88,9 @@ class HamiltonJacobi(GeneratedSource):
     initial: InitialFields = RandomFields()
     """The initial data: random (`regularity`, `amplitude`, `modes`), from a `file`, or an
     `expression`."""
-    samples: Count = 200
-    """The number of random pairs for training and validation."""
+    samples: Annotated[int, Ge(0), Le(10**8)] = 200
+    """The number of random pairs for training and validation. A spec that leaves out its stages
+    has nothing to train, and so takes 0, with 2 test samples."""
     test_samples: Count = 20
     """The number of further random pairs for testing."""
     resolution: Resolution | None = None  # type: ignore[assignment]
@@ -84,9 +102,13 @@ class HamiltonJacobi(GeneratedSource):
 
     def equation_on(self, domain: Domain) -> Equation:
         """The equation that these settings give on a box."""
+        hamiltonian = self.hamiltonian
+        if self.system is not None:
+            hamiltonian = self.system.game(domain, backward=self.time < self.start).hamiltonian
+        assert hamiltonian is not None
         return Equation(
             domain,
-            self.hamiltonian,
+            hamiltonian,
             time=abs(self.time - self.start),
             start=self.start,
             backward=self.time < self.start,
@@ -118,9 +140,13 @@ class HamiltonJacobi(GeneratedSource):
             raise BanachError(
                 f"expected a time other than the start, {self.start:g}", key=("time",)
             )
+        if (self.hamiltonian is None) == (self.system is None):
+            raise BanachError("expected either a `hamiltonian` or a control `system`")
+        with under_key("system"):
+            equation = equation_of(problem)
         with under_key("boundary"):
-            _ = equation_of(problem).walls
-        with under_key("hamiltonian"):
+            _ = equation.walls
+        with under_key("hamiltonian" if self.system is None else "system"):
             self._check_hamiltonian(problem)
         if isinstance(self.initial, StoredFields):
             if self.initial.axes:
@@ -152,7 +178,25 @@ class HamiltonJacobi(GeneratedSource):
         initial = draw_field(equation.domain, rng, **self.initial.model_dump())
         return pair_from(equation, initial, input_grid, output_grid)
 
+    def has_pairs(self) -> bool:
+        return self.samples > 0
+
+    def unsolved_inputs(self, problem: Problem) -> Functions:
+        from banach import Grid
+        from banach.io import read_functions
+        from banach_plugins.hamilton_jacobi.source.unsolved import drawn_inputs
+
+        if isinstance(self.initial, StoredFields):
+            with under_key("initial"):
+                return read_functions(self.stored_input(), problem.input).functions[:1]
+        domain = problem.input.domain
+        grid = Grid.of(domain, self.resolution or _DEFAULT_RESOLUTION[domain.dimension])
+        return drawn_inputs(self.initial, grid, self.seed)
+
     def training_pairs(self, problem: Problem) -> Pairs:
+        if not self.samples:
+            hint = "only the stages that solve the equation can do without"
+            raise BanachError("expected 1 or more, found 0", hint=hint, key=("samples",))
         if isinstance(self.initial, StoredFields):
             return self._stored_pairs(problem, self.initial, test=False)
         return GeneratedSource.training_pairs(self._resolved(problem), problem)
@@ -218,4 +262,6 @@ def equation_of(problem: Problem) -> Equation:
             "expected a sound `data` section of the kind 'hamilton-jacobi', which gives H",
             hint="to use your own initial data, name their file under data.initial",
         )
+    if source.hamiltonian is None and source.system is None:
+        raise BanachError("expected a `hamiltonian` or a control `system` under `data`")
     return source.equation_on(problem.input.domain)

@@ -1,0 +1,1 @@
+"""Control systems, and the Hamiltonians that they define."""

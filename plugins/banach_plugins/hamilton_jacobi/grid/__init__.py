@@ -1,0 +1,1 @@
+"""The grid solver, for the equations that characteristics cannot solve."""

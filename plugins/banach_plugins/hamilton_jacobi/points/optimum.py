@@ -1,0 +1,114 @@
+"""The optimal path from a point, with an estimate of the error of its cost.
+
+The estimate rests on Pontryagin's principle. Let λ be the gradient of the cost that remains along
+a path. Then ∫ H(x, λ) − (λ·v − L) dt is zero for an optimal path. For a convex problem, it bounds
+how much any other path can gain, whether the plan is too coarse or the descent stopped early.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float
+
+from banach_plugins.hamilton_jacobi.points.action import Action, Plan, Task, Vector
+from banach_plugins.hamilton_jacobi.points.descent import minimise
+from banach_plugins.hamilton_jacobi.points.search import search
+
+#: Kinks are rounded by less and less. The search uses the first.
+_BLURS = 10.0 ** -np.arange(2, 9)
+_EVALUATIONS = 400
+#: A path is checked with this many steps for each of its own.
+_FINER = 3
+#: Without a tolerance, the largest error that is answered, as a share of the range of u.
+ACCEPTED = 1e-3
+
+
+class Optimum(NamedTuple):
+    """The best path that was found. Its arrays run from the point to the initial data."""
+
+    cost: Float[Array, ""]
+    error: Float[Array, ""]
+    #: The cost's gradient in the point, which is ∇u.
+    gradient: Vector
+    plan: Float[Array, "nodes inputs"]
+    states: Float[Array, "nodes dim"]
+    #: The running cost so far, plus the initial data at the state.
+    costs: Float[Array, " nodes"]
+
+
+@partial(jax.jit, static_argnums=(0, 3))
+def optimum(
+    action: Action, point: Vector, duration: Float[Array, ""], steps: int
+) -> tuple[Optimum, Bool[Array, ""]]:
+    """The path of least cost, and whether the search confirmed that no other minimum is lower."""
+    blurs = (_BLURS[:1] if action.is_smooth else _BLURS).astype(point.dtype)
+    task = Task(point, duration, jnp.asarray(blurs[0]))
+    minima, is_confirmed = search(action, task, steps // 4)
+    refined = jax.vmap(lambda plan: _refined(action, task, _resampled(plan, steps), blurs))(
+        minima.plans
+    )
+    costs = jnp.nan_to_num(refined.cost, nan=jnp.inf)
+    best: Optimum = jax.tree.map(lambda each: each[costs.argmin()], refined)
+    # The other minimum may be the lower one, by as much as its error allows.
+    lowest = jnp.min(costs - refined.error, where=jnp.isfinite(costs), initial=jnp.inf)
+    return best._replace(error=jnp.maximum(best.error, best.cost - lowest)), is_confirmed
+
+
+def _refined(action: Action, task: Task, plan: Plan, blurs: np.ndarray) -> Optimum:
+    """Descend with each of the `blurs` in turn, and give the result whose error is least."""
+    rounding = 10 * float(np.finfo(plan.dtype).eps)
+    # An input that sits exactly on its bound would have no gradient to leave it by.
+    jitter = 1e-3 * np.random.default_rng(0).standard_normal(plan.shape).astype(plan.dtype)
+
+    def level(plan: Plan, blur: Array) -> tuple[Plan, Optimum]:
+        blurred = task._replace(blur=blur)
+
+        def cost(plan: Plan) -> Array:
+            states, running = action.follow(blurred, plan)
+            return (running[-1] + action.final_cost(blurred, states[-1])) / action.scale
+
+        plan, value = minimise(cost, plan, rounding / 100, _EVALUATIONS)
+        checked = _checked(action, blurred, _resampled(plan, _FINER * (len(plan) - 1)))
+        stepping = jnp.abs(checked.cost - value * action.scale)
+        floor = 10 * rounding * (action.scale + jnp.abs(checked.cost))
+        return plan, checked._replace(error=checked.error + stepping + floor)
+
+    _, levels = jax.lax.scan(level, plan + jitter, blurs)
+    errors = levels.error
+    if len(blurs) > 1:
+        # The effect of rounding falls tenfold at each level, or faster.
+        changes = jnp.abs(jnp.diff(levels.cost))
+        errors += jnp.concatenate([2 * changes[:1], changes / 4])
+    best = jnp.nan_to_num(errors, nan=jnp.inf).argmin()
+    result: Optimum = jax.tree.map(lambda each: each[best], levels._replace(error=errors))
+    return result
+
+
+def _checked(action: Action, task: Task, plan: Plan) -> Optimum:
+    """A plan's path, with its gap from Pontryagin's principle as the error."""
+
+    def cost(kicks: Array) -> tuple[Array, tuple[Array, Array]]:
+        states, running = action.follow(task, plan, kicks)
+        return running[-1] + action.final_cost(task, states[-1]), (states, running)
+
+    kicks = jnp.zeros((len(plan), len(task.point)), plan.dtype)
+    (value, (states, running)), momenta = jax.value_and_grad(cost, has_aux=True)(kicks)
+
+    def gap(state: Array, momentum: Array, steering: Array, elapsed: Array) -> Array:
+        velocity, rate = action.rates(task, state, steering, elapsed)
+        return action.energy(task, state, momentum, elapsed) - (momentum @ velocity - rate)
+
+    times = jnp.linspace(task.duration, 0, len(plan), dtype=plan.dtype)
+    error = task.duration * jnp.abs(jax.vmap(gap)(states, momenta, plan, times)).mean()
+    costs = running + jax.vmap(partial(action.final_cost, task))(states)
+    return Optimum(value, error, momenta[0], plan, states, costs)
+
+
+def _resampled(plan: Array, steps: int) -> Array:
+    """The same steering, at the nodes of more steps."""
+    new, old = np.linspace(0, 1, steps + 1), np.linspace(0, 1, len(plan))
+    weights = np.stack([np.interp(new, old, column) for column in np.eye(len(plan))], axis=1)
+    return weights.astype(plan.dtype) @ plan
