@@ -30,7 +30,8 @@ from banach_plugins.sources.evolution.settings import (
 from banach_plugins.sources.files.settings import Files
 from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
 from banach_plugins.sources.helmholtz.settings import Helmholtz
-from banach_plugins.sources.trajectories.settings import TrajectoryFiles
+from banach_plugins.sources.trajectories.settings import Trajectories, TrajectoryFiles
+from banach_plugins.stages.anchored_tokens.settings import AnchoredTokens
 from banach_plugins.stages.bases import settings as bases
 from banach_plugins.stages.born.settings import Born
 from banach_plugins.stages.closed_form.settings import Kernel, Linear
@@ -46,7 +47,7 @@ from banach_plugins.stages.mls.laws import ApproximationOrder, PolynomialReprodu
 from banach_plugins.stages.mls.settings import Mls
 from banach_plugins.stages.nodal.settings import NodalPcaDecoder, NodalPcaEncoder
 from banach_plugins.stages.pca.settings import PcaDecoder, PcaEncoder
-from banach_plugins.stages.pointwise.settings import AffineDecoder, Lift, Project
+from banach_plugins.stages.pointwise.settings import AffineDecoder, Lift, Project, Standardise
 from banach_plugins.stages.sensors.settings import Sensors
 from banach_plugins.stages.slices.settings import SliceAttention
 from banach_plugins.stages.token_attention.settings import TokenAttention
@@ -68,6 +69,7 @@ def banach_components() -> list[type[Component]]:
     """Every built-in component, in the order in which the reference lists them."""
     return [
         Lift,
+        Standardise,
         PcaEncoder,
         NodalPcaEncoder,
         Sensors,
@@ -82,6 +84,7 @@ def banach_components() -> list[type[Component]]:
         Transformer,
         SliceAttention,
         TokenAttention,
+        AnchoredTokens,
         Unet,
         Resnet,
         GatedFilters,

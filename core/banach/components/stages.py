@@ -110,6 +110,8 @@ class Recipe:
         steps: The least number of steps. A small set gets more epochs to reach it.
         points: The most points of a sample that a step takes, where the input and the output share
             a point set. Give it only if the approximator obeys the law `remeshing`.
+        queries: The number of points at which a step asks for the output, in the same case. Give
+            it only if the module's `at_points` costs much less than a whole call.
     """
 
     objective: str = "supervised"
@@ -122,6 +124,7 @@ class Recipe:
     steps: int = 1500
     points: int | None = None
     step_objective: str = "unrolled"
+    queries: int | None = None
 
 
 @final

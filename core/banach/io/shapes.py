@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from banach.errors import BanachError, under_key
 from banach.geometry.boundaries import boundary_of, check_folds, outlined
 from banach.geometry.cells import CellMesh, Location
+from banach.geometry.crowding import neighbour_moments
 from banach.geometry.features import shape_features
 from banach.geometry.grids import Floats
 from banach.geometry.point_sets import PointSet
@@ -21,6 +22,7 @@ from banach.io.meshes import in_domain, mesh_in
 from banach.io.opening import LabelledArray
 from banach.io.points import LabelledPoints, read_coordinates
 from banach.io.screening import check_points
+from banach.spaces.features import NEIGHBOUR_WIDTHS, feature_parts
 from banach.spaces.types import Field
 
 #: A shape is in other units if it is this many times the median training shape, or as small.
@@ -141,7 +143,17 @@ def features_of(space: Field, positions: Floats, mesh: CellMesh | None = None) -
     if mesh is None and space.tags:
         message = f"bare points have no boundary {space.tags[0]!r}"
         raise BanachError(message, hint="give a mesh file whose boundaries are named")
-    return shape_features(mesh or outlined(positions), positions, space.features, space.tags)
+    of_boundary = [feature for feature in space.features if feature != "neighbours"]
+    channels = np.zeros((0, len(positions)))
+    if of_boundary or space.tags:
+        channels = shape_features(mesh or outlined(positions), positions, of_boundary, space.tags)
+    if "neighbours" in space.features:
+        side = max(axis.length for axis in space.domain.axes)
+        moments = [neighbour_moments(positions, side * each) for each in NEIGHBOUR_WIDTHS.values()]
+        earlier = space.features[: space.features.index("neighbours")]
+        place = sum(len(part.channels) for part in feature_parts(earlier, space.domain.names))
+        channels = np.concatenate([channels[:place], *moments, channels[place:]])
+    return channels
 
 
 def read_shapes(

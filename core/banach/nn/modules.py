@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, final
 
 import equinox as eqx
+from jaxtyping import Array, Int
 
 from banach.data.functions import Functions
 from banach.geometry.sampled import Mesh, Sampled, Value
@@ -77,6 +78,15 @@ class ApproximatorModule(_StageModule):
     def after(self, encoder: EncoderModule, function: Sampled) -> Value:
         """`self(encoder(function))`, which a module may compute faster if it knows the encoder."""
         return self(encoder(function))
+
+    def at_points(self, encoded: Sampled, chosen: Int[Array, " chosen"]) -> Array:
+        """The output's values at some of the input's own points, of shape (channel, chosen).
+
+        Training asks for them if the objective has `queries`. Override it to do less work.
+        """
+        output = self(encoded)
+        assert isinstance(output, Sampled)
+        return output.values[:, chosen]
 
     def error_parts(self) -> "Sequence[ErrorPart]":
         """The parts that `diagnose` splits the error into, if the module knows its own.

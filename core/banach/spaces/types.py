@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias, final
 
 from banach.spaces.domains import Domain
+from banach.spaces.features import feature_parts
 from banach.spaces.labels import Labels
 
 Layout = Literal["grid", "points"]
@@ -61,8 +62,8 @@ class Field:
     by_position: bool = field(default=False, compare=False, repr=False)
     #: False if it is unknown where a grid's points sit, so that no other mesh can be used.
     is_placed: bool = field(default=True, compare=False, repr=False)
-    #: What is computed from the shape: `distance`, `normal`, or the constant `shape`. These
-    #: channels follow those that the data give.
+    #: What is computed from the shape: `distance`, `normal`, `neighbours`, or the constant
+    #: `shape`. These channels follow those that the data give.
     features: tuple[str, ...] = field(default=(), compare=False, repr=False)
     #: The parts of the boundary whose distances are the last channels.
     tags: tuple[str, ...] = field(default=(), compare=False, repr=False)
@@ -72,12 +73,8 @@ class Field:
     @property
     def feature_names(self) -> tuple[str, ...]:
         """The names of the channels that are computed from the shape."""
-        names: list[str] = []
-        for feature in self.features:
-            if feature == "normal":
-                names += [f"normal_{axis}" for axis in self.domain.names]
-            else:
-                names.append(feature)
+        parts = feature_parts(self.features, self.domain.names)
+        names = [name for part in parts for name in part.channels]
         return *names, *(f"distance_to_{tag}" for tag in self.tags)
 
     @property

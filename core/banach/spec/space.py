@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Discriminator, Strict, Tag, model_validator
 from banach.errors import BanachError, suggest
 from banach.settings import Real, Settings
 from banach.spaces.domains import Axis, Domain, Placement
+from banach.spaces.features import feature_parts
 from banach.spaces.labels import Labels
 from banach.spaces.types import Field, Quantity
 
@@ -71,9 +72,11 @@ class Space(Settings):
     ] = 1
     """The number of values at each point, or a list of their names. An input whose only content is
     its shape has 0."""
-    features: tuple[Literal["distance", "normal"], ...] = ()
+    features: tuple[Literal["distance", "normal", "neighbours"], ...] = ()
     """Further input channels that are computed from each case's shape: the `distance` to the
-    nearest boundary, and the outward `normal` there. On a surface, `normal` is its own."""
+    nearest boundary, and the outward `normal` there. On a surface, `normal` is its own.
+    `neighbours` says how the points crowd around each one. It depends on the mesh as well as the
+    shape, so use it only where all cases, new ones too, are meshed in the same way."""
     tags: tuple[str, ...] = ()
     """Named parts of a mesh's boundary. The distance to each is a further input channel."""
     masked: bool = False
@@ -157,8 +160,10 @@ class Space(Settings):
             features = ("shape",)
         space = replace(given, features=features, tags=self.tags)
         space = replace(space, channels=given.channels + len(space.feature_names))
-        if "normal" not in features:
-            return space
-        first = given.channels + features.index("normal")
-        normal = Quantity("normal", tuple(range(first, first + len(self.domain))), rank=1)
-        return replace(space, groups=(*space.groups, normal))
+        groups, first = list(space.groups), given.channels
+        for part in feature_parts(features, given.domain.names):
+            channels = tuple(range(first, first + len(part.channels)))
+            if part.rank:
+                groups.append(Quantity(part.name, channels, part.rank))
+            first += len(channels)
+        return replace(space, groups=tuple(groups))

@@ -5,4 +5,4 @@ from .augmentation import (
 )
 from .relative_error import RelativeError as RelativeError
 from .shuffling import shuffled_rows as shuffled_rows
-from .subsets import random_subset as random_subset
+from .subsets import random_points as random_points, random_subset as random_subset

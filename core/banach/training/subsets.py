@@ -29,12 +29,20 @@ def random_subset(function: Sampled, count: int, key: PRNGKeyArray) -> Sampled:
     mesh = function.mesh
     if not isinstance(mesh, PointSet) or mesh.size <= count:
         return function
-    dtype = function.values.dtype
+    return random_points(function, count, key)[1]
+
+
+def random_points(
+    function: Sampled, count: int, key: PRNGKeyArray
+) -> tuple[Int[Array, " count"], Sampled]:
+    """The indices of the points that `random_subset` draws from a point set, and the subset."""
+    mesh, dtype = function.mesh, function.values.dtype
+    assert isinstance(mesh, PointSet)
     chosen, weights = _drawn(jnp.asarray(mesh.weights, dtype), count, key)
     coordinates = jnp.asarray(mesh.coordinates, dtype)[:, chosen]
     subset = replace(mesh, coordinates=coordinates, weights=weights, is_fixed=False)
     mask = None if function.mask is None else function.mask[:, chosen]
-    return Sampled(function.values[:, chosen], subset, mask)
+    return chosen, Sampled(function.values[:, chosen], subset, mask)
 
 
 def _drawn(

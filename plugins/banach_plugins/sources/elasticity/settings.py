@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MOST_SAMPLES = 100_000
 _MOST_CALIBRATION_SAMPLES = 200
 _SPACES = (
-    "use input: {domain: {x: [0, 1], y: [0, 1]}, channels: 0, features: [distance, normal]} "
+    "use input: {domain: {x: [0, 1], y: [0, 1]}, channels: 0, features: [neighbours]} "
     "and output: {channels: [von_mises]}"
 )
 

@@ -81,6 +81,28 @@ class Lifting(EncoderModule):
 
 
 @final
+class Standardising(EncoderModule):
+    """The normalised values, at each point.
+
+    Args:
+        channels: The number of input channels.
+    """
+
+    fits_on_own_points: ClassVar[bool] = True
+
+    normaliser: Normaliser
+
+    def __init__(self, channels: int) -> None:
+        self.normaliser = Normaliser.identity(channels)
+
+    def fit(self, inputs: Functions) -> Self:
+        return self.with_(normaliser=Normaliser.of(inputs))
+
+    def __call__(self, function: Sampled) -> Sampled:
+        return Sampled(self.normaliser.normalise(function.values), function.mesh)
+
+
+@final
 class PointwiseReadout(DecoderModule):
     """B GELU(A h) at each point, interpolated to the query and restored to physical units.
 

@@ -114,11 +114,38 @@ class Lift(Encoder):
         )
 
 
+@final
+class Standardise(Encoder):
+    """Gives each channel mean zero and variance one over the training set. It has no weights.
+
+    It is the encoder for a network that reads the channels as they are, such as `anchored-tokens`.
+    """
+
+    kind = "standardise"
+    forms = ("grid", "points")
+    trainable = False
+
+    def output_type(self, problem: Problem) -> Field:
+        return Field(problem.input.domain, problem.input.channels, problem.input.layout)
+
+    def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        pointwise: list[Claim] = ["affine", "refinement", "point-order", "shift-equivariance"]
+        return [*pointwise, *on_points(site, "remeshing")]
+
+    def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> EncoderModule:
+        from banach_plugins.stages.pointwise.modules import Standardising
+
+        return Standardising(site.input.channels)
+
+
 class _Pointwise(Decoder):
+    width: Size | None = None
+    """The number of channels of `h`. By default, as many as the encoder gives, or else 32."""
+
     def input_type(self, problem: Problem, encoded: Type) -> Field:
         if isinstance(encoded, Field) and encoded.domain.same_box(problem.output.domain):
-            return encoded
-        return Field(problem.output.domain, _DEFAULT_WIDTH)
+            return replace(encoded, channels=self.width or encoded.channels)
+        return Field(problem.output.domain, self.width or _DEFAULT_WIDTH)
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", "shift-equivariance", *on_points(site, "remeshing")]

@@ -9,20 +9,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import Pointwise
 from banach.nn import weight_times
-from banach_plugins.stages.layers import activated
-
-
-def affine(inputs: int, outputs: int, gain: float = 1.0, *, key: PRNGKeyArray) -> Pointwise:
-    """An affine map that at first multiplies the size of its input by about `gain`."""
-    drawn = Pointwise(inputs, outputs, key=key)
-    weight = gain * 3**0.5 * drawn.weight
-    scaled: Pointwise = eqx.tree_at(lambda layer: layer.weight, drawn, weight)
-    return scaled
-
-
-def rms_norm(values: Float[Array, "channels points"]) -> Float[Array, "channels points"]:
-    """Give the channels at each point a root mean square of one."""
-    return values * jax.lax.rsqrt(jnp.square(values).mean(0, keepdims=True) + 1e-6)
+from banach_plugins.stages.layers import activated, affine, rms_norm
 
 
 class Gathered(NamedTuple):

@@ -1,8 +1,6 @@
 """The network of token attention, which takes a large mesh a chunk of points at a time."""
 
-import math
-from collections.abc import Callable
-from typing import Any, final
+from typing import final
 
 import equinox as eqx
 import jax
@@ -10,13 +8,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import ApproximatorModule, Field, Pointwise, Sampled, rematerialised
-from banach_plugins.stages.layers import activated, count_features, position_features
-from banach_plugins.stages.token_attention.layers import TokenLayer, affine
+from banach_plugins.stages.chunks import chunked, for_each_chunk, joined
+from banach_plugins.stages.layers import activated, affine, count_features, position_features
+from banach_plugins.stages.token_attention.layers import TokenLayer
 
-#: A mesh of more points than this is taken in chunks.
-_MOST_AT_ONCE = 2**14
-#: The points in a chunk, whose activations then stay in a processor's cache.
-_CHUNK = 2**11
 #: Stands for log 0. It is finite, so that a chunk of nothing but padding gives no NaN.
 _LOG_OF_ZERO = -1e30
 
@@ -63,15 +58,15 @@ class TokenNetwork(ApproximatorModule):
 
     def __call__(self, encoded: Sampled) -> Sampled:
         positions = position_features(encoded.mesh, self.harmonics).astype(encoded.values.dtype)
-        state = _for_each_chunk(self._embedded, _chunked(encoded.values), _chunked(positions))
-        weights = _chunked(encoded.weights[None])
+        state = for_each_chunk(self._embedded, chunked(encoded.values), chunked(positions))
+        weights = chunked(encoded.weights[None])
         present = weights > 0
         log_weights = jnp.where(present, jnp.log(jnp.where(present, weights, 1)), _LOG_OF_ZERO)
         for layer in self.layers:
             state = rematerialised(_apply_layer, layer, state, log_weights)
         if self.readout is not None:
-            state = _for_each_chunk(self.readout, state)
-        return encoded.with_values(_joined(state, encoded.values.shape[1:]))
+            state = for_each_chunk(self.readout, state)
+        return encoded.with_values(joined(state, encoded.values.shape[1:]))
 
     def _embedded(self, values: Array, positions: Array) -> Array:
         return self.embedding(activated(values + self.positions(positions)))
@@ -82,7 +77,7 @@ def _apply_layer(
     state: Float[Array, "chunks width points"],
     log_weights: Float[Array, "chunks 1 points"],
 ) -> Float[Array, "chunks width points"]:
-    keys, values = layer.mix(_for_each_chunk(layer.gather, state, log_weights).means())
+    keys, values = layer.mix(for_each_chunk(layer.gather, state, log_weights).means())
     if len(state) == 1:
         return layer.scatter(keys, values, state[0])[None]
 
@@ -92,30 +87,3 @@ def _apply_layer(
     # In place, so that all layers share one large array.
     updated: Array = jax.lax.fori_loop(0, len(state), update, state)
     return updated
-
-
-def _chunked(values: Float[Array, "channels *shape"]) -> Float[Array, "chunks channels points"]:
-    """The points in equal chunks. The last is filled up with zeros."""
-    values = values.reshape(len(values), -1)
-    count = values.shape[1]
-    # An exported model's count is a symbol.
-    if not isinstance(count, int) or count <= _MOST_AT_ONCE:
-        return values[None]
-    chunks = math.ceil(count / _CHUNK)
-    padded = jnp.pad(values, ((0, 0), (0, chunks * _CHUNK - count)))
-    return padded.reshape(len(values), chunks, _CHUNK).swapaxes(0, 1)
-
-
-def _joined(chunks: Array, shape: tuple[Any, ...]) -> Array:
-    """The inverse of `_chunked`, for a mesh of this shape."""
-    if len(chunks) == 1:
-        return chunks.reshape(chunks.shape[1], *shape)
-    values = chunks.swapaxes(0, 1).reshape(chunks.shape[1], -1)
-    return values[:, : math.prod(shape)].reshape(-1, *shape)
-
-
-def _for_each_chunk(function: Callable[..., Any], *arrays: Array) -> Any:
-    """Map a function over the first axis of its arguments, one chunk after another."""
-    if len(arrays[0]) > 1:
-        return jax.lax.map(lambda chunks: function(*chunks), arrays)
-    return jax.tree.map(lambda result: result[None], function(*(array[0] for array in arrays)))

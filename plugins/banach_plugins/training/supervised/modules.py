@@ -16,18 +16,21 @@ from banach.components import Draw, Phase, Task
 from banach.data import Pairs
 from banach.training import RelativeError, augment, random_subset, shuffled_rows
 from banach_plugins.training.losses.settings import L2
+from banach_plugins.training.supervised.queries import with_few_queries
 
 Pair = tuple[Sampled, Sampled]
 Terms = dict[str, Float[Array, ""]]
+Subset = int | Literal["all"] | None
 
 
-def supervised_phase(task: Task, points: int | Literal["all"] | None = None) -> Phase:
+def supervised_phase(task: Task, points: Subset = None, queries: Subset = None) -> Phase:
     """Passes over the shuffled and augmented pairs. The loss has a term for each output field.
 
     Args:
         task: The data and the settings.
         points: The most scattered points of a sample that a step takes. With None, the
             approximator's recipe decides.
+        queries: The same for the points at which the output is compared.
     """
     error = RelativeError.of(task.loss, task.problem.output, task.training.outputs)
     # Epochs are compared in L², whatever norm trains them.
@@ -35,6 +38,8 @@ def supervised_phase(task: Task, points: int | Literal["all"] | None = None) -> 
     same_points = _share_points(task.training) and _share_points(task.validation)
     if points is None and same_points:
         points = task.approximator.recipe.points
+    if queries is None:
+        queries = task.approximator.recipe.queries
 
     def transform(pair: Pair, key: PRNGKeyArray) -> Pair:
         function, target = augment(task.problem, task.symmetries, pair, key)
@@ -60,7 +65,7 @@ def supervised_phase(task: Task, points: int | Literal["all"] | None = None) -> 
     def validation_error(operator: Operator, pair: Pair) -> Float[Array, ""]:
         return jnp.asarray(sum(l2_error(predicted(operator, pair), pair[1]).values()))
 
-    return Phase(
+    phase = Phase(
         name="Training",
         epochs=task.epochs,
         steps_per_epoch=math.ceil(len(task.training) / task.batch_size),
@@ -75,6 +80,10 @@ def supervised_phase(task: Task, points: int | Literal["all"] | None = None) -> 
         validation=task.validation if len(task.validation) else None,
         validation_error=validation_error,
     )
+    # A step in time may hold a total, which takes every point.
+    if same_points and isinstance(queries, int) and getattr(task.problem, "stepping", None) is None:
+        return with_few_queries(phase, error, queries)
+    return phase
 
 
 def _share_points(pairs: Pairs) -> bool:

@@ -21,20 +21,31 @@ class Supervised(Objective):
     """The most scattered points of a sample that a step takes. Each step draws a new subset, with
     weights that keep every integral unbiased. Validation takes all points. By default 4096 for the
     attention networks, if the input and the output share their points, and otherwise `all`."""
+    queries: Annotated[Count, Ge(16)] | Literal["all"] | None = None
+    """The number of scattered points at which a step compares the output, while the input keeps
+    all of its own. It applies where the two share their points. By default 64 for
+    `anchored-tokens`, whose steps it makes several times cheaper, and otherwise `all`."""
 
     def check(self, problem: Problem, approximator: Approximator) -> None:
         layouts = (problem.input.layout, problem.output.layout)
-        if isinstance(self.points, int) and "points" not in layouts:
+        for key, count in (("points", self.points), ("queries", self.queries)):
+            if isinstance(count, int) and "points" not in layouts:
+                raise BanachError(
+                    "only scattered points can be drawn from, and the data are on grids",
+                    hint=f"leave `{key}` out, or use the objective coarse-to-fine",
+                    key=(key,),
+                )
+        if isinstance(self.queries, int) and approximator.recipe.queries is None:
             raise BanachError(
-                "only scattered points can be drawn from, and the data are on grids",
-                hint="leave `points` out, or use the objective coarse-to-fine",
-                key=("points",),
+                f"the approximator '{approximator.kind}' computes its output at all points at once",
+                hint="leave `queries` out, or give `points` instead",
+                key=("queries",),
             )
 
     def phases(self, task: Task) -> tuple[Phase, ...]:
         from banach_plugins.training.supervised.modules import supervised_phase
 
-        return (supervised_phase(task, self.points),)
+        return (supervised_phase(task, self.points, self.queries),)
 
 
 class _Rescaling(Objective):

@@ -1,0 +1,1 @@
+"""A network on meshes whose tokens are anchored at fixed places."""
