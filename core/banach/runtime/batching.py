@@ -26,12 +26,13 @@ def current_device() -> Any:
 
 
 def runs_one_by_one(function: Callable[[Any], Any], batch: PyTree) -> bool:
-    """Whether a loop over samples beats one array, judged by the largest value made for each."""
+    """Whether a loop over samples beats one array: whether most of the work is on large values."""
     if current_device().platform != "cpu":
         return False
     marked = jax.tree.map(lambda x: jax.ShapeDtypeStruct((_MARKER, *x.shape[1:]), x.dtype), batch)
-    sizes = _sizes_made(jax.make_jaxpr(jax.vmap(function))(marked))
-    return any(size % _MARKER == 0 and size >= _MARKER * _CACHED_VALUES for size in sizes)
+    made = _sizes_made(jax.make_jaxpr(jax.vmap(function))(marked))
+    sizes = [size // _MARKER for size in made if size % _MARKER == 0]
+    return 2 * sum(size for size in sizes if size >= _CACHED_VALUES) > sum(sizes)
 
 
 def _sizes_made(program: Any) -> Iterator[int]:
