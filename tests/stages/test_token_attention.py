@@ -10,15 +10,16 @@ import pytest
 
 import banach
 from banach import PointSet, Sampled
-from banach.data import Functions, Pairs
+from banach.data import Functions
 from banach.geometry import scattered
 from banach.operator import apply_to_all
 from banach.operator.padding import standard_size
 from banach.training import random_subset
 from banach.training.run import train
+from banach_plugins.stages import chunks
 from banach_plugins.stages.token_attention import modules
+from graded_lines import ON_POINTS, graded, pairs_on
 
-ON_POINTS = {"file": "unread.npy", "points": {"file": "points.npy"}}
 SPEC = {
     "input": {"domain": {"x": [0, 1]}},
     "encoder": {"kind": "lift", "width": 12},
@@ -34,24 +35,6 @@ SPEC = {
     },
 }
 SPACE = banach.load_spec(SPEC).problem.input
-
-
-def graded(count, power):
-    """The centres and lengths of cells that crowd towards x = 0."""
-    edges = np.linspace(0, 1, count + 1) ** power
-    return (edges[None, 1:] + edges[None, :-1]) / 2, np.diff(edges)
-
-
-def pairs_on(meshes, seed):
-    """u = a + b x, and u + 2 ∫u dx in closed form. Padding is NaN."""
-    size = max(len(weights) for _, weights in meshes)
-    x = np.stack([np.pad(x, ((0, 0), (0, size - x.size))) for x, _ in meshes])
-    weights = np.stack([np.pad(w, (0, size - w.size)) for _, w in meshes])
-    a, b = np.random.default_rng(seed).uniform(-1, 1, (2, len(meshes), 1, 1))
-    u = np.where(weights[:, None] > 0, a + b * x, np.nan)
-    mesh = PointSet(SPACE.domain, x, weights)
-    copy = replace(mesh, coordinates=x.copy())
-    return Pairs(Functions(u, mesh), Functions(u + 2 * a + b, copy))
 
 
 @pytest.fixture(scope="module")
@@ -109,8 +92,8 @@ def test_chunks_and_padding_do_not_change_the_answer(monkeypatch):
         return eqx.filter_jit(network)(function).values[:, :50]
 
     whole = answer(x, weights)
-    monkeypatch.setattr(modules, "_MOST_AT_ONCE", 16)
-    monkeypatch.setattr(modules, "_CHUNK", 16)
+    monkeypatch.setattr(chunks, "_MOST_AT_ONCE", 16)
+    monkeypatch.setattr(chunks, "_CHUNK", 16)
     in_chunks = answer(np.pad(x, ((0, 0), (0, 40))), np.pad(weights, (0, 40)))
     np.testing.assert_allclose(in_chunks, whole, atol=1e-5)
 
