@@ -30,7 +30,7 @@ from banach_plugins.sources.evolution.settings import (
 from banach_plugins.sources.files.settings import Files
 from banach_plugins.sources.functionals.settings import HardFunctional, LipschitzFunctional
 from banach_plugins.sources.helmholtz.settings import Helmholtz
-from banach_plugins.sources.trajectories.settings import Trajectories, TrajectoryFiles
+from banach_plugins.sources.trajectories.settings import TrajectoryFiles
 from banach_plugins.stages.anchored_tokens.settings import AnchoredTokens
 from banach_plugins.stages.bases import settings as bases
 from banach_plugins.stages.born.settings import Born

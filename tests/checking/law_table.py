@@ -111,6 +111,13 @@ TABLE = {
     "token-attention-on-a-cloud": operator(
         CLOUD, LIFT, TOKENS, PROJECT, tested=["approximator", "decoder"]
     ),
+    "anchored-tokens": operator(
+        CLOUD,
+        "standardise",
+        stage("anchored-tokens", tokens=3, layers=1, reading_layers=1, harmonics=1),
+        stage("project", width=4, hidden=3),
+        tested=["encoder", "approximator"],
+    ),
     "transformer-and-mls-on-a-cloud": operator(
         CLOUD, stage("lift", width=3), stage("transformer", layers=1), "mls"
     ),

@@ -81,7 +81,7 @@ def supervised_phase(task: Task, points: Subset = None, queries: Subset = None) 
         validation_error=validation_error,
     )
     # A step in time may hold a total, which takes every point.
-    if same_points and isinstance(queries, int) and getattr(task.problem, "stepping", None) is None:
+    if same_points and isinstance(queries, int) and task.problem.stepping is None:
         return with_few_queries(phase, error, queries)
     return phase
 
