@@ -96,6 +96,20 @@ def test_the_output_carries_times_of_the_starts_kind(model, kind):
     assert_true(model.rollout(known_until(future, 3), 10).u, future.u.isel(time=slice(3, None)))
 
 
+def test_files_may_count_their_times_from_different_dates(cli, folder):
+    dates = pd.Timestamp("2024-02-28 23:59:50") + pd.to_timedelta(FUTURE.time.values, "s")
+    future = FUTURE.assign_coords(time=dates)
+    for run, units in enumerate(["seconds since 2024-02-29", "minutes since 2024-02-28 23:00"]):
+        start = future[["u", "gravity", "load"]].isel(run=run, time=slice(3))
+        start.to_netcdf(f"start{run}.nc", encoding={"time": {"units": units, "dtype": float}})
+    future.push.to_netcdf("push.nc")
+    options = ["--forcing", "push.nc", "--steps", 10, "--out", "future.nc"]
+    cli("predict", folder, "--input", "start*.nc", *options)
+    found = xr.load_dataset("future.nc").u
+    np.testing.assert_allclose(found, TRUTH, atol=1e-6)
+    assert abs(found.time - dates[3:].values).max() < np.timedelta64(1, "ms")
+
+
 def test_a_long_rollout_goes_in_chunks(model, monkeypatch):
     monkeypatch.setattr(import_module("banach.operator.rollout"), "_MOST_CHUNK_STEPS", 3)
     assert_true(model.rollout(known_until(FUTURE, 3), 10).u)

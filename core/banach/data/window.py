@@ -44,14 +44,27 @@ class Window(eqx.Module):
         history, shape = len(self.start), self.start.shape[2:]
         parts = [self.start.reshape(-1, *shape)]
         if self.forcing is not None:
-            forcing = jax.lax.dynamic_slice_in_dim(self.forcing, step, history + 1)
+            forcing = _stretch(self.forcing, step, history + 1)
             parts.append(forcing.reshape(-1, *shape))
         if self.intervals is not None:
-            intervals = jax.lax.dynamic_slice_in_dim(self.intervals, step, history)
+            intervals = _stretch(self.intervals, step, history)
             parts.append(jax.lax.broadcast_in_dim(intervals, (history, *shape), (0,)))
         if self.constants is not None:
             parts.append(self.constants)
         return Sampled(jnp.concatenate(parts), self.mesh)
+
+    def by_step(self, steps: int) -> tuple[Array | None, Array | None]:
+        """The `forcing` and the `intervals` that each step reads, with a leading axis of steps."""
+        history = len(self.start)
+
+        def sliding(frames: Array | None, length: int) -> Array | None:
+            if frames is None:
+                return None
+            if len(frames) < steps + length - 1:
+                raise ValueError(f"the window is too short for {steps} steps")
+            return jnp.stack([frames[first : first + steps] for first in range(length)], axis=1)
+
+        return sliding(self.forcing, history + 1), sliding(self.intervals, history)
 
     def target(self, step: Any) -> Sampled:
         """The true state after a step, counted from 0, with its mask."""
@@ -88,6 +101,12 @@ class Window(eqx.Module):
             return state
         flat, nearest = (each.reshape(len(state), -1) for each in (state, self.nearest))
         return jnp.take_along_axis(flat, nearest, axis=1, mode="clip").reshape(state.shape)
+
+
+def _stretch(frames: Array, first: Any, length: int) -> Array:
+    if isinstance(first, int):  # ONNX cannot take a dynamic slice inside a loop
+        return frames[first : first + length]
+    return jax.lax.dynamic_slice_in_dim(frames, first, length)
 
 
 def followed_by(history: Array, states: Array) -> Array:

@@ -262,7 +262,7 @@ class ResultLayout:
         if times is not None:
             ahead = np.array([each[-steps:] for each in times.by_run])
             attributes = times.attributes
-            if np.all(ahead == ahead[0]):
+            if np.all(abs(ahead - ahead[0]) <= 1e-6 * np.ptp(times.by_run[0])):
                 yield name, (name, ahead[0], attributes)
                 return
             starts = [each[-steps - 1] for each in times.by_run]

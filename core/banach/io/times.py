@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, final
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from banach.errors import BanachError, UnevenTimesError
@@ -18,6 +19,8 @@ from banach.io.units import check_units, same_units
 JITTER = 0.1
 #: Two times are the same if they differ by no more than this share of a step.
 _SAME_TIME = 0.01
+_EPOCH = np.datetime64("1970-01-01")
+_USUAL_CALENDARS = ("", "standard", "gregorian", "proleptic_gregorian")
 _SECONDS = {"ms": 1e-3, "millisecond": 1e-3, "s": 1, "min": 60, "minute": 60, "h": 3600, "d": 86400}
 
 
@@ -41,17 +44,20 @@ class Times:
         """The times of some aligned runs, unless a file gives none."""
         assert aligned.lengths is not None
         first = aligned.arrays[0]
+        axis = first.first.content.coords.get(first.first.dimensions.get("time"))
+        units = first.first.units("time")
+        calendar = "" if axis is None else str(axis.attrs.get("calendar", ""))
         by_run: list[NDArray[Any]] = []
         for piece, view in zip(first.selections, first.joined.views, strict=True):
             times = piece.times()
             if times is None:
                 return None
-            check_units(_unit(piece.units("time")), _unit(first.first.units("time")), "the time")
+            if piece.units("time") != units:
+                # Each file may count from a date of its own.
+                times = cls([times], piece.units("time"), calendar)._as_numbers(0, units)
             by_run += list(np.broadcast_to(times, view.shape[:2]))
         by_run = [times[:length] for times, length in zip(by_run, aligned.lengths, strict=True)]
-        axis = first.first.content.coords.get(first.first.dimensions["time"])
-        calendar = "" if axis is None else str(axis.attrs.get("calendar", ""))
-        return cls(by_run, first.first.units("time"), calendar)
+        return cls(by_run, units, calendar)
 
     @property
     def attributes(self) -> dict[str, str]:
@@ -81,19 +87,47 @@ class Times:
         later = [np.concatenate([times, times[-1] + elapsed]) for times in self.by_run]
         return replace(self, by_run=later)
 
-    def find(self, run: int, wanted: NDArray[Any]) -> Indices:
-        """The frame of a run at each of two or more `wanted` times, or −1 where it has none."""
-        own = self.by_run[run]
-        if (own.dtype.kind in "Mm") != (wanted.dtype.kind in "Mm"):
-            message = "expected the times of all arrays to be dates, or all to be numbers"
-            raise BanachError(message, hint="store all of them in the same way")
-        elapsed = as_elapsed(np.concatenate([wanted, own]))
-        asked, held = elapsed[: len(wanted)], elapsed[len(wanted) :]
+    def find(self, run: int, wanted: "Times") -> Indices:
+        """The frame of a run at each of its two or more `wanted` times, or −1 where it has none."""
+        own, units = self.by_run[run], self._units_of_numbers
+        held, asked = self._as_numbers(run, units), wanted._as_numbers(run, units)
         nearest = np.searchsorted((held[:-1] + held[1:]) / 2, asked)
         # Single precision cannot hold small steps far from zero.
         rounding = np.spacing(abs(own).max()) if own.dtype.kind == "f" else 0
         is_same = abs(held[nearest] - asked) <= _SAME_TIME * np.diff(asked).min() + rounding
         return np.where(is_same, nearest, -1)
+
+    def describe(self, run: int, frame: int) -> str:
+        """One time with its units, for a message."""
+        time = self.by_run[run][frame]
+        return f"{time:g} {self.units}".strip() if time.dtype.kind in "iuf" else str(time)
+
+    @property
+    def _units_of_numbers(self) -> str:
+        return {"M": f"s since {_EPOCH}", "m": "s"}.get(self.by_run[0].dtype.kind, self.units)
+
+    def _as_numbers(self, run: int, units: str) -> Floats:
+        """A run's times in some `units`, which may count from another date."""
+        times = self.by_run[run]
+        if times.dtype.kind in "Mm":
+            times = (times - _EPOCH if times.dtype.kind == "M" else times) / np.timedelta64(1, "s")
+        own, other = (each.partition(" since ")[2] for each in (self._units_of_numbers, units))
+        offset = 0.0
+        if own and other and own != other:
+            offset = self._seconds_between(other, own) / (_seconds_in(_unit(units)) or np.nan)
+        return np.asarray(self._per(units) * times.astype(float) + offset)
+
+    def _seconds_between(self, earlier: str, later: str) -> float:
+        try:
+            first, second = (pd.to_datetime(text, utc=True) for text in (earlier, later))
+        except ValueError:
+            first = second = None
+        if first is None or self.calendar not in _USUAL_CALENDARS:
+            raise BanachError(
+                f"times that count from {earlier!r} cannot be matched with those from {later!r}",
+                hint="store all of them in the same units",
+            )
+        return float((second - first).total_seconds())
 
     def _per(self, unit: str) -> float:
         """How many of `unit` make one of its own. If either is not declared, they are the same."""

@@ -20,7 +20,6 @@ from banach.io.known import AlignedRuns, Known, KnownValues
 from banach.io.opening import LabelledArray
 from banach.io.points import LabelledPoints
 from banach.io.times import JITTER, Times, mean_step
-from banach.io.units import check_units
 from banach.io.values import STREAMED_BYTES
 from banach.spaces.step_labels import input_labels
 from banach.spaces.stepping import KNOWN_ROLES
@@ -136,13 +135,13 @@ def forcing_rows(forcing: KnownValues, frames: Sequence[Indices], times: Times |
     for run, wanted in enumerate(frames):
         length = forcing.frames.lengths[run]
         if times is not None and forcing.times is not None:
-            check_units(forcing.times.units, times.units, "its time")
-            wanted = forcing.times.find(run, times.by_run[run])
+            wanted = forcing.times.find(run, times)
             if wanted.min() < 0:
-                own = forcing.times.by_run[run]
+                lacking = times.describe(run, int(wanted.argmin()))
+                first, last = (forcing.times.describe(run, frame) for frame in (0, -1))
                 raise BanachError(
-                    f"the forcing has no value at the time {times.by_run[run][wanted.argmin()]}: "
-                    f"its {length} times run from {own[0]} to {own[-1]}",
+                    f"the forcing has no value at the time {lacking}: "
+                    f"its {length} times run from {first} to {last}",
                     hint="give it at the time of every state, or ask for fewer steps",
                 )
         elif wanted.max() >= length:

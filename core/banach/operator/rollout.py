@@ -7,7 +7,6 @@ from typing import Any
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -61,8 +60,8 @@ def _unroll(
     """
     working = _on_working_mesh(operator, window)
 
-    def advance(history: Array, step: Array) -> tuple[Array, Array]:
-        function = replace(working, start=history).input(step)
+    def advance(history: Array, known: Any) -> tuple[Array, Array]:
+        function = replace(working, start=history, forcing=known[0], intervals=known[1]).input()
         state = working.filled(operator(function, working.mesh).values.astype(history.dtype))
         history = followed_by(history, state[None])
         if working is not window and operator.step is not None:
@@ -73,7 +72,7 @@ def _unroll(
     body = jax.checkpoint(advance, prevent_cse=False) if recomputes else advance
     first = working.start if history is None else history
     with raising_refusals():
-        return jax.lax.scan(body, first, jnp.arange(steps, dtype=jnp.int32))
+        return jax.lax.scan(body, first, working.by_step(steps), length=steps)
 
 
 def rollout(operator: Operator, runs: Trajectories, steps: int) -> Iterator[Functions]:

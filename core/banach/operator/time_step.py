@@ -54,11 +54,12 @@ class TimeStep:
         if any(self.conserved):
             drift = _mean(values - present, function)
             values = jnp.where(_by_channel(self.conserved, values), values - drift, values)
-        values = self._cut_off(values)
+        uncut, values = values, self._cut_off(values)
         both = np.logical_and(self.conserved, self.positive)
         if both.any():
-            wanted, found = jnp.maximum(_mean(present, function), 0), _mean(values, function)
-            factor = wanted / jnp.where(found > 0, found, 1)
+            # From what was added, the factor is exactly one wherever nothing was cut off.
+            added, total = _mean(values - uncut, function), _mean(values, function)
+            factor = jnp.maximum(1 - added / jnp.where(total > 0, total, 1), 0)
             values = jnp.where(_by_channel(both, values), factor * values, values)
         return Sampled(values, function.mesh)
 

@@ -83,9 +83,27 @@ def _to_onnx(function: Function, batch: jax.ShapeDtypeStruct) -> tuple[bytes, Fu
     # The converter's own code mixes types, whatever the caller has asked of theirs.
     with jax.numpy_dtype_promotion("standard"):
         model = jax2onnx.to_onnx(function, [batch], input_names=["input"], output_names=["output"])
+    _drop_unused_constants(model.graph)
     content = model.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     return content, lambda values: session.run(None, {"input": values})[0]
+
+
+def _drop_unused_constants(graph: Any) -> set[str]:
+    """Remove those that the converter leaves in a loop, of which a runtime warns one by one.
+
+    Returns:
+        The names that the graph and its inner graphs read.
+    """
+    used = {output.name for output in graph.output}
+    for node in graph.node:
+        used.update(node.input)
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                used |= _drop_unused_constants(attribute.g)
+    for constant in [each for each in graph.initializer if each.name not in used]:
+        graph.initializer.remove(constant)
+    return used
 
 
 FORMATS = {
