@@ -22,9 +22,9 @@ import equinox as eqx
 import exponax
 import jax
 import numpy as np
-from machine import describe, table_head
 
 import banach
+from machine import describe, table_head
 
 SCORED_STEPS = 100
 
@@ -63,7 +63,7 @@ def training_runs(scenario: Scenario) -> np.ndarray:
 
 
 @cache
-def test_runs(scenario: Scenario, seed: int = 773) -> jax.Array:
+def scored_runs(scenario: Scenario, seed: int = 773) -> jax.Array:
     """The 30 test runs, of shape (run, time, channel, *points). The default is APEBench's draw."""
     return scenario.build(test_seed=seed).get_test_data()
 
@@ -89,7 +89,7 @@ def count_weights(network: Any) -> int:
 def train_banach(scenario: Scenario, overrides: Sequence[str]) -> banach.Model:
     """One spec serves all scenarios. Two of the 50 runs are held back to choose the epoch."""
     spec = {
-        "input": {"domain": dict.fromkeys("xy"[: scenario.axes], [0, 1]), "periodic": True},
+        "input": {"domain": {name: [0, 1] for name in "xy"[: scenario.axes]}, "periodic": True},
         "encoder": {"kind": "lift", "width": 16, "coordinates": False},
         "approximator": {"kind": "gated-filters", "layers": 2},
         "decoder": "affine",
@@ -124,7 +124,7 @@ def main() -> None:
     print(table_head("Scenario", "Model", "Weights", "Steps", "Seconds", "Score", "Published"))
     for name in arguments.scenarios:
         scenario = SCENARIOS[name]
-        runs = test_runs(scenario)
+        runs = scored_runs(scenario)
         for seed in range(arguments.seeds):
             started = time.perf_counter()
             model = train_banach(scenario, [f"training.seed={seed}"])

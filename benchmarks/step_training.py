@@ -8,7 +8,7 @@ steps. They are scored on another draw than APEBench's test runs, since they dec
 
 import argparse
 
-from apebench_scores import SCENARIOS, errors_by_step, score, stepper_of, test_runs, train_banach
+from apebench_scores import SCENARIOS, errors_by_step, score, scored_runs, stepper_of, train_banach
 from machine import describe, table_head
 
 ANOTHER_DRAW = 5
@@ -40,7 +40,7 @@ def main() -> None:
     print(table_head("Variant", "Training seconds", "Step 1", "Step 10", "Step 100", "Score"))
     for name in arguments.variants:
         model = train_banach(scenario, [*shared, *VARIANTS[name]])
-        errors = errors_by_step(stepper_of(model), test_runs(scenario, ANOTHER_DRAW))
+        errors = errors_by_step(stepper_of(model), scored_runs(scenario, ANOTHER_DRAW))
         figures = " | ".join(f"{error:.2g}" for error in (*errors[[0, 9, 99]], score(errors)))
         print(f"| {name} | {model.metadata.history[-1].seconds:.0f} | {figures} |", flush=True)
 
