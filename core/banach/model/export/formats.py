@@ -11,6 +11,7 @@ import numpy as np
 
 from banach.errors import BanachError
 from banach.geometry.grids import Floats
+from banach.nn.convolution import only_real_numbers
 
 Function = Callable[[Any], Any]
 
@@ -81,7 +82,7 @@ def _to_onnx(function: Function, batch: jax.ShapeDtypeStruct) -> tuple[bytes, Fu
     import onnxruntime
 
     # The converter's own code mixes types, whatever the caller has asked of theirs.
-    with jax.numpy_dtype_promotion("standard"):
+    with jax.numpy_dtype_promotion("standard"), only_real_numbers(True):
         model = jax2onnx.to_onnx(function, [batch], input_names=["input"], output_names=["output"])
     _drop_unused_constants(model.graph)
     content = model.SerializeToString()

@@ -13,11 +13,12 @@ from typing import final
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Complex, Float
+from jaxtyping import Array, Float
 from scipy.fft import next_fast_len
 
 from banach import Grid
 from banach.geometry import Floats
+from banach.nn import convolved
 
 #: The width of the narrowest Gaussian in grid points, and of the widest as a share of the grid.
 _NARROWEST = 0.5
@@ -31,7 +32,7 @@ _GAP = 0.25
 class FilterBasis:
     """The kernels ∂^α G_s, for Gaussians G_s of several widths s and all orders |α| ≤ `order`.
 
-    In frequency a kernel is (ik)^α exp(−s²|k|²/2), which is scaled to a peak of one. The first
+    In frequency a kernel is ±(ik)^α exp(−s²|k|²/2), which is scaled to a peak of one. The first
     width is zero, which gives the identity and the exact derivatives.
 
     Attributes:
@@ -49,8 +50,15 @@ class FilterBasis:
         """The number of kernels."""
         return self.scales * len(self._orders)
 
-    def responses(self, weights: Float[Array, "*filters kernels"]) -> Complex[Array, "..."]:
-        """What each sum of kernels multiplies a real FFT by, of shape (*filters, *frequencies)."""
+    def responses(self, weights: Float[Array, "... channels kernels"]) -> Float[Array, "..."]:
+        """What each sum of kernels multiplies a real FFT by.
+
+        Args:
+            weights: Each channel's filter. There may be further axes in front, such as layers.
+
+        Returns:
+            The real and imaginary parts, of shape (..., 2, channel, *frequencies).
+        """
         *leading, last = (self._factors(index) for index in range(len(self.grid.shape)))
 
         def total(kernels: np.ndarray) -> Array:
@@ -62,18 +70,18 @@ class FilterBasis:
 
         # An even derivative is real in frequency, and an odd one is imaginary.
         is_odd = np.tile(self._orders.sum(axis=1) % 2 == 1, self.scales)
-        return jax.lax.complex(total(np.flatnonzero(~is_odd)), total(np.flatnonzero(is_odd)))
+        parts = total(np.flatnonzero(~is_odd)), total(np.flatnonzero(is_odd))
+        return jnp.stack(parts, weights.ndim - 2)
 
     def filtered(
         self,
-        values: Float[Array, "filters *shape"],
-        responses: Complex[Array, "filters *frequencies"],
-    ) -> Float[Array, "filters *shape"]:
+        values: Float[Array, "channels *shape"],
+        responses: Float[Array, "2 channels *frequencies"],
+    ) -> Float[Array, "channels *shape"]:
         """Each channel of `values`, convolved with its own filter."""
-        axes = tuple(range(1, values.ndim))
         for index, period in enumerate(self._periods):
             values = _one_period(values, index + 1, period)
-        values = jnp.fft.irfftn(responses * jnp.fft.rfftn(values, axes=axes), self._periods, axes)
+        values = convolved(values, responses)
         for index, points in enumerate(self.grid.shape):
             values = _first_points(values, index + 1, points)
         return values

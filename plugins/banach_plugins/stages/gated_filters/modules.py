@@ -5,7 +5,7 @@ from typing import final
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Complex, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import ApproximatorModule, Pointwise, Sampled, rematerialised, resample
 from banach.nn import weight_times
@@ -50,7 +50,7 @@ class GatedLayer(eqx.Module):
         self,
         values: Float[Array, "width points"],
         basis: FilterBasis,
-        responses: Complex[Array, "width *frequencies"],
+        responses: Float[Array, "2 width *frequencies"],
     ) -> Float[Array, "width points"]:
         """The update, given the `responses` of this layer's filters."""
         mixed = weight_times(self.before, values).reshape(-1, *basis.grid.shape)
