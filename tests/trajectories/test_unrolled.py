@@ -51,6 +51,9 @@ class Gain(eqx.Module):
     def __call__(self, function, query):
         return function.with_values(self.gain * function.values)
 
+    def working_mesh(self, given):
+        return given
+
 
 @pytest.mark.parametrize(
     ("loss", "options", "value", "slope"),
