@@ -1,5 +1,6 @@
 """Random two-phase permeabilities, and their pressures."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,26 @@ from banach_plugins.sources.darcy.solver import solve
 
 #: The number of terms on each axis in the random field's series.
 _COSINES = 421
+
+
+def draw_permeability(
+    rng: np.random.Generator, permeabilities: tuple[float, float]
+) -> Callable[[Grid], Floats]:
+    """Draw a permeability, as a function that gives its values on any grid."""
+    orders = np.arange(_COSINES)
+    eigenvalues = np.pi**2 * np.add.outer(orders**2, orders**2)
+    amplitudes = rng.standard_normal(eigenvalues.shape) / (eigenvalues + 9)
+    amplitudes[0, 0] = 0
+
+    def cosines(fractions: Floats) -> Floats:
+        norms = np.where(orders > 0, np.sqrt(2), 1)
+        return np.asarray(norms * np.cos(np.pi * np.outer(fractions, orders)))
+
+    def permeability(grid: Grid) -> Floats:
+        field = cosines(grid.fractions_along(0)) @ amplitudes @ cosines(grid.fractions_along(1)).T
+        return np.where(field < 0, *permeabilities)
+
+    return permeability
 
 
 def draw_pair(
@@ -33,19 +54,7 @@ def draw_pair(
     Returns:
         The permeability and the pressure, each of shape (1, *grid.shape).
     """
-    orders = np.arange(_COSINES)
-    eigenvalues = np.pi**2 * np.add.outer(orders**2, orders**2)
-    amplitudes = rng.standard_normal(eigenvalues.shape) / (eigenvalues + 9)
-    amplitudes[0, 0] = 0
-
-    def cosines(fractions: Floats) -> Floats:
-        norms = np.where(orders > 0, np.sqrt(2), 1)
-        return np.asarray(norms * np.cos(np.pi * np.outer(fractions, orders)))
-
-    def permeability(grid: Grid) -> Floats:
-        field = cosines(grid.fractions_along(0)) @ amplitudes @ cosines(grid.fractions_along(1)).T
-        return np.where(field < 0, *permeabilities)
-
+    permeability = draw_permeability(rng, permeabilities)
     square = Domain(tuple(replace(axis, placement="nodes") for axis in output_grid.domain.axes))
     fine = Grid.of(square, nodes)
     pressure = solve(permeability(fine), forcing=np.ones(fine.shape))
@@ -57,3 +66,13 @@ def solve_sampled(inputs: Functions) -> Functions:
     """The pressures on the permeabilities' own grid, whose samples are taken as nodes."""
     pressures = [solve(sample[0], np.ones_like(sample[0]))[None] for sample in inputs.values]
     return Functions(np.stack(pressures), inputs.grid)
+
+
+def draw_inputs(
+    rng: np.random.Generator, permeabilities: tuple[float, float], grid: Grid, count: int
+) -> Functions:
+    """Permeabilities alone, with nothing solved."""
+    values = np.empty((count, 1, *grid.shape), np.float32)
+    for sample in values:
+        sample[0] = draw_permeability(rng, permeabilities)(grid)
+    return Functions(values, grid)

@@ -8,7 +8,7 @@ from annotated_types import Ge, Le
 
 from banach import BanachError, GeneratedSource, Symmetry
 from banach.components import Problem
-from banach.settings import Positive, Resolution
+from banach.settings import CountOrZero, Positive, Resolution
 from banach.spaces import Domain
 from banach_plugins.symmetries.settings import Reflect, Transpose
 
@@ -16,10 +16,13 @@ if TYPE_CHECKING:
     import numpy as np
 
     from banach import Grid
-    from banach.data import Functions
+    from banach.data import Functions, Pairs
     from banach.geometry import Floats
 
 _MAX_NODES = 2049
+_UNSOLVED = 1000
+#: The pairs' random streams have lower numbers.
+_UNSOLVED_STREAM = 3
 
 
 @final
@@ -34,6 +37,9 @@ class Darcy(GeneratedSource):
 
     kind = "darcy"
 
+    samples: CountOrZero = 1000
+    """The number of pairs for training and validation. With `physics`, which also draws a
+    thousand unsolved inputs, it may be 0."""
     resolution: Resolution = 85
     """Points on each axis."""
     solver_resolution: Annotated[Resolution, Ge(5), Le(_MAX_NODES)] = 421
@@ -46,6 +52,9 @@ class Darcy(GeneratedSource):
         return Transpose(), Reflect()
 
     def check(self, problem: Problem) -> None:
+        if not self.samples and not (problem.physics and problem.physics.equations):
+            message = "expected at least 1, since the spec has no equations to learn from"
+            raise BanachError(message, key=("samples",))
         for space in (problem.input, problem.output):
             same_axes = space.domain.names == problem.input.domain.names
             if not (_is_unit_square(space.domain) and same_axes and space.channels == 1):
@@ -63,6 +72,27 @@ class Darcy(GeneratedSource):
         if nodes > _MAX_NODES:
             raise BanachError(f"the solver takes at most {_MAX_NODES} points on each axis")
         return draw_pair(rng, self.permeabilities, nodes, input_grid, output_grid)
+
+    def has_pairs(self) -> bool:
+        return self.samples > 0
+
+    def training_pairs(self, problem: Problem) -> Pairs:
+        if self.samples:
+            return super().training_pairs(problem)
+        return self._pairs(problem, "training", 1, (self.resolution,))[:0]
+
+    def calibration_pairs(self, problem: Problem) -> Pairs | None:
+        return super().calibration_pairs(problem) if self.samples else None
+
+    def unsolved_inputs(self, problem: Problem) -> Functions:
+        import numpy as np
+
+        from banach import Grid
+        from banach_plugins.sources.darcy.fields import draw_inputs
+
+        rng = np.random.default_rng([self.seed, _UNSOLVED_STREAM])
+        grid = Grid.of(problem.input.domain, self.resolution)
+        return draw_inputs(rng, self.permeabilities, grid, _UNSOLVED)
 
     def solve(self, problem: Problem, inputs: Functions) -> Functions:
         from banach_plugins.sources.darcy.fields import solve_sampled
