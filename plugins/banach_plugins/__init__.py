@@ -7,6 +7,7 @@ from banach_plugins.derivatives.differences.settings import Differences, Spectra
 from banach_plugins.derivatives.fluxes.settings import Fluxes
 from banach_plugins.hamilton_jacobi.components import COMPONENTS as HJ_NET
 from banach_plugins.laws.algebra.settings import ALGEBRA_LAWS
+from banach_plugins.laws.derivatives.settings import DerivativeOrder
 from banach_plugins.laws.geometry.settings import GEOMETRY_LAWS
 from banach_plugins.laws.sources.settings import SOURCE_LAWS
 from banach_plugins.laws.training.settings import TRAINING_LAWS
@@ -152,6 +153,7 @@ def banach_components() -> list[type[Component]]:
         *ALGEBRA_LAWS,
         *GEOMETRY_LAWS,
         *SOURCE_LAWS,
+        DerivativeOrder,
         Mls,
         PolynomialReproduction,
         ApproximationOrder,

@@ -75,7 +75,8 @@ class FiniteVolumes(GridDiscretisation):
         factors = term.operand.factors if isinstance(term.operand, Product) else (term.operand,)
         coefficient = fields(multiply(*(each for each in factors if not has_output(each))))
         gradient = evaluate(multiply(*filter(has_output, factors)), on_faces, jnp)
-        flux = _in_series(coefficient, faces.mean, index) * gradient
+        in_series = len(self.physics.space) == 1
+        flux = _averaged(coefficient, faces.mean, index, in_series=in_series) * gradient
         return times_along(faces.divergence, flux, index)
 
 
@@ -83,12 +84,18 @@ def _is_divergence(term: Derivative) -> bool:
     return len(term.axes) == 1 and order(term.operand) > 0
 
 
-def _in_series(coefficient: Array, mean: Floats, index: int) -> Array:
-    """On each face, the harmonic mean of two values of one sign, and otherwise the plain mean."""
-    same_sign = abs(times_along(mean, jnp.sign(coefficient), index)) > 0.99
-    resistance = times_along(mean, 1 / jnp.where(coefficient == 0, 1, coefficient), index)
-    harmonic = 1 / jnp.where(same_sign, resistance, 1)
-    return jnp.where(same_sign, harmonic, times_along(mean, coefficient, index))
+def _averaged(coefficient: Array, mean: Floats, index: int, *, in_series: bool) -> Array:
+    """On each face, the harmonic or else the geometric mean of the two values beside it.
+
+    Where those differ in sign, or one is zero, it is their plain mean.
+    """
+    sign = times_along(mean, jnp.sign(coefficient), index)
+    size = jnp.where(coefficient == 0, 1, abs(coefficient))
+    if in_series:
+        average = 1 / times_along(mean, 1 / size, index)
+    else:
+        average = jnp.exp(times_along(mean, jnp.log(size), index))
+    return jnp.where(abs(sign) > 0.99, sign * average, times_along(mean, coefficient, index))
 
 
 def _faces(grid: Grid, index: int) -> _Faces:

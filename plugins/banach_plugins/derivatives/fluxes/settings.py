@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 class Fluxes(OnGrids):
     """Finite volumes for terms such as `div(a*grad(u))`, whose coefficient may jump.
 
-    The flux is taken midway between two points, with the harmonic mean of their coefficients, as
-    for two layers in series. Its order is 2. All other terms are as in `spectral`.
+    The flux is taken midway between two points. On a line, its coefficient is the harmonic mean of
+    theirs, as for layers in series. With more axes it is the geometric mean, since an interface
+    may lie at any angle. The order is 2, and all other terms are as in `spectral`.
     """
 
     kind = "fluxes"
