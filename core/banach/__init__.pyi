@@ -19,7 +19,7 @@ from .io.generated import GeneratedSource as GeneratedSource
 from .io.generated_runs import GeneratedTrajectories as GeneratedTrajectories
 from .io.roles import Reader as Reader, Writer as Writer
 from .model.model import Model as Model, diagnose as diagnose, evaluate as evaluate, load as load
-from .model.scores import Score as Score
+from .model.scores import ResidualScore as ResidualScore, Score as Score
 from .nn.layers import Fitted as Fitted, Normaliser as Normaliser, Pointwise as Pointwise
 from .nn.modules import (
     ApproximatorModule as ApproximatorModule,

@@ -5,6 +5,7 @@ from banach.io import InMemory, RunsInMemory
 from banach_plugins.derivatives.automatic.settings import Automatic
 from banach_plugins.derivatives.differences.settings import Differences, Spectral
 from banach_plugins.derivatives.fluxes.settings import Fluxes
+from banach_plugins.derivatives.weak.settings import Weak
 from banach_plugins.hamilton_jacobi.components import COMPONENTS as HJ_NET
 from banach_plugins.laws.algebra.settings import ALGEBRA_LAWS
 from banach_plugins.laws.derivatives.settings import DerivativeOrder
@@ -12,6 +13,7 @@ from banach_plugins.laws.geometry.settings import GEOMETRY_LAWS
 from banach_plugins.laws.sources.settings import SOURCE_LAWS
 from banach_plugins.laws.training.settings import TRAINING_LAWS
 from banach_plugins.laws.universal.settings import UNIVERSAL_LAWS
+from banach_plugins.laws.weak_form.settings import WeakOrder
 from banach_plugins.measures.processes import GaussianProcess, GaussianSeries, Uniform
 from banach_plugins.measures.settings import Hypercube, Manifold
 from banach_plugins.readers.meshes.settings import Meshes, Solvers
@@ -138,7 +140,7 @@ def banach_components() -> list[type[Component]]:
         CoarseToFine,
         Unrolled,
         FromPhysics,
-        *(Differences, Spectral, Fluxes, Automatic),
+        *(Differences, Spectral, Fluxes, Automatic, Weak),
         L2,
         H1,
         AdamW,
@@ -154,6 +156,7 @@ def banach_components() -> list[type[Component]]:
         *GEOMETRY_LAWS,
         *SOURCE_LAWS,
         DerivativeOrder,
+        WeakOrder,
         Mls,
         PolynomialReproduction,
         ApproximationOrder,

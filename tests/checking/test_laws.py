@@ -10,6 +10,7 @@ from broken_sources import Heat
 from broken_stages import approximator, decoder, encoder, integral, low_pass
 from test_derivative_laws import FAULTS as DERIVATIVE_FAULTS
 from test_hamilton_jacobi_laws import FAULTS as HJ_NET_FAULTS
+from test_weak_form_law import FAULTS as WEAK_FORM_FAULTS
 
 import banach
 from banach.testing import SPACES, CheckOptions, assert_laws, verdicts_on
@@ -74,7 +75,7 @@ ON_AN_INTERVAL = {
 
 def test_every_law_has_a_fault_that_it_catches():
     faults = [*FAULTS.values(), *OPERATOR_FAULTS.values(), *HJ_NET_FAULTS.values()]
-    faults += DERIVATIVE_FAULTS.values()
+    faults += [*DERIVATIVE_FAULTS.values(), *WEAK_FORM_FAULTS.values()]
     laws = [entry for entry in banach.installed() if entry.component.role == "law"]
     built_in = {law.component.kind for law in laws if law.distribution == "banach"}
     assert {law for law, *_ in faults} == built_in

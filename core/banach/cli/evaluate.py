@@ -13,7 +13,7 @@ from banach.cli.options import (
 from banach.cli.output import print_json, print_table, printable
 
 if TYPE_CHECKING:
-    from banach.model.scores import Score
+    from banach.model.scores import ResidualScore, Score
 
 
 def evaluate(
@@ -36,12 +36,16 @@ def evaluate(
         print_scores(scores)
 
 
-def print_scores(scores: "list[Score]") -> None:
+def print_scores(scores: "list[Score | ResidualScore]") -> None:
     """Print a row for each score, then the first one's peaks, integrals and rollout."""
+    from banach.model.scores import ResidualScore
+
     headings = [heading for heading, _ in scores[0].columns()]
     print_table(([value for _, value in score.columns()] for score in scores), headings)
     for note in dict.fromkeys(note for score in scores for note in score.notes()):
         print(note)
+    if isinstance(scores[0], ResidualScore):
+        return
     if scores[0].peak:
         print()
         rows = ((name, error, scores[0].integral[name]) for name, error in scores[0].peak.items())

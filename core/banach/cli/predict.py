@@ -18,6 +18,7 @@ from banach.cli.options import (
     parse_resolution,
 )
 from banach.cli.output import print_json
+from banach.cli.residuals import Refine, print_residuals, residuals_as_json
 from banach.errors import BanachError
 from banach.spec.files import check_not_read
 
@@ -81,6 +82,7 @@ def predict(
     times: Times = None,
     extras: Extras = None,
     paths: WantsPaths = False,
+    refine: Refine = False,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -109,7 +111,16 @@ def predict(
     given = Inputs.in_files(model.spec, files, key or (), parse_axes(axes), _points(input_points))
     values = [*map(_named_value, parameter or ()), *tables]
     given = given.knowing(time_step, parameters=values, static=static, forcing=forcing)
-    request = Request(shape, _points(points), steps, interval, parse_question(times, extras), paths)
+    request = Request(
+        shape,
+        _points(points),
+        steps,
+        interval,
+        parse_question(times, extras),
+        paths,
+        refine,
+        with_residuals=True,
+    )
     prediction = Prediction.plan(model.operator, model.metadata, given, request)
     if is_folder:
         targets = series_targets(prediction.layout, out)
@@ -140,6 +151,8 @@ def predict(
     if prediction.half_widths is not None:
         result["half_widths"] = prediction.half_widths.tolist()
         result["bounds"] = [str(file) for file in written if file != out and not is_folder]
+    if prediction.evidence is not None:
+        result |= residuals_as_json(prediction.evidence)
     if as_json:
         print_json(result)
         return
@@ -153,6 +166,8 @@ def predict(
         print(
             f"Its grid's axes are in the order {', '.join(prediction.layout.space.domain.names)}."
         )
+    if prediction.evidence is not None:
+        print_residuals(prediction.evidence)
     if prediction.half_widths is not None:
         by_step = prediction.half_widths.reshape(-1, prediction.half_widths.shape[-1])
         widths = ", ".join(f"±{width:.3g}" for width in by_step[-1])

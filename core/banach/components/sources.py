@@ -111,6 +111,10 @@ class Source(Component):
     """Supplies pairs of functions. The test pairs are never among the training pairs."""
 
     role = "source"
+    #: Whether it makes its samples, at any resolution, with test pairs that are drawn apart.
+    is_generated: ClassVar[bool] = False
+    #: Whether its outputs come from the spec's own `physics`, and so need no testing against it.
+    obeys_physics: ClassVar[bool] = False
     #: The sections that a spec takes if it leaves out a stage: stages that solve the source's
     #: equation, with the keys of `hardware` and `data` that suit them.
     default_sections: ClassVar[Mapping[str, Any]] = {}

@@ -31,6 +31,7 @@ class GeneratedSource(Source):
     split and its number, so a small set is the start of any larger one.
     """
 
+    is_generated = True
     #: Raise this when `generate` changes, so that cached data are not reused.
     revision: ClassVar[int] = 1
 

@@ -54,7 +54,9 @@ def write_on_meshes(result: xr.Dataset, layout: ResultLayout, folder: Path) -> l
         case = result.isel({result.case_dimension: index}) if inputs.has_samples else result
         count, taken = len(inputs.shapes.each[index].positions), entries_in(file)
         fields = {}
-        for name, variable in case.drop_vars("unusual").items():
+        for name, variable in case.drop_vars(
+            ["unusual", *case.filter_by_attrs(role="note")]
+        ).items():
             free = str(name)
             while free in taken:
                 free += "_predicted"

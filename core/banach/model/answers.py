@@ -104,6 +104,13 @@ def labelled_paths(operator: Operator, layout: ResultLayout, *, has_inputs: bool
     return result
 
 
+def add_note(result: xr.Dataset, name: str, notes: Any) -> None:
+    """Give a result a variable with one number or text for each sample."""
+    cases = result["unusual"]
+    variable = xr.Variable(cases.dims, np.reshape(notes, cases.shape), {"role": "note"})
+    result[_free_name(name, result)] = variable
+
+
 def notes_in(result: xr.Dataset) -> dict[str, Any]:
     """Each note in one value for the whole result: the largest number, or the different texts."""
     notes: dict[str, Any] = {}
@@ -163,10 +170,8 @@ def _dataset(
             tuple(axes), arranged.reshape(tuple(axes.values())), {"role": "extra"}
         )
         result[_free_name(name, result)] = variable
-    cases = result["unusual"]
     for name in answers[0].notes:
-        notes = np.reshape([answer.notes[name] for answer in answers], cases.shape)
-        result[_free_name(name, result)] = xr.Variable(cases.dims, notes, {"role": "note"})
+        add_note(result, name, [answer.notes[name] for answer in answers])
     return result
 
 

@@ -10,7 +10,6 @@ from banach.data.noise import with_noise
 from banach.data.pairs import Pairs
 from banach.data.splits import Splits
 from banach.errors import BanachError, under_key
-from banach.io.generated import GeneratedSource
 from banach.io.screening import check_range
 from banach.model.data_paths import naming_missing_files
 from banach.model.metadata import Metadata
@@ -81,7 +80,7 @@ def check_same_data(metadata: Metadata, splits: Splits) -> None:
         np.isin(own.fingerprints, splits.seen).all()
         and np.isin(splits.seen, metadata.seen.fingerprints).all()
     )
-    if not is_same and len(splits.training) and isinstance(spec.data, GeneratedSource):
+    if not is_same and len(splits.training) and spec.data.is_generated:
         # Generated data may differ in their last bits from one machine to another.
         now, then = splits.training.outputs.mean().values, metadata.mean_output.values
         is_same = now.shape == then.shape and abs(now - then).max() <= 1e-6 * abs(then).max()

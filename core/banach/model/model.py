@@ -14,7 +14,7 @@ from banach.components.registry import Registry, installed
 from banach.geometry.grids import Floats, Shape
 from banach.geometry.sampled import Sampling
 from banach.io.points import LabelledPoints
-from banach.model import calibration, prediction, scoring, summary, trust
+from banach.model import calibration, evidence, prediction, scoring, summary, trust
 from banach.model.answers import predictor_of
 from banach.model.calling import call_model, is_traced
 from banach.model.export.exporting import Export, export_operator
@@ -24,7 +24,7 @@ from banach.model.inputs import Inputs, points_in
 from banach.model.loading import read_model
 from banach.model.metadata import Metadata
 from banach.model.saving import Folder, save_checked
-from banach.model.scores import Score
+from banach.model.scores import ResidualScore, Score
 from banach.model.starts import read_start
 from banach.model.traced_rollouts import traced_rollout
 from banach.nn.layers import Fitted
@@ -139,6 +139,7 @@ class Model(eqx.Module):
         steps: int | None = None,
         interval: float | None = None,
         times: Iterable[float] = (),
+        refine: bool = False,
         parameters: Any = None,
         static: Any = None,
         forcing: Any = None,
@@ -159,6 +160,7 @@ class Model(eqx.Module):
                 then the three arrays (prediction, lower, upper).
             times: For a model that solves an equation, the times to answer at. They take the
                 place of the steps in the result.
+            refine: For a model with equations, correct each output to lower its residual.
             parameters: For a model of trajectories, as in `rollout`.
             static: The same.
             forcing: The same.
@@ -169,7 +171,9 @@ class Model(eqx.Module):
             and pandas for pandas.
         """
         question = Question(tuple(map(float, times)))
-        request = prediction.Request(resolution, self._asked(points), steps, interval, question)
+        request = prediction.Request(
+            resolution, self._asked(points), steps, interval, question, refine=refine
+        )
         given = Inputs.of(self.spec, inputs, axes, input_points).knowing(
             time_step, parameters=parameters, static=static, forcing=forcing
         )
@@ -253,6 +257,17 @@ class Model(eqx.Module):
         start = read_start(self.operator, self.spec, given)
         return self.metadata.trust.is_unusual(start.aligned.functions)
 
+    def residuals(
+        self, inputs: Any, *, input_points: Any = None, axes: Sequence[str] | None = None
+    ) -> Floats:
+        """For each input, as `predict` takes them, its output's residual in the spec's equations.
+
+        That is the relative size of the correction which they ask for. It needs no true output.
+        """
+        given = Inputs.of(self.spec, inputs, axes, input_points)
+        functions = read_start(self.operator, self.spec, given).aligned.functions
+        return evidence.Evidence.of(self.operator, self.spec, functions).residuals
+
     def interval(self, level: float = 0.9) -> Floats:
         """Half-widths, by channel, of a band that holds the whole true output with that chance.
 
@@ -271,8 +286,10 @@ class Model(eqx.Module):
         pairs = None if data is None else given_pairs(self.operator, self.spec, data)
         return Model(self.operator, calibration.calibrate(self.operator, self.metadata, pairs))
 
-    def evaluate(self, data: Any = None, resolution: Shape | None = None) -> Score:
+    def evaluate(self, data: Any = None, resolution: Shape | None = None) -> Score | ResidualScore:
         """Score the model on pairs that it has not seen.
+
+        If the spec has equations and no test output is known, it gives their residual instead.
 
         Args:
             data: `(inputs, outputs)`, as `banach.train` takes them. By default, the spec's test
@@ -280,7 +297,7 @@ class Model(eqx.Module):
             resolution: The points on each axis of the outputs' grid. By default, the data's own.
         """
         if data is None:
-            return scoring.score(self.operator, self.metadata, resolution)
+            return evidence.evaluated(self.operator, self.metadata, resolution)
         pairs = given_pairs(self.operator, self.spec, data, resolution)
         return scoring.score_pairs(self.operator, self.metadata, pairs)
 
@@ -391,7 +408,7 @@ def evaluate(
     *,
     resolution: Shape | None = None,
     registry: Registry | None = None,
-) -> Score:
+) -> Score | ResidualScore:
     """Score a saved model on its test data. Overrides may point `data` at other files."""
     return load(folder, overrides, registry=registry).evaluate(resolution=resolution)
 

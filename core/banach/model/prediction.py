@@ -28,7 +28,14 @@ from banach.io.results import ResultLayout
 from banach.io.shapes import read_shapes
 from banach.io.storage import naming_failures
 from banach.io.writing import write_result
-from banach.model.answers import labelled_answers, labelled_paths, uses_own_input, without_notes
+from banach.model.answers import (
+    add_note,
+    labelled_answers,
+    labelled_paths,
+    uses_own_input,
+    without_notes,
+)
+from banach.model.evidence import Evidence, evidence_for
 from banach.model.inputs import Inputs
 from banach.model.metadata import Metadata
 from banach.model.rolling_out import GuardedRollout
@@ -54,6 +61,8 @@ class Request:
     interval: float | None = None
     question: Question = field(default_factory=Question)
     paths: bool = False
+    refine: bool = False
+    with_residuals: bool = False
 
 
 @final
@@ -69,6 +78,7 @@ class Prediction:
         half_widths: For each channel, the half-width of the band, if one was asked for.
         answers: The whole result, if the operator's predictor gave it.
         rollout: With steps, what computes them.
+        evidence: The residuals in the spec's equations, and any refined outputs.
     """
 
     operator: Operator
@@ -78,6 +88,7 @@ class Prediction:
     half_widths: Floats | None
     answers: xr.Dataset | None = None
     rollout: GuardedRollout | None = None
+    evidence: Evidence | None = None
 
     @classmethod
     def plan(cls, operator: Operator, metadata: Metadata, inputs: Inputs, request: Request) -> Self:
@@ -110,12 +121,13 @@ class Prediction:
             )
         trained, clock = operator.sampling.output, (request.steps, start.intervals, start.times)
         layout = ResultLayout(aligned, space, query, trained, *clock)
+        evidence = _evidence(operator, metadata, functions, query, request)
         answers = _answers(operator, layout, request, half_widths, has_inputs=has_inputs)
         if answers is not None:
             unusual = np.zeros(len(functions), bool)
             return cls(operator, functions, layout, unusual, half_widths, answers)
         unusual = metadata.trust.is_unusual(functions)
-        return cls(operator, functions, layout, unusual, half_widths, rollout=rollout)
+        return cls(operator, functions, layout, unusual, half_widths, None, rollout, evidence)
 
     @property
     def blow_up(self) -> BlowUpError | None:
@@ -167,6 +179,8 @@ class Prediction:
 
     def _labelled(self, values: Any) -> xr.Dataset:
         result = self.layout.dataset(values, self.unusual, self.half_widths)
+        if self.evidence is not None:
+            add_note(result, "residual", self.evidence.residuals)
         if self.rollout is None or self.rollout.blow_up is None:
             return result
         if self.rollout.steps == 0:
@@ -180,7 +194,10 @@ class Prediction:
             for run, steps, states in self.rollout.blocks():
                 yield (slice(run, run + 1), steps), self.layout.arranged(states[None])
             return
-        for span, outputs in in_chunks(self.operator, self.inputs, query):
+        chunks = in_chunks(self.operator, self.inputs, query)
+        if self.evidence is not None and self.evidence.refined is not None:
+            chunks = iter([(slice(0, len(self.inputs)), self.evidence.refined)])
+        for span, outputs in chunks:
             _check_finite(outputs, span.start)
             missing = _missing(self.operator, self.inputs[span], query.select(span))
             yield (span,), self.layout.arranged(np.where(missing, np.nan, outputs))
@@ -223,6 +240,20 @@ def _answers(
             operator, layout, request.question, half_widths, has_inputs=has_inputs
         )
     return None
+
+
+def _evidence(
+    operator: Operator, metadata: Metadata, inputs: Functions, query: Mesh, request: Request
+) -> Evidence | None:
+    if not request.refine:
+        is_wanted = request.with_residuals and request.steps is None
+        return evidence_for(operator, metadata.spec, inputs) if is_wanted else None
+    if request.points or request.steps is not None or request.interval is not None:
+        raise BanachError(
+            "refining needs the whole output on its mesh, and moves it out of its intervals",
+            hint="leave out the points, the steps and the interval",
+        )
+    return Evidence.by_refining(operator, metadata.spec, inputs, query)
 
 
 def _asked_points(points: LabelledPoints, space: Field, inputs: Functions) -> PointSet:

@@ -35,6 +35,8 @@ class Score:
         rollout: For trajectories, what those rollouts show as a whole.
         seen_trajectories: Test trajectories that share a step with the training data.
         data_changed: Whether the spec's training data differ from those that training read.
+        residual: If the spec has equations, the mean of `residuals`.
+        residuals: Each sample's residual in them, as in `ResidualScore`.
     """
 
     relative_l2: float
@@ -54,6 +56,8 @@ class Score:
     rollout: RolloutScore | None = None
     seen_trajectories: int = 0
     data_changed: bool = False
+    residual: float | None = None
+    residuals: list[float] = field(default_factory=list)
 
     def columns(self) -> list[tuple[str, str | int | float]]:
         """Its main figures, each with its heading."""
@@ -67,6 +71,7 @@ class Score:
             ("worst", self.worst),
             ("training mean", self.mean_baseline),
             *by_node,
+            *([] if self.residual is None else [("residual", self.residual)]),
             *(self.by_channel | self.by_field).items(),
         ]
 
@@ -94,3 +99,54 @@ class Score:
             rows.append((f"relative L2 after {last.step} steps", last.relative_l2))
         findings = [] if self.rollout is None else self.rollout.findings()
         return html_table("Test errors", rows, [*self.notes(), *findings])
+
+
+@final
+@dataclass(frozen=True)
+class ResidualScore:
+    """How well the outputs obey the spec's equations, for test inputs with no known output.
+
+    A sample's residual is ‖δ‖ / ‖u‖, where δ is the correction that the linearised equations ask
+    of the output u. It is blind to a mistyped equation and to the mesh's own error.
+
+    Attributes:
+        residual: The mean over samples.
+        median_residual: The median over samples.
+        worst_residual: The largest over samples.
+        resolution: The shape of the outputs' mesh.
+        samples: The number of inputs.
+        residuals: Each one's residual.
+        seen_in_training: Test inputs left out because they are also in the training data.
+    """
+
+    residual: float
+    median_residual: float
+    worst_residual: float
+    resolution: tuple[int, ...]
+    samples: int
+    residuals: list[float]
+    seen_in_training: int = 0
+
+    def columns(self) -> list[tuple[str, str | int | float]]:
+        """Its main figures, each with its heading."""
+        return [
+            ("resolution", "x".join(map(str, self.resolution))),
+            ("test inputs", self.samples),
+            ("residual", self.residual),
+            ("median", self.median_residual),
+            ("worst", self.worst_residual),
+        ]
+
+    def notes(self) -> list[str]:
+        """Sentences on what the figures are, and what was left out."""
+        notes = [
+            "No true output is known. The residual is the relative change that the equations ask "
+            "of an output, on this mesh."
+        ]
+        if self.seen_in_training:
+            count = self.seen_in_training
+            notes.append(f"Left out: {count} test inputs that are also in the training data.")
+        return notes
+
+    def _repr_html_(self) -> str:
+        return html_table("Test residuals", self.columns(), self.notes())

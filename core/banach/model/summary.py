@@ -18,10 +18,11 @@ def as_html(operator: Operator, metadata: Metadata) -> str:
     rows: list[tuple[str, object]] = []
     for side, space in (("input", operator.input), ("output", operator.output)):
         rows.append((side, f"{space}: {', '.join(space.names)}" if space.names else space))
+    kind = "pairs" if metadata.spec.data.has_pairs() else "inputs"
     rows += [
         ("stages", _stages(metadata)),
         ("size", f"{count_numbers(operator):,} numbers in {operator.hardware.dtype}"),
-        ("training and validation pairs", len(metadata.seen.own.fingerprints)),
+        (f"training and validation {kind}", len(metadata.seen.own.fingerprints)),
         ("epochs", len(metadata.history)),
         ("training time", f"{metadata.training_seconds:.1f} s"),
     ]

@@ -12,7 +12,6 @@ from banach.data.streams import spans
 from banach.errors import BanachError, under_key
 from banach.geometry.grids import Grid, Shape
 from banach.geometry.sampled import Mesh
-from banach.io.generated import GeneratedSource
 from banach.model.data_paths import naming_missing_files
 from banach.model.metadata import Metadata
 from banach.model.reading import read_test_pairs, read_training_pairs
@@ -106,7 +105,9 @@ def have_data_changed(metadata: Metadata) -> bool:
     """
     spec, sketch = metadata.spec, metadata.seen.own
     # A generator draws its test pairs apart from its training pairs, whatever else changes.
-    if not metadata.has_own_data or isinstance(spec.data, GeneratedSource):
+    if not metadata.has_own_data or spec.data.is_generated:
+        return False
+    if not spec.data.has_pairs():  # an unsolved input is recognised by its own values
         return False
     with reading_data(spec):
         try:

@@ -5,7 +5,7 @@ from .calculus import (
     order as order,
     solved_for as solved_for,
 )
-from .system import Condition as Condition, Equation as Equation, Physics as Physics
+from .system import REST as REST, Condition as Condition, Equation as Equation, Physics as Physics
 from .terms import (
     Call as Call,
     Coordinate as Coordinate,
@@ -22,6 +22,7 @@ from .terms import (
     evaluate as evaluate,
     has_output as has_output,
     multiply as multiply,
+    subtract as subtract,
     summands as summands,
     walk as walk,
 )

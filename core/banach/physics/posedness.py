@@ -6,7 +6,7 @@ from itertools import combinations
 from banach.errors import BanachError
 from banach.physics.calculus import derivative, linear_parts, order, substituted
 from banach.physics.conditions import unknowns_in
-from banach.physics.system import Condition, Physics
+from banach.physics.system import REST, Condition, Physics
 from banach.physics.terms import Coordinate, Input, Normal, Number, Term, walk
 from banach.spaces.domains import Axis
 from banach.spaces.types import Field
@@ -26,6 +26,8 @@ def check_posed(physics: Physics, given: Field, unknown: Field) -> None:
     """
     for first, second in combinations(physics.conditions, 2):
         _check_agree(first, second, unknown)
+    if unknown.layout == "points":
+        _check_features(physics, given)
     if not physics.equations:
         if not physics.conditions:
             hint = "give `equations` or `conditions`, or leave out the section"
@@ -34,6 +36,8 @@ def check_posed(physics: Physics, given: Field, unknown: Field) -> None:
     _check_equations(physics)
     if physics.time:
         _check_initial(physics, physics.time)
+    else:
+        _check_level(physics)
     if unknown.layout == "points":
         return  # a mesh's boundary is known only once it is read
     for axis in unknown.domain.axes:
@@ -61,6 +65,37 @@ def _check_equations(physics: Physics) -> None:
     for output in physics.outputs:
         if all(order(each.residual, channel=output.channel) < 0 for each in physics.equations):
             raise BanachError(f"no equation holds the output {output.name}", key=_EQUATIONS)
+
+
+def _check_features(physics: Physics, given: Field) -> None:
+    """A model tells which nodes are on a part of a mesh's boundary by their distance to it."""
+    tags = [c.boundary for c in physics.conditions if c.axis is None and c.boundary != REST]
+    for condition in physics.conditions:
+        if condition.value is None or condition.axis is not None:
+            continue
+        is_rest = condition.boundary == REST
+        needed = list(dict.fromkeys(tags)) if is_rest else [condition.boundary]
+        if not set(needed) <= set(given.tags) or (is_rest and "distance" not in given.features):
+            keys = ["features: [distance]"] if is_rest else []
+            keys += [f"tags: [{', '.join(needed)}]"] if needed else []
+            raise BanachError(
+                "to impose this value, the model must know where that part of the boundary is",
+                hint=f"give the input `{'` and `'.join(keys)}`",
+                key=condition.key,
+            )
+
+
+def _check_level(physics: Physics) -> None:
+    """A steady output that appears only in derivatives could have any constant added to it."""
+    residuals = [each.residual for each in (*physics.equations, *physics.conditions)]
+    unknowns = {unknown for each in residuals for unknown in unknowns_in(each)}
+    if physics.conditions:
+        hint = "give its value on some part of the boundary, or a Robin condition"
+    else:
+        hint = "give its value on a face; with periodic axes only, add a term such as 0.01*u"
+    if unknowns.isdisjoint(physics.outputs):
+        message = "too few conditions: any constant could be added to the solution"
+        raise BanachError(message, hint=hint, key=_CONDITIONS)
 
 
 def _check_initial(physics: Physics, time: str) -> None:

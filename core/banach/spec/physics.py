@@ -9,6 +9,7 @@ from banach.components.sources import Problem
 from banach.components.stages import Decoder
 from banach.errors import under_key
 from banach.physics.section import PhysicsSection
+from banach.settings import Positive
 
 
 @final
@@ -18,6 +19,10 @@ class PhysicsSettings(PhysicsSection):
     derivatives: Choice[Derivatives] | None = None
     """How the equations' derivatives are taken. By default, as suits them, the decoder and the
     mesh."""
+
+    mismatch: Positive = 0.1
+    """Training refuses if the physics asks to change the solved pairs by more than this share of
+    their deviation, since it is then probably mistyped. It warns from a fifth of it."""
 
     def derivatives_for(
         self, problem: Problem, decoder: Decoder, registry: Registry

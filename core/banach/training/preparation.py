@@ -12,6 +12,7 @@ from banach.geometry.sampled import Sampling
 from banach.model.building import build, resolved, sampling_of
 from banach.model.datasets import split, training_pairs, with_labels
 from banach.model.edits import digest_of
+from banach.model.mistyped import check_pairs_obey
 from banach.model.model import Model
 from banach.model.physics import with_estimates
 from banach.model.precision import with_enough_precision
@@ -62,6 +63,8 @@ def prepare(spec: Spec, pairs: Pairs | None = None, parent: Model | None = None)
         spec = with_enough_precision(spec, splits.examples)
     with running_on(spec.hardware):
         check_declarations(spec, splits.training)
+        if not spec.data.output_noise:
+            check_pairs_obey(spec, splits.training)
         if parent is None:
             sampling = sampling_of(splits.examples)
             spec = with_defaults(with_labels(spec, pairs), sampling, splits.count)

@@ -54,6 +54,12 @@ def diagnose_operator(
     spec = metadata.spec
     with spec.locating(), running_on(spec.hardware):
         splits = splits_of(metadata)
+        if not len(splits.training):
+            raise BanachError(
+                "the model had no solved pair, so its error on the training inputs is not known",
+                hint="`banach evaluate` and `banach report` give its residual; if that is high, "
+                "train for longer, and if only the error is, raise `data.resolution`",
+            )
         kind, held_out = _held_out(operator, metadata, splits, test)
         trained_on = splits.training.sample(_MOST_SAMPLES, _MOST_VALUES)
         if operator.step is not None and operator.step.increment:

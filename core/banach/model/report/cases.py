@@ -1,6 +1,7 @@
 """A picture of one test case. Names from the user's files are never read as markup."""
 
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,14 +22,21 @@ _MOST_SCALARS = 12
 _TITLE_WIDTH = 26
 
 
-def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> Figure:
+def case_figure(
+    pair: Pairs,
+    residual: Floats,
+    spaces: tuple[Field, Field],
+    headings: Mapping[str, str] | None = None,
+) -> Figure:
     """The input, truth, prediction and error, side by side, with a row for each channel.
 
     Args:
         pair: One pair, in memory.
         residual: Its prediction less its truth, with the shape of `pair.outputs.values`.
         spaces: The input's space and the output's.
+        headings: What to call any of the columns instead, as when no truth is known.
     """
+    headings = headings or {}
     input_space, output_space = spaces
     input_mesh, given = without_padding(pair.inputs)
     mesh, truth = without_padding(pair.outputs)
@@ -59,7 +67,8 @@ def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> F
             continue
         for row, channel in enumerate(drawn[title][:rows]):
             axes = figure.add_subplot(cells[row, column])
-            heading = title if names == ["channel 0"] else f"{title}: {names[channel]}"
+            heading = headings.get(title, title)
+            heading += "" if names == ["channel 0"] else f": {names[channel]}"
             axes.set_title(textwrap.fill(heading, _TITLE_WIDTH, max_lines=3), parse_math=False)
             if title == "error":
                 reach = np.nanmax(abs(values[channel]), initial=0) or 1
@@ -73,7 +82,14 @@ def case_figure(pair: Pairs, residual: Floats, spaces: tuple[Field, Field]) -> F
             if mappable is not None:
                 figure.colorbar(mappable, ax=axes, shrink=1 if side.cells is None else 0.8)
             if title == "prediction" and space.domain.dimension == 1:
-                _draw_line(axes, where, truth[channel], color="grey", linestyle=":", label="truth")
+                _draw_line(
+                    axes,
+                    where,
+                    truth[channel],
+                    color="grey",
+                    linestyle=":",
+                    label=headings.get("truth", "truth"),
+                )
                 axes.legend()
     return figure
 

@@ -13,8 +13,8 @@ from banach.model.spectra import spectrum
 _ERROR = "relative L² error"
 
 
-def learning_curves(history: Sequence[Epoch]) -> Figure:
-    """The loss, and the validation error where it was measured."""
+def learning_curves(history: Sequence[Epoch], *, has_pairs: bool = True) -> Figure:
+    """The loss, and the validation error where it was measured. With no pairs it is a residual."""
     lines = {"training loss": list(enumerate((epoch.loss for epoch in history), 1))}
     validated = [
         (number, epoch.validation_error)
@@ -22,7 +22,7 @@ def learning_curves(history: Sequence[Epoch]) -> Figure:
         if epoch.validation_error is not None
     ]
     if validated:
-        lines["validation error"] = validated
+        lines["validation error" if has_pairs else "validation residual"] = validated
     return line_plot(lines, "epoch", "")
 
 

@@ -15,13 +15,13 @@ from matplotlib.figure import Figure
 from banach.data.functions import Functions
 from banach.errors import BanachError
 from banach.geometry.grids import Grid
-from banach.io.generated import GeneratedSource
 from banach.io.storage import write_atomically
 from banach.model.building import count_numbers
 from banach.model.diagnosis.findings import diagnose_operator
 from banach.model.diagnosis.picture import picture
 from banach.model.diagnosis.residuals import Residuals
 from banach.model.diagnosis.results import BUDGET_HEADERS
+from banach.model.evidence import is_judged_by_residual, with_residuals
 from banach.model.metadata import Metadata
 from banach.model.pictures import png
 from banach.model.reading import reading_once
@@ -30,6 +30,7 @@ from banach.model.report.baseline import baseline_error
 from banach.model.report.cases import case_figure
 from banach.model.report.parity import parity_figure
 from banach.model.report.rollouts import rollout_content
+from banach.model.report.unsolved import content_without_truth, residual_figure
 from banach.model.scores import Score
 from banach.model.scoring import Assessment, assess, residuals_on, score
 from banach.model.titles import channel_titles
@@ -50,6 +51,7 @@ class HtmlReport:
         html: The page.
         errors: The model's `relative_l2` and `ratio_to_mean`, and the errors of the
             `linear_baseline` and the `mean_baseline`. The first is None if it cannot be fitted.
+            If no test output is known, the `residual` and the `worst_residual` instead.
     """
 
     html: str = field(repr=False)
@@ -77,7 +79,8 @@ def write_report(
             raise BanachError(f"expected a name that ends in .html, found {path}", place="--out")
         check_not_read([path], metadata.spec)
     with reading_once():
-        content = _content(operator, metadata)
+        gather = content_without_truth if is_judged_by_residual(metadata.spec) else _content
+        content = gather(operator, metadata)
     source = resources.files("banach.model.report").joinpath("page.html.jinja").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True)
     environment.filters["data_url"] = _data_url
@@ -90,7 +93,7 @@ def write_report(
 def _content(operator: Operator, metadata: Metadata) -> dict[str, Any]:
     """The template's variables. A section that cannot be made gives its reason instead."""
     assessment, test = _assess(operator, metadata)
-    own = assessment.score
+    own = with_residuals(assessment.score, operator, metadata.spec, assessment.pairs.inputs)
     scores = [own, *_other_resolutions(operator, metadata, assessment)]
     scores.sort(key=lambda each: each.resolution)
     content: dict[str, Any] = {
@@ -107,6 +110,8 @@ def _content(operator: Operator, metadata: Metadata) -> dict[str, Any]:
         content["plots"]["Peaks and integrals"] = parity_figure(assessment.figures, operator.output)
     if assessment.rollouts is not None:
         content["rollouts"] = rollout_content(operator, assessment.rollouts)
+    if own.residuals:
+        content["plots"]["Residual and error"] = residual_figure(own.residuals, assessment.errors)
     with suppress(BanachError):
         widths = half_widths(operator, metadata, 0.9)
         content["widths"] = list(zip(channel_titles(operator.output), widths, strict=True))
@@ -149,8 +154,7 @@ def _other_resolutions(operator: Operator, metadata: Metadata, own: Assessment) 
     grid = own.pairs.outputs.mesh
     if not isinstance(grid, Grid):
         return []
-    is_generated = isinstance(metadata.spec.data, GeneratedSource)
-    factors = (0.5, 2) if is_generated else (1 / 4, 1 / 3, 1 / 2)
+    factors = (0.5, 2) if metadata.spec.data.is_generated else (1 / 4, 1 / 3, 1 / 2)
     scores = []
     for shape in sorted({grid.scaled(factor).shape for factor in factors} - {grid.shape}):
         with suppress(BanachError):
@@ -163,7 +167,9 @@ def _plots(
 ) -> dict[str, Figure]:
     plots = {}
     if metadata.history:
-        plots["Learning curves"] = curves.learning_curves(metadata.history)
+        plots["Learning curves"] = curves.learning_curves(
+            metadata.history, has_pairs=metadata.spec.data.has_pairs()
+        )
     if len(scores) > 1:
         plots["Error by resolution"] = curves.error_by_resolution(scores)
     truth = test.pairs.outputs

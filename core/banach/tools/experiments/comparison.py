@@ -22,6 +22,7 @@ from banach.model.pictures import png
 from banach.model.reading import read_test_pairs, reading_once
 from banach.model.saving import Folder
 from banach.model.scores import Score
+from banach.model.scoring import score
 from banach.operator.applying import apply_to_all
 from banach.runtime.devices import running_on
 from banach.spec.files import check_not_read
@@ -142,6 +143,8 @@ def load_specs(
         shared = load_spec(problem)
         check_not_read([out / RESULTS, out / PLOT], shared.file)
         changes[:0] = [f"{key}={json.dumps(part)}" for key, part in _problem_of(shared).items()]
+        if shared.physics is not None and not shared.data.obeys_physics:
+            changes.insert(0, f"physics={shared.physics.model_dump_json()}")
     specs = {Path(source).stem: load_spec(source, changes) for source in sources}
     if len(specs) < len(sources):
         raise BanachError("two specs have the same name", hint="rename one of the files")
@@ -153,7 +156,7 @@ def _measured(model: Model, shapes: Iterable[Shape | None]) -> ComparedRun:
         seed=model.spec.training.seed,
         parameters=count_numbers(model.operator),
         training_seconds=model.metadata.training_seconds,
-        scores=[model.evaluate(resolution=shape) for shape in shapes],
+        scores=[score(model.operator, model.metadata, shape) for shape in shapes],
         inference_seconds=_inference_seconds(model),
     )
 
@@ -179,7 +182,11 @@ def _check_names(specs: Mapping[str, Spec]) -> None:
 
 
 def _problem_of(spec: Spec) -> dict[str, Any]:
-    return spec.model_dump(mode="json", include={"input", "output", "data"})
+    problem = spec.model_dump(mode="json", include={"input", "output", "data"})
+    if spec.physics is not None and spec.data.obeys_physics:  # then it decides the data
+        formulas = {"equations", "conditions", "constants", "definitions", "time"}
+        problem["physics"] = spec.physics.model_dump(mode="json", include=formulas)
+    return problem
 
 
 def _check_same_problem(specs: Mapping[str, Spec]) -> None:

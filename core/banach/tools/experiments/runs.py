@@ -17,6 +17,9 @@ def check_experiment(results: list[Path], specs: Iterable[Spec], seeds: int) -> 
         raise BanachError(f"expected 1 or more, found {seeds}", place="--seeds")
     for spec in specs:
         check_not_read(results, spec, spec.file)
+        if spec.physics is not None and not spec.data.has_test_pairs():
+            hint = "an experiment compares errors, so give `data` some solved test cases"
+            raise BanachError("no test output is known", hint=hint, key=("data",))
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from banach.model.manifest import digest
 from banach.model.pictures import png
 from banach.model.reading import read_training_pairs, reading_once
 from banach.model.saving import Folder
-from banach.model.scoring import errors_on
+from banach.model.scoring import errors_on, score
 from banach.runtime.devices import running_on
 from banach.spec.loading import SpecLike, load_spec
 from banach.spec.model import Spec
@@ -136,7 +136,7 @@ def _run(setting: SweepPoint, spec: Spec, folder: Path) -> None:
     words = re.sub(r"[^A-Za-z0-9.]+", "-", text)[:60].strip("-.")
     with recording_failure(setting.failures, seed):
         model = train(spec, folder / f"{words}-{mark}" / f"seed-{seed}", resume=True)
-        error = model.evaluate().relative_l2
+        error = score(model.operator, model.metadata).relative_l2
         with running_on(model.spec.hardware):
             setting.weights = complexity(model.spec, model.operator).size
             pairs = split(spec, read_training_pairs(spec)).training[:_TRAINING_SCORED]

@@ -112,14 +112,15 @@ class Collocation(eqx.Module):
 
     def constrained(self, time: Any, state: Array) -> Array:
         """The state, with the values that the conditions decide."""
-        state = self._with_given_values(time, state)
+        state = self.with_given_values(time, state)
         relations = [each for each in self.form.constraints if each.value is None]
         for axis in sorted({each.axis for each in relations}):
             state = self._solved_for([c for c in relations if c.axis == axis], time, state)
         # A given value also holds in a corner that it shares with another kind of condition.
-        return self._with_given_values(time, state) if relations else state
+        return self.with_given_values(time, state) if relations else state
 
-    def _with_given_values(self, time: Any, state: Array) -> Array:
+    def with_given_values(self, time: Any, state: Array) -> Array:
+        """The state, with the values that Dirichlet conditions give."""
         for each in self.form.constraints:
             if each.value is not None:
                 values = self.value(each.value, time, state, each)

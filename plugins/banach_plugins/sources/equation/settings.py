@@ -41,6 +41,8 @@ class Equation(Source):
     """
 
     kind = "equation"
+    is_generated = True
+    obeys_physics = True
 
     inputs: dict[str, Choice[InputMeasure]] = {}  # noqa: RUF012 (Pydantic copies it)
     """The measure of each input channel: `{g: {kind: gaussian-process, length: 0.2}}`. By default

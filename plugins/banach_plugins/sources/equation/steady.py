@@ -43,7 +43,7 @@ def _newton(
         return free * system.values(system.form.terms, 0.0, filled(state))
 
     # It starts from the mean of the values that the faces give.
-    on_faces = (1 - free) * filled(jnp.zeros_like(free))
+    on_faces = system.with_given_values(0.0, jnp.zeros_like(free))
     count = jnp.maximum(jnp.sum(on_faces != 0, axes, float, keepdims=True), 1)
     guess = free * jnp.sum(on_faces, axes, keepdims=True) / count
     if modes is None:

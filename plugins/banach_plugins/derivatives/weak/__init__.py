@@ -1,0 +1,1 @@
+"""The weak form, on meshes of triangles or tetrahedra."""

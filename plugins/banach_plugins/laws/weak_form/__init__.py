@@ -1,0 +1,1 @@
+"""The law that derivatives on meshes must obey."""
