@@ -54,6 +54,7 @@ nav:
       - fine-tuning.md
       - hardware.md
       - hamilton-jacobi.md
+      - optimal-control.md
   - Using a model:
       - scores.md
       - diagnosing.md

@@ -80,6 +80,16 @@ CLOUD = INTERVAL | {
 MESHES = RECTANGLE | {"data": UNREAD_FILES | {"shape": {"file": "x.npy"}}}
 SCALARS = {"input": {"domain": {}, "channels": 3}, "data": UNREAD_FILES}
 PENDULUM = {"input": SPACES[0], "data": {"kind": "hamilton-jacobi", "hamiltonian": "pendulum"}}
+AT_POINTS = {
+    "input": {"domain": {}, "channels": ["x", "y"]},
+    "output": {"channels": 1},
+    "data": {
+        "kind": "hamilton-jacobi-points",
+        "hamiltonian": "(p_x**2 + p_y**2)/2",
+        "initial": "x**2 + y",
+        "box": [-2, 2],
+    },
+}
 
 LIFT = stage("lift", width=4, coordinates=False)
 PROJECT = stage("project", hidden=3)
@@ -175,6 +185,7 @@ TABLE = {
         stage("pruned-mls", degree=2),
         tested=STAGES[1:],
     ),
+    "least-action": operator(AT_POINTS, "state", stage("least-action", steps=16), "value"),
     "burgers": source("burgers"),
     "darcy": source("darcy", solver_resolution=101),
     "helmholtz": source("scattering"),

@@ -38,7 +38,10 @@ def draw_specs(registry: Registry, count: int, seed: int, plugin: str | None) ->
     attempts = 10 + 5 * math.ceil(count / len(stages))
     by_stage = []
     for stage in rng.sample(stages, min(count, len(stages))):
-        by_stage.append(_specs_with(stage, registry, any_problem, attempts, rng))
+        found = _specs_with(stage, registry, any_problem, attempts, rng)
+        if not found and (own := _bundled_problems(stage)):
+            found = _specs_with(stage, registry, strategies.sampled_from(own), attempts, rng)
+        by_stage.append(found)
 
     distinct = {}
     for turn in itertools.zip_longest(*by_stage):
@@ -58,11 +61,13 @@ def _stages_of(registry: Registry, plugin: str | None) -> list[type[Component]]:
     return stages
 
 
-def _bundled_problems() -> list[Sections]:
+def _bundled_problems(stage: type[Component] | None = None) -> list[Sections]:
+    """The problems of the bundled specs: of all, or of those that have this stage."""
     found = []
     for name in bundled_specs():
-        problem = load_spec(name).model_dump(mode="json", include={"input", "output", "data"})
-        if problem not in found:
+        spec = load_spec(name)
+        problem = spec.model_dump(mode="json", include={"input", "output", "data"})
+        if problem not in found and (stage is None or isinstance(getattr(spec, stage.role), stage)):
             found.append(problem)
     return found
 

@@ -28,6 +28,8 @@ _SAFETY = 1.5
 _MAX_NUMBERS = 2**26
 #: A box is widened by at most this share of its length at each end.
 _MAX_MARGIN = 0.5
+#: Margins may always bring the work up to this.
+_LEAST_WORK = 1e7
 
 #: How far the grid reaches beyond each open end, in cells of the coarsest grid.
 _Margins = dict[tuple[int, int], int]
@@ -73,10 +75,9 @@ class Refinement:
         doubt = bare.doubts[-1].max()
         if doubt <= self._aim(bare.values) / 4:
             return {}, bare
-        margins = {}
-        for (index, outward), entered in zip(open_ends(self.equation), bare.entered, strict=True):
-            share = min(1.25 * entered / window.domain.axes[index].length, _MAX_MARGIN)
-            margins[index, outward] = math.ceil(share * cells[index]) + (3 if entered > 0 else 0)
+        margins = self._margins(cells, bare)
+        if not margins:
+            return {}, bare
         grid = self._grid(cells, margins, 1)
         if not np.isfinite(self.initial.at(grid.coordinates)).all():
             return {}, bare
@@ -90,6 +91,20 @@ class Refinement:
         ):
             return margins, widened
         return {}, bare
+
+    def _margins(self, cells: list[int], bare: Run) -> _Margins:
+        """Margins as wide as anything came in, or narrower ones if those would cost too much."""
+        wanted = {}
+        for (index, outward), entered in zip(open_ends(self.equation), bare.entered, strict=True):
+            share = min(1.25 * entered / bare.grid.domain.axes[index].length, _MAX_MARGIN)
+            wanted[index, outward] = share * cells[index] + (3 if entered > 0 else 0)
+        fine_work = 2 ** (len(cells) + 1) * bare.work
+        limit = self.max_work if self.tolerance else max(self.work, _LEAST_WORK)
+        for share in (1, 1 / 2, 1 / 4):
+            margins = {end: math.ceil(share * width) for end, width in wanted.items()}
+            if fine_work * self._grid(cells, margins, 1).size / bare.grid.size <= limit:
+                return margins if any(margins.values()) else {}
+        return {}
 
     def _grid(self, cells: list[int], margins: _Margins, factor: int) -> Grid:
         """The coarsest grid of so many `cells` and `margins`, with each cell split in `factor`."""
