@@ -23,8 +23,9 @@ _COURANT = 0.75
 _STRETCHES = 8
 #: If H depends on time, its speeds are sampled at this many times of a stretch.
 _TIME_SAMPLES = 5
-#: The speeds hold for slopes that leave their range by up to this share of it.
-_MARGIN = 0.15
+#: The speeds hold for slopes that leave their range by up to this share of it, plus this share of
+#: the largest slope along any axis.
+_MARGIN, _SHARED_MARGIN = 0.15, 0.01
 _MAX_RETRIES = 30
 
 
@@ -87,10 +88,11 @@ def march(
         jnp.asarray(np.int64(0)),
     )
     scheme = Scheme(equation, grid)
+    is_least = equation.tube and not equation.backward
     values, doubts = [], []
     for time in times:
         state = _advanced_to(scheme, state, first, time, max_work / grid.size)
-        values.append(np.asarray(state.least if equation.tube else state.values))
+        values.append(np.asarray(state.least if is_least else state.values))
         doubts.append(np.asarray(state.doubt))
     return Run(grid, values, doubts, np.asarray(state.entered), int(state.steps) * grid.size)
 
@@ -148,9 +150,9 @@ def _stretch(
     present = scheme.slope_range(state.values)
     lower, upper = jnp.minimum(present[0], wanted[0]), jnp.maximum(present[1], wanted[1])
     lengths = np.array([axis.length for axis in scheme.grid.domain.axes])
-    # Rounding gives slopes even along an axis on which u is constant.
-    rounding = 1e-9 * jnp.max(jnp.maximum(-lower, upper) * lengths) / lengths
-    margin = _MARGIN * (upper - lower) + rounding
+    # Slopes may soon grow along an axis on which u is still constant.
+    shared = _SHARED_MARGIN * jnp.max(jnp.maximum(-lower, upper) * lengths) / lengths
+    margin = _MARGIN * (upper - lower) + shared
     allowed = jnp.stack([lower - margin, upper + margin])
     times = jnp.linspace(state.time, until, _TIME_SAMPLES if equation.depends_on_time else 1)
     speeds = scheme.top_speeds(allowed, times)
