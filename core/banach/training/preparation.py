@@ -16,6 +16,7 @@ from banach.model.mistyped import check_pairs_obey
 from banach.model.model import Model
 from banach.model.physics import with_estimates
 from banach.model.precision import with_enough_precision
+from banach.model.solvers import is_solver
 from banach.model.time_steps import check_declarations
 from banach.operator.operator import Operator
 from banach.runtime.devices import running_on
@@ -85,6 +86,8 @@ def with_defaults(spec: Spec, sampling: Sampling, pairs: int) -> Spec:
 
 def phases_of(spec: Spec, splits: Splits) -> list[Phase]:
     """The objective's phases, which leave the frozen stages alone."""
+    if is_solver(spec) and not len(splits.training):
+        return []
     settings = spec.training
     task = Task(
         problem=spec.problem,

@@ -118,9 +118,6 @@ class HamiltonJacobiPoints(Source):
     def has_pairs(self) -> bool:
         return self.solution is not None
 
-    def has_test_pairs(self) -> bool:
-        return self.solution is not None
-
     def unsolved_inputs(self, problem: Problem) -> Functions | None:
         return self._points(problem, self.samples, stream=0)
 
