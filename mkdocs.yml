@@ -46,6 +46,7 @@ nav:
       - formats.md
       - tables.md
       - meshes.md
+      - time.md
   - Training:
       - methods.md
       - python.md

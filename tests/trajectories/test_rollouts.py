@@ -211,3 +211,23 @@ def test_the_stages_are_diagnosed_on_the_increments(model):
     diagnosis = model.diagnose()
     assert "increments" in diagnosis.measured_on
     assert max(part.ratio_to_mean or 0 for part in diagnosis.parts) < 1e-4
+
+
+def test_a_forcing_is_never_written_over(cli, folder):
+    START.to_netcdf("start.nc")
+    FUTURE.push.to_netcdf("push.nc")
+    options = ["--forcing", "push.nc", "--steps", 2, "--out", "push.nc"]
+    cli("predict", folder, "--input", "start.nc", *options, status=2)
+    xr.testing.assert_equal(xr.load_dataarray("push.nc", decode_timedelta=False), FUTURE.push)
+
+
+def test_a_thinned_model_takes_its_history_from_a_file_that_is_not():
+    fine = driven_waves(12, 12)
+    fine = fine.interp(time=np.arange(10, 15.6, STEP / 2))
+    fine.to_netcdf("waves.nc")
+    states = DATA["states"] | {"select": {"time": "::2"}}
+    model = banach.train(EXACT | {"data": DATA | {"states": states}}, quiet=True)
+    start = START.interp(time=np.arange(10, 11.1, STEP / 2))
+    assert_true(model.rollout(start, 10, forcing=FUTURE.push).u)
+    with pytest.raises(BanachError, match="unknown whether the start's states have been thinned"):
+        model.rollout(start.drop_vars("time"), 10, forcing=FUTURE.push.values)

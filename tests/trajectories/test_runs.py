@@ -2,6 +2,7 @@
 
 from operator import itemgetter
 
+import h5py
 import jax
 import numpy as np
 import pandas as pd
@@ -166,3 +167,13 @@ def test_a_symmetry_moves_a_whole_window_and_keeps_the_sign_of_coefficients(floa
         seen.add((sign, cells))
     assert len(seen) > 4
     assert {sign for sign, _ in seen} == {-1, 1}
+
+
+def test_groups_of_one_file_may_hold_runs_of_unequal_length():
+    states = driven_waves(3, 6).u.values
+    with h5py.File("groups.h5", "w") as file:
+        for run, length in enumerate([4, 6, 5]):
+            file[f"{run:04}/u"] = states[run, :length]
+    runs = runs_of(states={"file": "groups.h5", "key": "*/u"}, parameters=[], static=[], forcing=[])
+    assert runs.steps.tolist() == [2, 4, 3]
+    np.testing.assert_array_equal(runs.run(2).values[:, 0], states[2, :5])

@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
-import meshio
 import numpy as np
 import pytest
 import xarray as xr
 from scipy.spatial import Delaunay
+from series import write_series
 
 import banach
 from banach import BanachError
 from banach.data import Run
+from banach.io import find_entry
 from banach.spaces import Stepping
 from support import CIRCLE, RIDGE, circle, relative
 
@@ -45,6 +46,15 @@ def test_a_small_change_of_a_large_state_is_learnt_as_an_increment():
         spec = {"input": CIRCLE, **POOR, "step": {"increment": increment}}
         errors[increment] = banach.train(spec, data=states, quiet=True).evaluate().relative_l2
     assert errors[True] < 1e-6 < 0.1 < errors[False]
+
+
+def test_a_change_that_single_precision_would_round_away_is_learnt_in_double():
+    x = circle(16)
+    states = heat(10, np.zeros(1), x) + 1e-9 * np.arange(5)[:, None] * np.cos(5 * x)
+    found = banach.train({"input": CIRCLE, **POOR}, data=states, quiet=True).rollout(
+        states[0, 0], 4
+    )
+    assert relative(found - states[0, 0], states[0, 1:] - states[0, 0]) < 1e-4
 
 
 def test_detail_that_the_training_grid_cannot_hold_is_not_frozen_in():
@@ -127,17 +137,6 @@ def test_missing_values_stay_missing_and_are_filled_at_each_step():
     np.testing.assert_allclose(found, states[:2, 1:], atol=1e-3)
 
 
-def write_series(name, points, cells, states):
-    """A .pvd file, with a .vtu for each state at the times 0, 2, 4, ..."""
-    listed = ""
-    for frame, state in enumerate(states):
-        file = f"{name}_{frame}.vtu"
-        fields = {"T": state, "depth": points[:, 0]}
-        meshio.write_points_cells(file, np.pad(points, [(0, 0), (0, 1)]), cells, fields)
-        listed += f'<DataSet timestep="{2 * frame}" file="{file}"/>'
-    Path(f"{name}.pvd").write_text(f"<VTKFile><Collection>{listed}</Collection></VTKFile>")
-
-
 def test_a_series_on_an_uneven_mesh_keeps_its_total_and_is_written_for_paraview(cli):
     rng = np.random.default_rng(0)
     x, y = np.meshgrid(np.linspace(0, 1, 6) ** 2, np.linspace(0, 1, 4))
@@ -162,7 +161,7 @@ def test_a_series_on_an_uneven_mesh_keeps_its_total_and_is_written_for_paraview(
     truth = relaxing(5)
     write_series("start", points, [("triangle", triangles)], truth[:2])
     cli("predict", "model", "--input", "start.pvd", "--steps", 3, "--out", "future.pvd")
-    found = banach.io.find_entry(Path("future.pvd"), "T")
+    found = find_entry(Path("future.pvd"), "T")
     assert found.time.values.tolist() == [4, 6, 8]
     assert relative(found, truth[2:]) < 1e-4
     totals = found.values[:, triangles].mean(axis=-1) @ areas
@@ -200,3 +199,12 @@ def test_a_generated_source_gives_separate_runs_with_their_parameters():
     found = model.rollout(start, 2, parameters={"level": 1.5})
     assert (found.name, found.time.values.tolist()) == ("u", [0.25, 0.5])
     assert relative(found[-1], 1.5 + np.sin(circle(8)) / 4) < 1e-4
+
+
+def test_a_state_of_plain_numbers_steps_too():
+    turn = np.array([[0.8, -0.6], [0.6, 0.8]])
+    starts = np.random.default_rng(0).standard_normal((10, 2))
+    states = np.stack([starts @ np.linalg.matrix_power(turn, n) for n in range(8)], axis=1)
+    spec = {"input": {"domain": {}, "channels": 2}, **RIDGE}
+    found = banach.train(spec, data=states[1:], quiet=True).rollout(starts[0], 7)
+    assert relative(found, states[0, 1:]) < 1e-4

@@ -2,6 +2,8 @@
 
 import logging
 
+import numpy as np
+
 from banach.data.pairs import Pairs
 from banach.errors import BanachError
 from banach.nn.layers import normalising_moments
@@ -12,6 +14,12 @@ _LEAST_DEVIATION = 1e-4
 #: Single precision spans 1e-38 to 1e38. These leave room for outliers and for small errors.
 _SMALLEST = 1e-30
 _LARGEST = 1e30
+#: Of a state's size. Single precision keeps about two digits of a step's change this small.
+_LEAST_CHANGE = 1e-5
+#: In the same units: a change that is only the rounding of double precision.
+_ROUNDING = 1e-13
+#: The changes are measured on so many pairs, or on fewer if they hold more than so many values.
+_SAMPLES, _VALUES = 200, 2**22
 
 _log = logging.getLogger(__name__)
 
@@ -41,4 +49,21 @@ def _why_double(spec: Spec, pairs: Pairs) -> str | None:
             is_out_of_range = size > 0 and not _SMALLEST < size < _LARGEST
             if is_out_of_range or 0 < deviation < _LEAST_DEVIATION * abs(mean):
                 return f"the {side}'s {name!r} is {mean:.6g} ± {deviation:.2g}"
+    return _why_double_for_steps(spec, pairs)
+
+
+def _why_double_for_steps(spec: Spec, pairs: Pairs) -> str | None:
+    """Names a channel whose change in one step would be lost in the rounding of its value."""
+    stepping, state = spec.problem.stepping, spec.problem.output
+    if stepping is None or not len(pairs):
+        return None
+    some = pairs.sample(_SAMPLES, _VALUES)
+    if some.outputs.values.dtype != np.float64:
+        return None  # the data themselves hold no more
+    present = some.inputs.values[:, stepping.last_state(state.channels)]
+    changes = some.outputs.with_values(np.nan_to_num(some.outputs.values - present))
+    sizes = (np.sqrt(each.summary.mean_square.mean(axis=0)) for each in (some.outputs, changes))
+    for name, size, change in zip(state.channel_names, *sizes, strict=True):
+        if _ROUNDING * size < change < _LEAST_CHANGE * size:
+            return f"{name!r} is of size {size:.3g}, and changes by only {change:.2g} in a step"
     return None

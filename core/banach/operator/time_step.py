@@ -40,6 +40,11 @@ class TimeStep:
     conserved: tuple[bool, ...]
     positive: tuple[bool, ...]
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the next state is linear in the input and in what the stages give."""
+        return not (any(self.positive) or (self.increment and self.stepping.uneven))
+
     def next_state(self, function: Sampled, decoded: Sampled) -> Sampled:
         """Part 1, from the operator's input and what the stages give for it on the same mesh."""
         if not self.increment:

@@ -169,7 +169,9 @@ def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     data = {"hardware": {}, "training": {}, **_with_default_stages(given, registry)}
     space, output = data.get("input"), data.get("output")
     if output is None and isinstance(space, dict) and (space.get("features") or space.get("tags")):
-        output = {}
+        # The next state has the channels of the present one.
+        of_state = {key: space[key] for key in ("channels", "vectors", "tensors") if key in space}
+        output = of_state if _has_trajectories(data, registry) else {}
     if output is None:
         data["output"] = space
     elif isinstance(space, dict) and isinstance(output, dict) and "domain" not in output:
@@ -182,13 +184,17 @@ def _with_defaults(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     return data
 
 
+def _has_trajectories(data: dict[str, Any], registry: Registry) -> bool:
+    source = registry.entry("source", _as_mapping(data.get("data")).get("kind"))
+    return source is not None and issubclass(source.component, TrajectorySource)
+
+
 def _with_step_objective(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
     """The `training` section, with a network's default objective if the data are trajectories."""
     training: dict[str, Any] = data["training"]
     section = _as_mapping(data.get("data"))
-    source = registry.entry("source", section.get("kind"))
     stage = registry.entry("approximator", _as_mapping(data.get("approximator")).get("kind"))
-    if source is None or not issubclass(source.component, TrajectorySource):
+    if not _has_trajectories(data, registry):
         return training
     if stage is None or not issubclass(stage.component, Approximator):
         return training

@@ -27,7 +27,9 @@ class Law(Component):
     def is_claimed(self, subject: "Subject") -> bool:
         """Whether the subject must obey this law."""
         if subject.is_operator:
-            return self.composes and all(self.is_claimed(stage) for stage in subject.stages)
+            step = subject.module.step
+            composes = self.composes and (step is None or step.is_linear)
+            return composes and all(self.is_claimed(stage) for stage in subject.stages)
         if self.universal and subject.is_stage:
             return True
         return self.kind in subject.claims

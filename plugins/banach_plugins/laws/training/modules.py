@@ -64,6 +64,8 @@ def check_units(subject: Subject, case: Case) -> None:
     output_units = _Units.of(spec.problem.output, _OUTPUT_SCALES)
     if spec.problem.symmetries:
         input_units, output_units = _that_keep_symmetries(spec, pairs, input_units, output_units)
+    if spec.problem.stepping is not None:
+        input_units, output_units = _with_one_unit_of_state(spec, input_units, output_units)
 
     expected = _train_and_predict(spec, pairs)
     changed = Pairs(input_units.apply(pairs.inputs), output_units.apply(pairs.outputs))
@@ -88,7 +90,23 @@ def _with_short_training(spec: Spec) -> Spec:
     )
     hardware = spec.hardware.model_copy(update={"precision": "float64", "devices": 1})
     source = spec.data.model_copy(update={"output_noise": 0.0})
-    return spec.model_copy(update={"hardware": hardware, "data": source})
+    # Random pairs conserve nothing, and are negative in places.
+    step = spec.step and spec.step.model_copy(update={"conserve": False, "positive": False})
+    return spec.model_copy(update={"hardware": hardware, "data": source, "step": step})
+
+
+def _with_one_unit_of_state(spec: Spec, inputs: _Units, outputs: _Units) -> tuple[_Units, _Units]:
+    """The changes, such that a step's states all change alike, and its lengths have no offset."""
+    stepping = spec.problem.stepping
+    assert stepping is not None
+    channels = stepping.channels(spec.problem.output.channels)
+    if not inputs.offset.any():
+        outputs = outputs.without_offset()
+    scale, offset = inputs.scale.copy(), inputs.offset.copy()
+    scale[channels.states] = np.tile(outputs.scale, stepping.history)
+    offset[channels.states] = np.tile(outputs.offset, stepping.history)
+    offset[channels.intervals] = 0
+    return _Units(scale, offset), outputs
 
 
 def _that_keep_symmetries(
