@@ -84,5 +84,6 @@ nav:
   - Benchmarks:
       - benchmarks.md
       - benchmarks-methods.md
+      - benchmarks-time.md
       - benchmarks-theory.md
       - benchmarks-hamilton-jacobi.md

@@ -53,7 +53,7 @@ class GatedFilters(OnOwnGrid):
             "approximator": cls.kind,
             "decoder": "affine",
         }
-        note = "It is the most accurate network for steps in time. Train it longer for less error."
+        note = "This network suits steps in time. For less error, set training.minutes."
         return [Candidate(cls.kind, sections, is_preferred=True, note=note)]
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
