@@ -1,10 +1,11 @@
 """Quick solvers for the published problems, which share no code with Banach's loss or its source.
 
-Each takes inputs of shape (sample, point) and a number of times, and gives (sample, time, point).
+Those in time take inputs of shape (sample, point) and a number of times, and give
+(sample, time, point).
 """
 
 import numpy as np
-from scipy.fft import dst, idst
+from scipy.fft import dst, dstn, idst, idstn
 from scipy.interpolate import CubicSpline
 from scipy.signal import resample
 
@@ -53,3 +54,13 @@ def burgers(initial: np.ndarray, times: int) -> np.ndarray:
     decay = np.exp(0.01 * slopes**2 * np.linspace(0, 1, times)[:, None])
     heat = np.fft.rfft(np.exp(-integral / 0.02))[:, None] * decay
     return (-0.02 * np.fft.irfft(slopes * heat) / np.fft.irfft(heat))[..., ::REFINEMENT]
+
+
+def poisson(sources: np.ndarray) -> np.ndarray:
+    """−Δu = g on the unit square with u = 0 on its walls, by a sine series, as (sample, x, y)."""
+    x = np.linspace(0, 1, REFINEMENT * (sources.shape[1] - 1) + 1)
+    for axis in (1, 2):
+        sources = CubicSpline(x[::REFINEMENT], sources, axis=axis)(x[1:-1])
+    squares = (np.pi * np.arange(1, len(x) - 1)) ** 2
+    inside = idstn(dstn(sources, 1, axes=(1, 2)) / np.add.outer(squares, squares), 1, axes=(1, 2))
+    return np.pad(inside, [(0, 0), (1, 1), (1, 1)])[:, ::REFINEMENT, ::REFINEMENT]
