@@ -85,5 +85,6 @@ nav:
       - benchmarks.md
       - benchmarks-methods.md
       - benchmarks-time.md
+      - benchmarks-physics.md
       - benchmarks-theory.md
       - benchmarks-hamilton-jacobi.md

@@ -18,8 +18,8 @@ class Unsolved:
     Attributes:
         training: Those that the weights are learnt from.
         validation: Those whose residual chooses the best epoch, if no pair is held out.
-        estimates: If no pair is solved, rough solutions of some training inputs. They stand in
-            for pairs where normalisers and bases are fitted.
+        estimates: If too few pairs are solved to fit normalisers and bases on: those pairs, and
+            rough solutions of some training inputs.
     """
 
     training: Functions
@@ -53,7 +53,7 @@ class Splits:
 
     @property
     def examples(self) -> Pairs:
-        """The training pairs or, if there are none, the estimates that stand in for them."""
+        """What the stages are fitted on: the training pairs, or the estimates if there are any."""
         return (self.unsolved and self.unsolved.estimates) or self.training
 
     @property

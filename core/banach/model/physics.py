@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from banach.data.functions import Functions
 from banach.data.pairs import Pairs
 from banach.data.splits import Splits, Unsolved
 from banach.errors import BanachError, under_key
@@ -42,17 +45,32 @@ def unsolved_of(spec: Spec, pairs: Pairs) -> Unsolved | None:
 
 
 def with_estimates(spec: Spec, splits: Splits) -> Splits:
-    """The splits, with rough solutions of some unsolved inputs if no pair is solved."""
-    if len(splits.examples):
+    """The splits, with rough solutions of some unsolved inputs if the stages need more to fit."""
+    solved, unsolved = splits.training, splits.unsolved
+    if unsolved is None:
+        if not len(solved):
+            raise BanachError(
+                "expected solved pairs or unsolved inputs to train on, found none",
+                hint="give `data` outputs, or inputs with `physics.equations`",
+                key=("data",),
+            )
         return splits
-    if splits.unsolved is None:
-        raise BanachError(
-            "expected solved pairs or unsolved inputs to train on, found none",
-            hint="give `data` outputs, or inputs with `physics.equations`",
-            key=("data",),
-        )
+    if unsolved.estimates is not None:
+        return splits
     has_basis = not (spec.encoder.trainable and spec.decoder.trainable)
-    inputs = splits.unsolved.training
-    inputs = Pairs(inputs, inputs).drawn(_FOR_A_BASIS if has_basis else _FOR_MOMENTS, seed=0).inputs
-    outputs = rough_solutions(residual_of(spec), inputs, splits.training.outputs.mesh)
-    return replace(splits, unsolved=replace(splits.unsolved, estimates=Pairs(inputs, outputs)))
+    if len(solved):
+        # A basis from a few pairs would cap all that the equations can add.
+        can_join = spec.problem.output.layout == "grid" and solved.inputs.mesh.is_fixed
+        if not (has_basis and can_join and len(solved) < _FOR_A_BASIS):
+            return splits
+    count = _FOR_A_BASIS - len(solved) if has_basis else _FOR_MOMENTS
+    inputs = Pairs(unsolved.training, unsolved.training).drawn(count, seed=0).inputs
+    outputs = rough_solutions(residual_of(spec), inputs, solved.outputs.mesh)
+    if len(solved):
+        inputs, outputs = _joined(solved.inputs, inputs), _joined(solved.outputs, outputs)
+    return replace(splits, unsolved=replace(unsolved, estimates=Pairs(inputs, outputs)))
+
+
+def _joined(first: Functions, second: Functions) -> Functions:
+    values = np.concatenate([first.loaded().values, second.loaded().values])
+    return Functions(values, first.mesh, masked=first.masked or second.masked)

@@ -31,7 +31,7 @@ def rough_solutions(residual: Residual, inputs: Functions, grid: Mesh) -> Functi
         grid: The outputs' mesh. Outputs that are on meshes take their inputs' instead.
 
     Raises:
-        BanachError: If the equations are not finite, or give only constant outputs.
+        BanachError: If the equations are not finite, or no step leads away from the first guess.
     """
     on_meshes = residual.problem.output.layout == "points"
     count = residual.problem.output.channels
@@ -51,6 +51,13 @@ def rough_solutions(residual: Residual, inputs: Functions, grid: Mesh) -> Functi
             "the equations are not finite at a first guess, which is constant inside the domain",
             hint="look for a division by zero, or a root or logarithm of a negative number; "
             "with `grid: cells`, no point is on a face such as r = 0",
+            key=("physics", "equations"),
+        )
+    if np.ptp(inputs.values, axis=0).any() and not np.ptp(values, axis=0).any():
+        raise BanachError(
+            "every input has the same first estimate of its output, so training cannot start",
+            hint="the equations may not change with the output where it is constant, as "
+            "u*u_x does at u = 0; give the data a few solved pairs",
             key=("physics", "equations"),
         )
     if not on_meshes:

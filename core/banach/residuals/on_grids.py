@@ -6,7 +6,7 @@ for an evolution. Each coefficient counts with its root mean square over the sam
 """
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -93,7 +93,10 @@ class GridDiscretisation(Discretisation):
         sizes = {}
         for equation, channel in zip(self.physics.equations, self._channels(), strict=True):
             parts, measure = self._parts(equation, channel, fields, scales)
-            sizes |= {name: jnp.sum(measure(part) ** 2) for name, part in parts.items()}
+            for name, part in parts.items():
+                size = jnp.sum(measure(part) ** 2)
+                # An equation with no linear part at this output must not pass for solved.
+                sizes[name] = jnp.where((size == 0) & (part != 0).any(), 1, size)
         for condition in self.physics.conditions:
             if gives_a_point(condition, fields.grid) and condition.value is not None:
                 mismatch = output.values[condition.channel] - fields(condition.value)
@@ -145,7 +148,7 @@ class GridDiscretisation(Discretisation):
 
     def _parts(
         self, equation: Equation, own: int, fields: Fields, scales: Array
-    ) -> tuple[dict[str, Array], Any]:
+    ) -> tuple[dict[str, Array], Callable[[Array], Array]]:
         """The residuals of an equation and of its channel's faces, and the map to their modes.
 
         Each is an array in which the faces' rows follow the grid's points on each axis.

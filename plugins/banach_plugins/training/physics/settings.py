@@ -1,12 +1,14 @@
 """Settings of the objective that learns from the equations."""
 
+import math
 from dataclasses import replace
 from typing import final
 
 from banach import Approximator, BanachError, Objective
 from banach.components import Phase, Problem, Recipe, Task
 
-_MOST_IN_A_BATCH = 8
+#: Many small steps gain the most, since every input may be new.
+_LEAST_IN_A_BATCH = 4
 _LEAST_STEPS = 4000
 
 
@@ -28,7 +30,8 @@ class FromPhysics(Objective):
             recipe,
             optimizer="soap",
             optimizer_settings=recipe.optimizer_settings if recipe.optimizer == "soap" else {},
-            batch_size=min(recipe.batch_size, _MOST_IN_A_BATCH),
+            batch_size=max(recipe.batch_size // 5, _LEAST_IN_A_BATCH),
+            epochs=math.ceil(recipe.epochs / 2),
             steps=max(recipe.steps, _LEAST_STEPS),
         )
 
