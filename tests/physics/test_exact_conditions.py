@@ -36,7 +36,7 @@ def points(*coordinates, fixed=True):
     return lambda domain: PointSet.equally_weighted(domain, array, is_fixed=fixed)
 
 
-@pytest.mark.parametrize("stages", [{}, DEEPONET], ids=["fno", "deeponet"])
+@pytest.mark.parametrize("stages", [pytest.param({}, marks=pytest.mark.slow), DEEPONET], ids=["fno", "deeponet"])
 def test_they_hold_for_any_decoder_at_any_query(stages):
     spec = banach.load_spec(spec_of([], WALLS, **stages))
     given, wanted = spec.problem.input.domain, spec.problem.output.domain
@@ -69,6 +69,7 @@ def test_the_output_tends_to_the_data_even_where_they_jump_at_a_corner():
     np.testing.assert_allclose(found, np.r_[start(along), np.zeros(6)], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_grid_of_cells_samples_the_same_function():
     def decoded(t, x):
         return np.cos(3 * t + x)

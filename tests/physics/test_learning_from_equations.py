@@ -60,6 +60,7 @@ def unsolved(tmp_path_factory):
     return spec, folder / "model", banach.train(spec, folder / "model", quiet=True)
 
 
+@pytest.mark.slow
 def test_it_learns_with_no_solved_pair_and_knows_its_error(unsolved):
     _, folder, model = unsolved
     error, last = error_of(banach.load(folder)), model.metadata.history[-1]
@@ -93,6 +94,7 @@ def test_an_equation_that_the_pairs_contradict_does_little_harm(tmp_path):
     assert error_of(model) < 0.02
 
 
+@pytest.mark.slow
 def test_with_no_unsolved_input_it_says_so_and_the_conditions_still_hold(tmp_path, caplog):
     spec = rod_spec(tmp_path, pairs=20, epochs=1)
     del spec["data"]["unsolved"]
@@ -102,6 +104,22 @@ def test_with_no_unsolved_input_it_says_so_and_the_conditions_still_hold(tmp_pat
     grid = model.operator.sampling.input
     found = apply_to_all(model.operator, Functions(rods(2, seed=3)[0][:, None], grid), grid)
     assert (found[:, 0, 0] == 300).all()
+
+
+@pytest.mark.slow
+def test_darcy_learns_from_inputs_that_its_source_does_not_solve():
+    small = ["data.resolution=17", "data.solver_resolution=65", "data.test_samples=5"]
+    small += ["approximator.layers=1", "encoder.width=6", "training.epochs=1"]
+    model = banach.train("physics-darcy", overrides=small, quiet=True)
+    assert model.evaluate().relative_l2 < 0.15
+
+
+@pytest.mark.slow
+def test_an_equation_that_gives_no_first_estimate_is_refused(tmp_path):
+    spec = rod_spec(tmp_path, equation="u*u_xx = g")
+    spec["physics"]["conditions"] = {"boundary": "u = 0"}
+    with pytest.raises(banach.BanachError, match="training cannot start"):
+        banach.train(spec, quiet=True)
 
 
 HEAT = ["u_t = u_xx + g"], {"t_min": "u = 0", "boundary": "u = 0"}
