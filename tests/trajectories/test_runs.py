@@ -177,3 +177,12 @@ def test_groups_of_one_file_may_hold_runs_of_unequal_length():
     runs = runs_of(states={"file": "groups.h5", "key": "*/u"}, parameters=[], static=[], forcing=[])
     assert runs.steps.tolist() == [2, 4, 3]
     np.testing.assert_array_equal(runs.run(2).values[:, 0], states[2, :5])
+
+
+def test_arrays_of_states_with_different_time_steps_are_refused():
+    waves = driven_waves(3, 5)
+    waves.to_netcdf("waves.nc")
+    waves.assign_coords(time=2 * waves.time).rename(u="v").to_netcdf("slow.nc")
+    data = {"kind": "trajectories", "states": [DATA["states"], {"file": "slow.nc", "key": "v"}]}
+    with pytest.raises(BanachError, match=r"the time steps 0\.5 and 1"):
+        banach.train(EXACT | {"input": EXACT["input"] | {"channels": 2}, "data": data})

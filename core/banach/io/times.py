@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from banach.errors import BanachError, UnevenTimesError
 from banach.geometry.grids import Floats
 from banach.io.alignment import Aligned
+from banach.io.arranging import Arranged
 from banach.io.cases import Indices
 from banach.io.coordinates import as_elapsed
 from banach.io.units import check_units, same_units
@@ -40,15 +41,30 @@ class Times:
     calendar: str = ""
 
     @classmethod
-    def of(cls, aligned: Aligned) -> Self | None:
-        """The times of some aligned runs, unless a file gives none."""
+    def of(cls, aligned: Aligned) -> "Times | None":
+        """The times of some aligned runs, unless a file of their first array gives none."""
         assert aligned.lengths is not None
-        first = aligned.arrays[0]
-        axis = first.first.content.coords.get(first.first.dimensions.get("time"))
-        units = first.first.units("time")
+        times, *others = map(cls._stored_in, aligned.arrays)
+        if times is None:
+            return None
+        for other in filter(None, others):
+            steps = [np.concatenate(each.intervals(times.unit)) for each in (times, other)]
+            first, second = (np.nanmedian(each) if each.size else 0 for each in steps)
+            if abs(second - first) > JITTER * first:
+                raise BanachError(
+                    f"the arrays that are joined have the time steps {first:g} and {second:g}",
+                    hint="give all of them the same times",
+                )
+        kept = zip(times.by_run, aligned.lengths, strict=True)
+        return replace(times, by_run=[own[:length] for own, length in kept])
+
+    @classmethod
+    def _stored_in(cls, array: Arranged) -> Self | None:
+        axis = array.first.content.coords.get(array.first.dimensions.get("time"))
+        units = array.first.units("time")
         calendar = "" if axis is None else str(axis.attrs.get("calendar", ""))
         by_run: list[NDArray[Any]] = []
-        for piece, view in zip(first.selections, first.joined.views, strict=True):
+        for piece, view in zip(array.selections, array.joined.views, strict=True):
             times = piece.times()
             if times is None:
                 return None
@@ -56,7 +72,6 @@ class Times:
                 # Each file may count from a date of its own.
                 times = cls([times], piece.units("time"), calendar)._as_numbers(0, units)
             by_run += list(np.broadcast_to(times, view.shape[:2]))
-        by_run = [times[:length] for times, length in zip(by_run, aligned.lengths, strict=True)]
         return cls(by_run, units, calendar)
 
     @property

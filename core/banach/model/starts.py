@@ -28,6 +28,8 @@ from banach.operator.operator import Operator
 from banach.operator.queries import check_placed
 from banach.spec.model import Spec
 
+MAX_STEPS = 10**6
+
 
 @final
 @dataclass(frozen=True)
@@ -54,6 +56,9 @@ def read_start(operator: Operator, spec: Spec, inputs: Inputs, steps: int | None
     other model they are its plain inputs.
     """
     problem, stepping = spec.problem, spec.problem.stepping
+    if steps is not None and steps > MAX_STEPS:
+        message = f"expected at most {MAX_STEPS:,} steps, found {steps:,}"
+        raise BanachError(message, hint="go on from the last states of a shorter rollout")
     if stepping is None:
         if inputs.known or inputs.time_step is not None:
             message = "only a model of trajectories takes a forcing, a time step or the like"
