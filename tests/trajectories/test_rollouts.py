@@ -207,6 +207,7 @@ def test_new_runs_are_scored_if_they_have_the_models_time_step(model):
         model.evaluate(FUTURE.isel(time=slice(None, None, 2)))
 
 
+@pytest.mark.slow
 def test_the_stages_are_diagnosed_on_the_increments(model):
     diagnosis = model.diagnose()
     assert "increments" in diagnosis.measured_on
@@ -221,6 +222,7 @@ def test_a_forcing_is_never_written_over(cli, folder):
     xr.testing.assert_equal(xr.load_dataarray("push.nc", decode_timedelta=False), FUTURE.push)
 
 
+@pytest.mark.slow
 def test_a_thinned_model_takes_its_history_from_a_file_that_is_not():
     fine = driven_waves(12, 12)
     fine = fine.interp(time=np.arange(10, 15.6, STEP / 2))
@@ -231,3 +233,18 @@ def test_a_thinned_model_takes_its_history_from_a_file_that_is_not():
     assert_true(model.rollout(start, 10, forcing=FUTURE.push).u)
     with pytest.raises(BanachError, match="unknown whether the start's states have been thinned"):
         model.rollout(start.drop_vars("time"), 10, forcing=FUTURE.push.values)
+
+
+@pytest.mark.slow
+def test_the_columns_of_a_table_may_be_given_one_by_one(cli):
+    waves = driven_waves(12, 12)
+    waves.to_netcdf("waves.nc")
+    pd.DataFrame({"g": waves.gravity, "h": 2.0}).to_csv("runs.csv", index=False)
+    table = {"file": "runs.csv", "columns": ["g", "h"]}
+    banach.train(EXACT | {"data": DATA | {"parameters": table}}, "model", quiet=True)
+    known_until(FUTURE, 3).isel(run=0).to_netcdf("start.nc")
+    command = ["predict", "model", "--input", "start.nc", "--steps", 10, "--out", "a.npy"]
+    command += ["--parameter", f"g={FUTURE.gravity[0].item()}"]
+    assert "expected g, h together" in cli(*command, status=2).output
+    cli(*command, "--parameter", "h=2")
+    np.testing.assert_allclose(np.load("a.npy"), TRUTH[0], atol=1e-6)

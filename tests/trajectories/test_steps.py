@@ -37,6 +37,7 @@ def heat(runs, times, x, seed=0):
     return np.einsum("nk,kt,kx->ntx", amplitudes, decay, waves)
 
 
+@pytest.mark.slow
 def test_a_small_change_of_a_large_state_is_learnt_as_an_increment():
     """The state has six shapes and its change only one, which is all that the decoder holds."""
     x = circle(16)
@@ -48,6 +49,7 @@ def test_a_small_change_of_a_large_state_is_learnt_as_an_increment():
     assert errors[True] < 1e-6 < 0.1 < errors[False]
 
 
+@pytest.mark.slow
 def test_a_change_that_single_precision_would_round_away_is_learnt_in_double():
     x = circle(16)
     states = heat(10, np.zeros(1), x) + 1e-9 * np.arange(5)[:, None] * np.cos(5 * x)
@@ -57,6 +59,7 @@ def test_a_change_that_single_precision_would_round_away_is_learnt_in_double():
     assert relative(found - states[0, 0], states[0, 1:] - states[0, 0]) < 1e-4
 
 
+@pytest.mark.slow
 def test_detail_that_the_training_grid_cannot_hold_is_not_frozen_in():
     spec = {"input": CIRCLE, **RIDGE, "step": {"increment": True}}
     model = banach.train(spec, data=heat(12, 0.1 * np.arange(4), circle(24)), quiet=True)
@@ -129,6 +132,7 @@ def test_uneven_steps_are_inputs_and_scale_the_increment():
     xr.testing.assert_allclose(found, truth[:, 2:], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_missing_values_stay_missing_and_are_filled_at_each_step():
     states = heat(12, 0.1 * np.arange(6), circle(16))
     states[..., 3:6] = np.nan
@@ -137,6 +141,7 @@ def test_missing_values_stay_missing_and_are_filled_at_each_step():
     np.testing.assert_allclose(found, states[:2, 1:], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_series_on_an_uneven_mesh_keeps_its_total_and_is_written_for_paraview(cli):
     rng = np.random.default_rng(0)
     x, y = np.meshgrid(np.linspace(0, 1, 6) ** 2, np.linspace(0, 1, 4))
@@ -201,6 +206,7 @@ def test_a_generated_source_gives_separate_runs_with_their_parameters():
     assert relative(found[-1], 1.5 + np.sin(circle(8)) / 4) < 1e-4
 
 
+@pytest.mark.slow
 def test_a_state_of_plain_numbers_steps_too():
     turn = np.array([[0.8, -0.6], [0.6, 0.8]])
     starts = np.random.default_rng(0).standard_normal((10, 2))

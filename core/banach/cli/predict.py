@@ -109,7 +109,7 @@ def predict(
     if model.spec.problem.stepping is None:
         files, tables = [*files, *tables], []
     given = Inputs.in_files(model.spec, files, key or (), parse_axes(axes), _points(input_points))
-    values = [*map(_named_value, parameter or ()), *tables]
+    values = [dict(map(_named_value, parameter)), *tables] if parameter else tables
     given = given.knowing(time_step, parameters=values, static=static, forcing=forcing)
     request = Request(
         shape,
@@ -175,10 +175,10 @@ def predict(
         print(f"Wrote its bounds to {' and '.join(result['bounds'] or [str(out)])}: {widths}.")
 
 
-def _named_value(text: str) -> dict[str, float]:
+def _named_value(text: str) -> tuple[str, float]:
     name, _, value = text.rpartition("=")
     try:
-        return {name.strip(): float(value)}
+        return name.strip(), float(value)
     except ValueError:
         message = f"expected NAME=VALUE with a number, found {text!r}"
         raise BanachError(message, place="--parameter") from None

@@ -239,8 +239,8 @@ class Windows:
             nearest=runs._nearest(states),
         )
         rows = runs.states.first[self.runs] + self.skipped
-        indices = (jnp.asarray(each, np.int32) for each in (self.runs, rows))
-        return WindowPool(frames, *indices, runs.history, self.steps)
+        numbers, first_rows = (jnp.asarray(each, np.int32) for each in (self.runs, rows))
+        return WindowPool(frames, numbers, first_rows, runs.history, self.steps)
 
     def _apart(self) -> Trajectories:
         runs = self.trajectories

@@ -1,6 +1,6 @@
 """Finds the parameters, static fields and forcing of a rollout among what the user gave."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -38,45 +38,56 @@ def known_arrays(spec: Spec, inputs: Inputs) -> dict[str, list[Known]]:
     found = {}
     for role in KNOWN_ROLES:
         with under_key(role):
-            found[role] = list(_arrays_for(role, spec, inputs))
+            found[role] = _arrays_for(role, spec, inputs)
     return found
 
 
-def _arrays_for(role: str, spec: Spec, inputs: Inputs) -> Iterator[Known]:
+def _arrays_for(role: str, spec: Spec, inputs: Inputs) -> list[Known]:
     problem, given = spec.problem, inputs.known.get(role, ())
     all_names = getattr(problem.stepping, role)
     if given and not all_names:
         raise BanachError("the model was trained with none", hint="leave it out")
     if not all_names:
-        return
+        return []
     if problem.stepping is None or problem.input.labels is None:
         raise BanachError("the model does not know what its data were called", hint="train again")
     trained = known_labels(problem.stepping, problem.input.labels, problem.output.channels, role)
-    _check_all_used(given, {*all_names, *(each.arrays[0].name for each in trained)})
+    _check_names(given, {*all_names, *(each.arrays[0].name for each in trained)})
+
     stored, first = spec.data.stored_known(role), 0
+    arrays, used = [], set[int]()
     for index, labels in enumerate(trained):
         names = all_names[first : first + len(labels.channels)]
+        keys = [labels.arrays[0].name, *names] if len(names) == 1 else [labels.arrays[0].name]
         like = stored[index] if len(stored) == len(trained) else None
-        keys = (labels.arrays[0].name, *names[: len(names) == 1])
+        # These are tried one at a time, so a file is opened only if nothing before it will do.
         candidates = chain(
-            (_named(each, keys, names) for each in given),
-            (_unnamed(each, len(trained), first, names, role) for each in given),
-            (_named(each, keys, names) for each in inputs.beside),
+            ((each, _named(each, keys, names)) for each in given),
+            ((each, _unnamed(each, len(trained), first, names, role)) for each in given),
+            ((each, _named(each, keys, names)) for each in inputs.beside),
         )
-        array = next((each for each in candidates if each is not None), None)
+        source, array = next((pair for pair in candidates if pair[1] is not None), (None, None))
         if array is not None:
-            yield Known(_like_training(array, like, labels), names, labels)
+            array = _like_training(array, like, labels)
         elif role == "static" and like and _is_shared(like, labels):
-            yield Known(LabelledArray.stored(like), names, labels)
+            array = LabelledArray.stored(like)
         else:
             raise BanachError(
                 f"the model also needs {', '.join(map(repr, names))}",
                 hint=f"store it beside the start's states, or give {_HOW_TO_GIVE[role]}",
             )
+        arrays.append(Known(array, names, labels))
+        used.add(id(source))
         first += len(names)
+    for each in given:
+        if id(each) not in used:
+            what = str(each) if isinstance(each, Path) else "what was given"
+            message = f"{what} is not used: it holds none of {', '.join(all_names)} by name"
+            raise BanachError(message, hint="name its arrays or columns as in training")
+    return arrays
 
 
-def _check_all_used(given: Any, names: set[str]) -> None:
+def _check_names(given: Sequence[Any], names: set[str]) -> None:
     """A misspelt name must not leave the value in the start's file in force."""
     for name in (name for each in given if isinstance(each, dict) for name in each):
         if name not in names:
@@ -84,7 +95,7 @@ def _check_all_used(given: Any, names: set[str]) -> None:
             raise BanachError(f"the model has no {name!r}", hint=hint)
 
 
-def _named(source: Any, keys: tuple[str, ...], names: tuple[str, ...]) -> LabelledArray | None:
+def _named(source: Any, keys: Sequence[str], names: tuple[str, ...]) -> LabelledArray | None:
     """The array that a file or a Python object holds under one of `keys`, or by its channels."""
     if isinstance(source, Path):
         key = next((key for key in keys if holds(source, [key])), None)
@@ -104,8 +115,12 @@ def _named(source: Any, keys: tuple[str, ...], names: tuple[str, ...]) -> Labell
     for key in keys:
         if key and key in source:
             return LabelledArray.of(source[key], key)
-    if not all(name in source for name in names):
+    lacking = [name for name in names if name not in source]
+    if len(lacking) == len(names):
         return None
+    if lacking:
+        message = f"expected {', '.join(names)} together, found no {lacking[0]!r}"
+        raise BanachError(message, hint="they were one array in training, so give all of them")
     parts = xr.broadcast(*(xr.DataArray(source[name]) for name in names))
     return LabelledArray.of(xr.concat(parts, pd.Index(names, name="channel"), coords="minimal"))
 

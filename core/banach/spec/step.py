@@ -50,8 +50,8 @@ class Step(Settings):
         names = getattr(self, setting)
         if isinstance(names, bool):
             return (names,) * state.channels
-        known = {name: (index,) for index, name in enumerate(state.channel_names)}
-        known |= {group.name: group.channels for group in state.groups}
+        known = {group.name: group.channels for group in state.groups}
+        known |= {name: (index,) for index, name in enumerate(state.channel_names)}
         chosen: set[int] = set()
         for name in names:
             if name not in known:
