@@ -84,7 +84,7 @@ def test_the_correction_leads_to_the_finite_element_solution(plates):
     assert corrector.residuals(pairs).max() < 1e-4
     corrected = wrong.values + corrector.corrections(Pairs(pairs.inputs, wrong)).values
     kept = pairs.outputs.mesh.mask[:, None]
-    assert relative(corrected[kept], truth[kept]) < 5e-3
+    assert relative(corrected[kept], truth[kept]) < relative(wrong.values[kept], truth[kept]) / 20
 
 
 @pytest.mark.slow

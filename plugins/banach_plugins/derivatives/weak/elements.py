@@ -158,14 +158,14 @@ def _by_part(
             hint=f'give all that is left a condition, as in {REST}: "u_n = 0"',
             key=("physics", "conditions"),
         )
-    # A part that may be empty still has one facet, of size zero.
-    weightless = {name: np.append(np.flatnonzero(mask), 0) for name, mask in chosen.items()}
-    return {
-        name: Simplices(
-            facets.nodes[rows], facets.gradients[rows], np.append(facets.sizes[rows[:-1]], 0)
-        )
-        for name, rows in weightless.items()
-    }
+    return {name: _among(facets, is_on_it) for name, is_on_it in chosen.items()}
+
+
+def _among(facets: Simplices, is_chosen: NDArray[np.bool_]) -> Simplices:
+    """Some of the facets. If there are none, one of size zero, which padding can copy."""
+    if not is_chosen.any():
+        return Simplices(facets.nodes[:1], facets.gradients[:1], np.zeros(1))
+    return Simplices(*(array[is_chosen] for array in facets))
 
 
 def _nodes_on(condition: Condition, mesh: CellMesh, domain: Domain) -> NDArray[Any]:

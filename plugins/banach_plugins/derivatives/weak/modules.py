@@ -153,4 +153,6 @@ def _solved(matrix: tuple[Array, Array], own: Elements, is_free: Array, load: Ar
     weight = scale / scale.max()
     steps = 20 * math.ceil(len(load) ** (1 / own.cells.gradients.shape[-1]))
     solution, _ = cg(times, weight * load * scale.max() ** 2, tol=_TOLERANCE, maxiter=steps)
-    return jnp.asarray(weight * solution)
+    # At a NaN, conjugate gradients stop and give zero, which would pass for a perfect output.
+    is_finite = jnp.isfinite(times(jnp.ones_like(load))).all()
+    return jnp.asarray(jnp.where(is_finite, weight, jnp.nan) * (solution + 0 * load))

@@ -43,7 +43,11 @@ def check_order(derivatives: OnMeshes, problem: Problem, seed: int) -> None:
     physics = _manufactured(problem.physics, problem.input.channels)
     discretisation = derivatives.build(replace(problem, physics=physics))
     coarse = _CELLS[problem.output.domain.dimension]
-    sizes = [_residual(discretisation, problem, seed, cells) for cells in (coarse, 2 * coarse)]
+    sizes, with_bump = zip(
+        *(_residuals(discretisation, problem, seed, cells) for cells in (coarse, 2 * coarse)),
+        strict=True,
+    )
+    assert with_bump[1] > 2 * sizes[1], "a wrong output has about the residual of the solution"
     if sizes[1] < _ROUNDING:
         return
     found = np.log2(sizes[0] / sizes[1])
@@ -83,8 +87,10 @@ def _manufactured(physics: Physics, inputs: int) -> Physics:
     return replace(physics, equations=tuple(equations), conditions=tuple(conditions))
 
 
-def _residual(discretisation: Discretisation, problem: Problem, seed: int, cells: int) -> float:
-    """The size of the residual of plane waves, one for each channel."""
+def _residuals(
+    discretisation: Discretisation, problem: Problem, seed: int, cells: int
+) -> list[float]:
+    """The residual's size for a plane wave in each channel, and with a bump added inside."""
     assert problem.physics is not None
     domain, physics = problem.output.domain, problem.physics
     mesh = _graded_mesh(domain, cells)
@@ -114,8 +120,13 @@ def _residual(discretisation: Discretisation, problem: Problem, seed: int, cells
     function, output = (
         Sampled(jnp.asarray(np.stack(each)), points) for each in (channels, outputs)
     )
-    sizes = eqx.filter_jit(discretisation.sizes)(function, output, jnp.ones(len(outputs)), own=own)
-    return math.sqrt(sum(map(float, sizes.values())))
+    bump = np.prod(np.sin(np.pi * points.fractions), axis=0)
+    sizes_of = eqx.filter_jit(discretisation.sizes)
+    found = (
+        sizes_of(function, output.with_values(values), jnp.ones(len(outputs)), own=own)
+        for values in (output.values, output.values + bump)
+    )
+    return [math.sqrt(sum(map(float, sizes.values()))) for sizes in found]
 
 
 def _graded_mesh(domain: Domain, cells: int) -> CellMesh:
