@@ -22,6 +22,15 @@ def difference(values: Float[Array, "*shape"], axis: int, order: int) -> Float[A
     return _apply(stencil, values, axis)
 
 
+def remainder_factor(order: int) -> float:
+    """The error of an interpolant of an even order, as a multiple of that order's difference.
+
+    Midway between nodes, Lagrange's remainder is C(n, n/2) / 4ⁿ times the n-th difference. That
+    falls short for waves of only a few cells, so it is doubled.
+    """
+    return float(2 * math.comb(order, order // 2) / 4**order)
+
+
 def _apply(stencil: Mapping[int, float], values: Array, axis: int) -> Array:
     reach, size = max(stencil), values.shape[axis]
     margins = [(reach, reach) if each == axis else (0, 0) for each in range(values.ndim)]

@@ -4,7 +4,6 @@ Lengths here are in cells of the label grid, so a label is a fractional index, a
 sheet depends on the units of an axis.
 """
 
-import math
 from typing import NamedTuple, Self, final
 
 import equinox as eqx
@@ -15,7 +14,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from banach import Sampled
 from banach.geometry import Mesh, flat_index
-from banach_plugins.particles.differences import derivative, difference
+from banach_plugins.particles.differences import derivative, difference, remainder_factor
 from banach_plugins.particles.matrices import adjugate, solve
 from banach_plugins.particles.states import unpack
 from banach_plugins.particles.targets import fractions_of
@@ -96,11 +95,8 @@ class Sheet(eqx.Module):
     def interpolation_error(self, order: int) -> Float[Array, "*shape"]:
         """An estimate of the error in u near each label, for an interpolant of an even order.
 
-        Midway between nodes, Lagrange's remainder of order n is C(n, n/2) / 4ⁿ times the n-th
-        difference. Errors δz and δq show in the solution as δz − p·δq.
+        Errors δz and δq show in the solution as δz − p·δq.
         """
-        # The remainder alone falls short for waves of only a few cells.
-        factor: float = 2 * math.comb(order, order // 2) / 4**order
         # Without the offset, a large constant in u cannot pass for roughness.
         value = self.value - self.value.ravel()[0]
         error = jnp.zeros_like(value)
@@ -108,7 +104,7 @@ class Sheet(eqx.Module):
             astray = difference(self.displacement, axis, order)
             excess = difference(value, axis, order)
             error += jnp.abs(excess - jnp.sum(self.momentum * astray, axis=-1))
-        return factor * error
+        return remainder_factor(order) * error
 
     def locate(self, target: Float[Array, " dim"]) -> Float[Array, " dim"]:
         """The label that ends at `target`, to a fraction of a cell, if nothing has crossed.

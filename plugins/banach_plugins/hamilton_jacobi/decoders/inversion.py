@@ -40,7 +40,7 @@ class Root(NamedTuple):
 
 
 @cache
-def _lagrange_coefficients(nodes: int) -> Floats:
+def lagrange_coefficients(nodes: int) -> Floats:
     """Of each node's Lagrange polynomial, as (power, node), about the middle of the cell."""
     places = np.arange(nodes) - (nodes - 1) / 2
     others = [np.delete(places, node) for node in range(nodes)]
@@ -50,7 +50,7 @@ def _lagrange_coefficients(nodes: int) -> Floats:
 
 def _lagrange_weights(within: Float[Array, ""], nodes: int) -> Float[Array, " nodes"]:
     weights = jnp.zeros(nodes, within.dtype)
-    for row in _lagrange_coefficients(nodes)[::-1].astype(within.dtype):
+    for row in lagrange_coefficients(nodes)[::-1].astype(within.dtype):
         weights = weights * (within - 0.5) + row
     return weights
 

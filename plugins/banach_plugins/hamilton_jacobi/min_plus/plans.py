@@ -57,8 +57,6 @@ class Task:
         reach = np.maximum(slopes, spread / survey.lengths_of(equation.domain))
         form, limit = survey.convex_form(equation, reach)
         corners, equal_costs = survey.has_corners(form, reach), survey.has_equal_costs(form, reach)
-        if corners and form.depends_on_position and not equal_costs:
-            raise _switching()
         return cls(form, initial, spread, aim, limit, corners, equal_costs)
 
     def reach(self, slopes: Floats, duration: float) -> Floats:
@@ -102,7 +100,10 @@ class Plan:
         wide = tuple(WIDE_SOFTNESS * reach) if task.has_corners else ()
         steps = survey.stable_steps(task.form, reach, wide)
         if task.has_corners and survey.has_switches(task.form, reach, equation.time / steps):
-            raise _switching()
+            raise RefusalError(
+                "paths cross a corner of the Hamiltonian, where their control switches abruptly",
+                hint="this equation needs a monotone grid scheme",
+            )
         nodes = max(_FIRST_NODES[dimension], math.ceil(1 / features.width))
         return cls(steps, nodes, 0.0, 1.0, 3, softness)
 
@@ -148,10 +149,3 @@ class Plan:
             axes.append(Axis(axis.name, lower, upper, axis.periodic, placement))
             shape.append(round(self.nodes * (1 + below + above)))
         return Grid(Domain(tuple(axes)), tuple(shape))
-
-
-def _switching() -> RefusalError:
-    return RefusalError(
-        "the best paths cross a corner of the Hamiltonian, where their control switches abruptly",
-        hint="this equation needs a monotone grid scheme",
-    )
