@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from banach_plugins.hamilton_jacobi import quick_numpy
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.particles.states import State, unpack
 
@@ -19,7 +20,7 @@ def energy(
     equation: Equation, q: Float[Array, "dim *particles"], p: Float[Array, "dim *particles"]
 ) -> Float[Array, "*particles"]:
     """H(q, p) for each particle."""
-    return jnp.broadcast_to(jnp.asarray(equation.energy(q, p, jnp), q.dtype), q.shape[1:])
+    return jnp.broadcast_to(jnp.asarray(equation.energy(q, p, quick_numpy), q.dtype), q.shape[1:])
 
 
 def energy_gradients(

@@ -71,8 +71,8 @@ class Viscosity(Decoder):
     nodes: Literal[4, 6, 8, 10, 12] = 8
     """Particles on each axis of the local interpolant, and so the order of the error."""
     tolerance: Positive | None = None
-    """An error in u that you accept in return for speed. A grid finer than the particles' is then
-    filled from the solution's Fourier series, wherever that series' tail is smaller than this."""
+    """An error in u that you accept in return for speed. A grid is then filled one axis at a
+    time, if the solution is smooth enough for that to err by less than this."""
     max_error: Positive = 0.01
     """Refuse if the error between the particles, as their differences show it, may anywhere exceed
     this share of the solution's range."""

@@ -10,13 +10,13 @@ from jaxtyping import Array, Bool, Float
 
 from banach import DecoderModule, Grid, Sampled, refuse_if
 from banach.geometry import Mesh, map_in_chunks
-from banach_plugins.hamilton_jacobi import fourier
 from banach_plugins.hamilton_jacobi.analysis.convexity import (
     is_always_convex,
     is_convex,
     momentum_reach,
 )
 from banach_plugins.hamilton_jacobi.decoders.branches import least_roots
+from banach_plugins.hamilton_jacobi.decoders.cascade import cascade
 from banach_plugins.hamilton_jacobi.decoders.inversion import Interpolant
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.particles.matrices import solve
@@ -34,7 +34,7 @@ class LeastBranch(DecoderModule):
     Attributes:
         equation: Its Hamiltonian must be convex in p if characteristics have crossed.
         nodes: The particles on each axis of the local interpolant.
-        tolerance: If given, the error in u that filling a fine grid by Fourier series may add.
+        tolerance: If given, the error in u up to which a grid is filled one axis at a time.
         max_error: The largest estimated error that is answered, as a share of the range of u.
     """
 
@@ -45,17 +45,25 @@ class LeastBranch(DecoderModule):
 
     @eqx.filter_jit
     def __call__(self, latent: Sampled, query: Mesh) -> Sampled:
+        if not (self.tolerance and isinstance(query, Grid)):
+            return Sampled(self._point_by_point(latent, query)[None], query)
+        quick = cascade(latent, query, self.nodes)
+        allowed = jnp.minimum(self.tolerance, self.max_error * jnp.ptp(latent.values[-1]))
+        # Under `vmap` both branches run, but a sheet that passes this test passes every other.
+        values = jax.lax.cond(
+            quick.error <= allowed,
+            lambda: quick.values,
+            lambda: self._point_by_point(latent, query),
+        )
+        return Sampled(values[None], query)
+
+    def _point_by_point(self, latent: Sampled, query: Mesh) -> Float[Array, "..."]:
         sheet = Sheet.of(latent)
         crossed = sheet.is_crossed()
         if not is_always_convex(self.equation):
             sheet = self._refuse_unless_convex(sheet, crossed, latent)
         sheet = untorn(sheet)
-        is_even = isinstance(query, Grid) and not query.stretched
-        if self.tolerance and is_even and query.size > latent.grid.size:
-            assert isinstance(query, Grid)
-            values, found = self._by_series(sheet, crossed, latent.grid, query, self.tolerance)
-        else:
-            values, found = self._directly(sheet, crossed, query)
+        values, found = self._directly(sheet, crossed, query)
         values = refuse_if(
             values,
             ~found,
@@ -63,8 +71,7 @@ class LeastBranch(DecoderModule):
             hint="check that the queries are finite, and raise encoder.points",
         )
         errors = sheet.interpolation_error(self.nodes)
-        values = refuse_if_coarse(values, sheet, errors, self.max_error)
-        return Sampled(values[None], query)
+        return refuse_if_coarse(values, sheet, errors, self.max_error)
 
     def _refuse_unless_convex(self, sheet: Sheet, crossed: Array, particles: Sampled) -> Sheet:
         def is_not_convex() -> Array:
@@ -94,22 +101,6 @@ class LeastBranch(DecoderModule):
 
         values = map_in_chunks(value_at, targets, roots.label, cost=value.cost)
         return values.reshape(query.shape), roots.found.all()
-
-    def _by_series(
-        self, sheet: Sheet, crossed: Array, coarse: Grid, query: Grid, tolerance: float
-    ) -> _Answer:
-        """Solve on the `coarse` grid alone, if the solution is smooth enough to extend from it."""
-        values, found = self._directly(sheet, crossed, coarse)
-        series = fourier.analyse(values, coarse)
-        modes = (min(coarse.shape) - 1) // 2
-        tail = jnp.abs(fourier.above(series, modes - max(2, modes // 10))).sum()
-        series = fourier.truncated(series, modes)
-        answer: _Answer = jax.lax.cond(
-            found & ~crossed & (tail <= tolerance),
-            lambda: (fourier.on_grid(series, query), found),
-            lambda: self._directly(sheet, crossed, query),
-        )
-        return answer
 
 
 def _solve_linear(linear: Callable[[Array], Array], vector: Float[Array, " dim"]) -> Array:
