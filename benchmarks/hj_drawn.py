@@ -110,7 +110,9 @@ def _wall(rng: np.random.Generator) -> Drawn:
             return corner - fall * (time - ago) + x**2 / (2 * ago) - drift * x
 
         zero = np.zeros_like(q[0])
-        return np.minimum(least(from_start, zero, zero + 14), least(from_wall, zero + 1e-14, zero + time))
+        return np.minimum(
+            least(from_start, zero, zero + 14), least(from_wall, zero + 1e-14, zero + time)
+        )
 
     data = {"hamiltonian": f"(p_x + {drift})**2 / 2", "time": time, "initial": profile}
     data["boundary"] = {"x_min": f"{corner!r} - {fall} * t"}
@@ -126,7 +128,9 @@ def _fronts(rng: np.random.Generator) -> Drawn:
 
     def distance(q: Array, shift: float = 0, grown: float = 0) -> Array:
         gaps = [np.hypot(q[0] - a - shift, q[1] - b) for a, b in centres]
-        return np.min([np.maximum(gap - grown, 0) - r for gap, r in zip(gaps, radii, strict=True)], axis=0)
+        return np.min(
+            [np.maximum(gap - grown, 0) - r for gap, r in zip(gaps, radii, strict=True)], axis=0
+        )
 
     circles = [f"norm(x - {a}, y - {b}) - {r}" for (a, b), r in zip(centres, radii, strict=True)]
     speed = f"(1 + {growth} * t) * " if growth else ""

@@ -35,11 +35,11 @@ WENO = {
     "advection-2d": ((16, 1.0), (42, 0.5), (112, 0.35)),
     "pendulum-3d": ((15, 0.75), (42, 0.5), (119, 0.25)),
 }
-#: For each target: RK4 steps, then particles on each axis for `viscosity` and for `mls`.
+#: For each target: RK4 steps, and particles on each axis.
 CHARACTERISTICS = {
-    "pendulum-2d": ((1, 12, 16), (3, 26, 40), (8, 44, 96)),
-    "advection-2d": ((1, 12, 16), (2, 24, 36), (5, 40, 80)),
-    "pendulum-3d": ((1, 12, None), (3, 32, None), (9, 48, None)),
+    "pendulum-2d": ((1, 14), (3, 24), (8, 44)),
+    "advection-2d": ((1, 14), (2, 24), (5, 40)),
+    "pendulum-3d": ((1, 16), (3, 26), (9, 48)),
 }
 
 
@@ -119,23 +119,17 @@ def measure(call: Callable[[], Any], error_of: Callable[[Any], float]) -> tuple[
 
 def compare(case: str) -> None:
     rows = zip(TARGETS, WENO[case], CHARACTERISTICS[case], strict=True)
-    for target, (points, cfl), (steps, *particles) in rows:
+    for target, (points, cfl), (steps, particles) in rows:
         values, error_of = problem(case, points)
         solve = weno(case, points)
         peer, error = measure(lambda: solve(cfl), error_of)  # noqa: B023 (called at once)
         print(f"{case} to {target:.0e}")
         print(f"  WENO5      {points:4} points    {1e3 * peer:10.2f} ms  error {error:.1e}")
-        decoders = ({"kind": "viscosity", "tolerance": target}, {"kind": "mls"})
-        for decoder, count in zip(decoders, particles, strict=True):
-            if count:
-                call = characteristics(case, steps, count, decoder, values)
-                ours, error = measure(call, error_of)
-                verdict = f"{peer / ours:.3g} times as fast" if error <= target else "TARGET MISSED"
-                print(
-                    f"  {decoder['kind']:10} {count:4} particles {1e3 * ours:10.2f} ms  "
-                    f"error {error:.1e}  {verdict}",
-                    flush=True,
-                )
+        decoder = {"kind": "viscosity", "tolerance": target}
+        ours, error = measure(characteristics(case, steps, particles, decoder, values), error_of)
+        verdict = f"{peer / ours:.3g} times as fast" if error <= target else "TARGET MISSED"
+        timing = f"{1e3 * ours:10.2f} ms  error {error:.1e}"
+        print(f"  viscosity  {particles:4} particles {timing}  {verdict}", flush=True)
 
 
 def least_points(case: str, cfl: float, target: float, points: int) -> float:

@@ -1,9 +1,5 @@
 # Two fronts grow at unit speed and merge: the eikonal equation, from a distance function.
 input: {domain: {x: [-1, 1], y: [-1, 1]}}
-encoder: characteristics
-approximator: exact-flow
-decoder: viscosity
-hardware: {precision: float64}
 data:
   kind: hamilton-jacobi
   hamiltonian: "norm(p_x, p_y)"
@@ -18,6 +14,3 @@ data:
       d: [-0.2, 0.2]
       s: [0.15, 0.3]
   resolution: 129
-  # Nothing is learnt, so a few pairs are enough to score it.
-  samples: 4
-  test_samples: 2

@@ -11,6 +11,9 @@ import pytest
 
 from banach import Grid, Sampled
 from banach.geometry import PointSet
+from banach.spaces import Axis, Domain
+from banach_plugins.hamilton_jacobi import quick_numpy
+from banach_plugins.hamilton_jacobi.decoders.cascade import cascade
 from hj_cases import Waves, by_hopf_lax, by_shooting, flow, grid, spec, untrained
 
 pytestmark = pytest.mark.usefixtures("float64")
@@ -111,15 +114,35 @@ def test_the_defaults_on_smooth_data():
 
 
 @pytest.mark.slow
-def test_the_series_shortcut_is_taken_only_within_its_tolerance():
+def test_the_cascade_is_taken_only_within_its_tolerance():
     decoder = {"kind": "viscosity", "tolerance": 1e-7}
     operator = untrained(spec("free", points=64, time=1, approximator=RK4, decoder=decoder))
     x = grid(150, 1)
-    # Smooth, then too steep for a series, then past the caustic.
+    # Smooth, then near to a caustic, then past the caustic.
     initials = [Waves(np.array([a]), np.ones((1, 1)), np.zeros(1)) for a in (0.2, 0.9, 1.5)]
     for initial in initials:
         expected = by_hopf_lax(initial, 1, x[:, 1::4])
         np.testing.assert_allclose(operator(initial(x))[1::4], expected, rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+@pytest.mark.slow
+def test_the_cascade_fills_an_uneven_grid_within_its_estimate(dimension):
+    labels, initial = grid(24, dimension).reshape(dimension, -1), Waves.standard(dimension)
+    moved = flow("advection", np.vstack([labels, initial.gradient(labels), initial(labels)]), 0.5)
+    domain = Domain(tuple(Axis(name, 0, 2 * np.pi, True, "left") for name in "xyz"[:dimension]))
+    particles = Sampled(jnp.asarray(moved).reshape(-1, *[24] * dimension), Grid.of(domain, 24))
+    query = Grid(domain, (3, 7, 5)[:dimension], ((0.0, 0.13, 0.99), None, None)[:dimension])
+    found = eqx.filter_jit(cascade)(particles, query, 8)
+    error = np.abs(found.values - by_shooting("advection", initial, 0.5, query.coordinates)).max()
+    assert error < found.error < 1e-4
+
+
+def test_the_quick_sine_and_cosine_and_their_derivatives():
+    angles = jnp.linspace(-40, 40, 1001)
+    for quick, exact in ((quick_numpy.sin, jnp.sin), (quick_numpy.cos, jnp.cos)):
+        found, expected = (jax.jit(jax.vmap(jax.value_and_grad(f)))(angles) for f in (quick, exact))
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-14)
 
 
 def test_another_box_and_grid_in_single_precision():

@@ -43,13 +43,15 @@ def test_refusals_hold_under_jit_and_vmap():
 
 
 @pytest.mark.slow
-def test_viscosity_refuses_a_crossing_only_if_h_is_not_convex():
+def test_one_sheet_refuses_a_crossing_if_h_is_not_convex_and_fans_take_over():
     concave = operator("-p_x**2 / 2", time=1, decoder="viscosity")
-    # −u solves the convex equation, as long as it is smooth.
+    # −u solves the convex equation.
     expected = -by_hopf_lax(Waves.cosine(), 0.5, grid(32, 1)) / 2
     np.testing.assert_allclose(concave.predict(-COSINE / 2), expected, rtol=0, atol=1e-9)
     with pytest.raises(RefusalError, match="not convex"):
-        concave.predict(2 * COSINE)
+        concave(-2 * COSINE)
+    expected = -2 * by_hopf_lax(Waves.cosine(), 2, grid(32, 1))
+    np.testing.assert_allclose(concave.predict(-2 * COSINE), expected, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +65,7 @@ def test_viscosity_refuses_a_crossing_only_if_h_is_not_convex():
 @pytest.mark.slow
 def test_unsound_discretisations_are_refused(hamiltonian, settings, message):
     with pytest.raises(RefusalError, match=message):
-        operator(hamiltonian, **settings).predict(COSINE)
+        operator(hamiltonian, **settings)(COSINE)
 
 
 def test_the_encoder_refuses_what_it_cannot_represent():

@@ -7,7 +7,10 @@ from banach import BanachError, Grid
 from banach.data import Functions
 from banach.spaces import Axis, Domain
 from banach_plugins.hamilton_jacobi import Equation
-from banach_plugins.hamilton_jacobi.source.pairs import pairs_from_samples
+from banach_plugins.hamilton_jacobi.source.pairs import pair_from_expression, pairs_from_samples
+from banach_plugins.hamilton_jacobi.truth.solution import solve
+from banach_plugins.hamilton_jacobi.truth.system import System
+from banach_plugins.hamilton_jacobi.truth.trigonometric import Trigonometric
 from hj_cases import Waves, by_hopf_lax, by_shooting, grid
 
 
@@ -66,12 +69,44 @@ def test_a_period_of_the_first_labels_spacing_is_resolved():
 @pytest.mark.parametrize(
     ("hamiltonian", "time", "values", "message"),
     [
-        ("p_y + cos(y) * p_x**2 / 2", 2 * np.pi, np.cos(grid(8, 2)[0]), "not convex"),
-        ("(p_x**2 - 1e-6 * p_y**2) / 2", 2, 1e6 * np.cos(grid(8, 2)[1]), "not convex"),
         ("p_x**2 / 2 + exp(-(sin(x / 2 - 1) / 1e-7)**2)", 1, np.zeros(8), "does not converge"),
+        ("abs(p_x) - abs(p_y)", 1, np.cos(grid(8, 3)[0]), "too slow on three axes"),
         ("p_x**2 / 2", 1, np.eye(64)[3], "does not resolve"),
     ],
 )
+@pytest.mark.slow
 def test_it_refuses_what_it_cannot_vouch_for(hamiltonian, time, values, message):
     with pytest.raises(BanachError, match=message):
         solution(hamiltonian, time, values)
+
+
+@pytest.mark.parametrize(
+    ("hamiltonian", "time", "values"),
+    [
+        ("p_y + cos(y) * p_x**2 / 2", 2 * np.pi, np.cos(grid(8, 2)[0])),
+        ("(p_x**2 - 1e-6 * p_y**2) / 2", 2, 1e6 * np.cos(grid(8, 2)[1])),
+    ],
+)
+def test_shooting_leaves_a_crossing_to_the_grid_unless_h_is_convex(hamiltonian, time, values):
+    domain = Domain(tuple(Axis(name, 0, 2 * np.pi, True, "left") for name in "xy"))
+    system = System(Equation(domain, hamiltonian, time).energy, domain, time)
+    places = np.random.default_rng(0).random((2, 512))
+    with pytest.raises(BanachError, match="not convex"):
+        solve(system, Trigonometric.through(values, [0, 0]), [np.arange(8) / 8] * 2, places)
+
+
+def test_a_front_at_a_constant_speed():
+    mesh = Grid.of(Domain((Axis("x", -1, 1), Axis("y", -1, 1))), 17)
+    equation = Equation(mesh.domain, "-2 * norm(p_x, p_y)", 0.15)
+    _, (found,) = pair_from_expression(equation, "-norm(x - a, y)", (("a", 0.2),), mesh, mesh)
+    x, y = mesh.coordinates
+    np.testing.assert_allclose(found, -np.maximum(np.hypot(x - 0.2, y) - 0.3, 0), atol=1e-5)
+
+
+@pytest.mark.slow
+def test_the_grid_scheme_with_a_kink_a_clock_and_a_wall():
+    """Everything moves right by t², and the wall's value comes in behind it."""
+    mesh = Grid.of(Domain((Axis("x", 0, 2),)), 33)
+    equation = Equation(mesh.domain, "2 * t * p_x", 0.7, boundary=(("x_min", "0.8 + t**2"),))
+    _, (found,) = pair_from_expression(equation, "abs(x - 0.8)", (), mesh, mesh)
+    np.testing.assert_allclose(found, np.abs(mesh.coordinates[0] - 1.29), rtol=0, atol=1e-3)
