@@ -190,7 +190,7 @@ def hopf_lax(initial: Function, lagrangian: Function, speed: float, time: float,
 
 
 def least(cost: Function, lower: Array, upper: Array) -> Array:
-    """The minimum over each interval. The three lowest dips of a fine scan are each closed in on."""
+    """The minimum over each interval. It closes in on the three lowest dips of a fine scan."""
     lower, upper = lower[..., None], upper[..., None]
     scan = lower + (upper - lower) * np.linspace(0, 1, 801)
     values = cost(scan)

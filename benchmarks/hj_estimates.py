@@ -73,10 +73,8 @@ def main() -> None:
         outcomes.append(attempt(number))
         family, method, error, estimate = outcomes[-1]
         seconds = time.process_time() - started
-        print(
-            f"{number:3} {family:10} {seconds:5.1f} s  error {error:.2e}  estimate {estimate:.2e}  {method}",
-            flush=True,
-        )
+        figures = f"{seconds:5.1f} s  error {error:.2e}  estimate {estimate:.2e}"
+        print(f"{number:3} {family:10} {figures}  {method}", flush=True)
     summarise(outcomes)
 
 

@@ -3,8 +3,8 @@
     pip install ".[peers]"
     python benchmarks/hj_fronts.py
 
-Banach runs at its default settings, through `Model.solve`, and its times include any compilation. WENO's
-leave out its compilation.
+Banach runs at its default settings, through `Model.solve`, and its times include any compilation.
+WENO's times leave its compilation out.
 """
 
 import time

@@ -79,6 +79,11 @@ def test_a_narrow_well_in_the_data_is_found():
     )
 
 
+def test_a_well_beyond_the_box_reaches_into_it():
+    equation, initial = Equation(ROD, "p_x**2 / 2", 1), "min(0, 4 * abs(x - 2.5) - 2)"
+    assert_solves(equation, initial, lambda x: np.minimum(0, (x - 2.5) ** 2 / 2 - 2), within=1e-3)
+
+
 def test_merging_fronts_from_samples_are_within_a_cell():
     def exact(x, y, time=0.3):
         gaps = np.hypot(x - 0.41, y - 0.1), np.hypot(x + 0.33, y + 0.07)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
 from typing import Any, final
@@ -36,6 +37,10 @@ class InitialData(ABC):
     @abstractmethod
     def places(self) -> Floats:
         """Points at which to examine the function: some all over, and some where it is sharpest."""
+
+    def places_outside(self) -> Floats:
+        """The same beyond the ends that are not periodic, if the function is known there."""
+        return np.zeros((self.domain.dimension, 0))
 
     @property
     def finest(self) -> float:
@@ -89,10 +94,27 @@ class Formula(InitialData):
     def places(self) -> Floats:
         return self._places
 
+    def places_outside(self) -> Floats:
+        return self._places_around
+
     @cached_property
     def _places(self) -> Floats:
-        fractions = sharp_places_of(self.domain, [lambda q: self.evaluate(q, np)])
-        return positions_in(self.domain, fractions)
+        return self._places_in(self.domain)
+
+    @cached_property
+    def _places_around(self) -> Floats:
+        """Up to one box further on."""
+        axes = [
+            axis
+            if axis.periodic
+            else replace(axis, lower=axis.lower - axis.length, upper=axis.upper + axis.length)
+            for axis in self.domain.axes
+        ]
+        wider = Domain(tuple(axes))
+        return super().places_outside() if wider == self.domain else self._places_in(wider)
+
+    def _places_in(self, domain: Domain) -> Floats:
+        return positions_in(domain, sharp_places_of(domain, [lambda q: self.evaluate(q, np)]))
 
 
 @final

@@ -92,7 +92,7 @@ class Plan:
     def first(cls, task: Task) -> Self:
         """The coarsest plan that sees every feature of the problem."""
         equation, dimension = task.form.equation, task.initial.domain.dimension
-        features = survey.features_of(task.initial, task.aim)
+        features = survey.features_of(task.initial, task.aim, task.form.sign)
         reach = task.reach(features.slopes, 0)
         softness = 0.0
         if task.has_corners:

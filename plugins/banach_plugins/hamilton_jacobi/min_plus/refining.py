@@ -71,7 +71,9 @@ def _refine(task: Task, points: Floats, allowed: float | None, learned: Learned 
     second = plan.finer(task, flow_error=0, doubt=0)
     growth = 1.5 * second.ends(task, points.shape[1]) / plan.ends(task, points.shape[1])
     latest = run(task, plan, points, most_work / growth, flow)
-    spread = max(task.spread, float(np.ptp(latest.values)))
+    # For level data, the task's own spread is only a generous guess.
+    given = task.initial.at(task.initial.places())
+    spread = float(max(np.ptp(given), np.ptp(latest.values), task.spread / 10))
     if allowed is None:
         task = replace(task, aim=DEFAULT_AIM * spread)
     acceptable = allowed or _DEFAULT_LIMIT * spread

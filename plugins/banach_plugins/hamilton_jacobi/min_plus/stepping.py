@@ -76,7 +76,7 @@ def run(task: Task, plan: Plan, points: Floats, most_work: float, learned: Flow 
     for step in range(1, plan.steps + 1):
         ends = points if step == plan.steps else grid.coordinates.reshape(len(points), -1)
         t = step * duration
-        features = survey.features_of(data, task.aim)
+        features = survey.features_of(data, task.aim, task.form.sign)
         reach = task.reach(features.slopes, duration)
         softness = tuple(plan.softness * reach) if plan.softness else ()
         exact = Integrated(task.form, duration, plan.substeps, softness)

@@ -47,12 +47,21 @@ def lengths_of(domain: Domain) -> Floats:
     return np.array([axis.length for axis in domain.axes])
 
 
-def features_of(data: InitialData, negligible: float) -> Features:
-    """The scales of some data, in which a well that is `negligible` in depth does not count."""
+def features_of(data: InitialData, negligible: float, sign: float = 0) -> Features:
+    """The scales of some data, in which a well that is `negligible` in depth does not count.
+
+    With the `sign` of a `ConvexForm`, places outside the box count too, if they are low enough
+    that a best path might start there.
+    """
     places = data.places()
     values = data.at(places)
     if not np.isfinite(values).all():
         raise RefusalError("the data are not finite all over the box", hint="check their values")
+    outside = data.places_outside()
+    if sign and outside.size:
+        there = data.at(outside)
+        is_low = np.isfinite(there) & (sign * there < np.max(sign * values))
+        places, values = np.hstack([places, outside[:, is_low]]), np.append(values, there[is_low])
     lengths = lengths_of(data.domain)
     along_axes = np.diag(lengths)[:, :, None]
     nudged = data.at(places[:, None] + 1e-7 * along_axes)
