@@ -19,11 +19,11 @@ def main() -> None:
     solution = banach.train(spec).predict(initial)
     x, y = pair.inputs.grid.coordinates
 
-    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(9.6, 3.6), layout="constrained")
     figure.colorbar(left.contourf(x, y, solution, 14, cmap="Blues", alpha=0.6), label="u")
     left.contour(x, y, initial, [0], colors=BLUE, linestyles="dashed")
     left.contour(x, y, solution, [0], colors=ORANGE, linewidths=2)
-    left.set_title(f"The front at the start (dashed), and at t = {spec.data.time}", fontsize=10)
+    left.set_title(f"The front at t = 0 (dashed) and {spec.data.time}", fontsize=10)
     errors = np.maximum(np.abs(solution - truth), 1e-8)
     figure.colorbar(right.pcolormesh(x, y, errors, norm=LogNorm(), cmap="Oranges"), label="error")
     right.set_title("The error from 129² samples", fontsize=10)
