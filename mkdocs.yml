@@ -47,6 +47,7 @@ nav:
       - tables.md
       - meshes.md
       - time.md
+      - physics.md
   - Training:
       - methods.md
       - python.md

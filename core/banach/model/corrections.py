@@ -2,7 +2,8 @@
 
 A pointwise residual has units, and is dominated by the finest detail. So it is taken after an
 approximate inverse of the linearised equations, which gives a Gauss–Newton correction δ of the
-output u. The residual that users see is ‖δ‖ / ‖u‖.
+output u. The residual that users see is ‖δ‖ / ‖u‖, or the relative size of that preconditioned
+residual if it is larger.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +13,9 @@ from typing import Any, final
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 
 from banach.data.functions import Functions
 from banach.data.metrics import field_errors
@@ -40,17 +43,15 @@ class Corrector:
     def __init__(self, spec: Spec) -> None:
         self._spec, self._space = spec, spec.problem.output
         self._residual = residual_of(spec)
-        self._corrected = compiled(lambda *sample: self._residual.corrected(*sample).values)
+        self._compiled_step = compiled(self._step)
 
     def corrections(self, pairs: Pairs) -> Functions:
         """Each output's correction."""
-        found = self.for_each(pairs, self._corrected)
-        with np.errstate(invalid="ignore"):
-            return pairs.outputs.with_values(np.stack(found) - pairs.outputs.values)
+        return self._measured(pairs)[0]
 
     def residuals(self, pairs: Pairs) -> Floats:
         """Each pair's residual. It is infinite where the equations are not finite."""
-        return self._sizes(self.corrections(pairs), pairs.outputs)
+        return self._measured(pairs)[1]
 
     def refined(self, pairs: Pairs) -> tuple[Floats, Floats, Floats]:
         """Outputs that are corrected for as long as that lowers their residual.
@@ -59,20 +60,17 @@ class Corrector:
             Their values, their residuals before, and their residuals after.
         """
         best = np.array(pairs.outputs.values)
-        steps = self.corrections(pairs).values
-        before = self._sizes(pairs.outputs.with_values(steps), pairs.outputs)
+        steps, before = self._measured(pairs)
         after = before.copy()
         improving = np.isfinite(before)
         for _ in range(_MOST_REFINEMENTS):
             if not improving.any():
                 break
-            moved = np.where(improving.reshape(-1, *[1] * (best.ndim - 1)), best + steps, best)
-            outputs = pairs.outputs.with_values(moved)
-            corrections = self.corrections(Pairs(pairs.inputs, outputs))
-            sizes = self._sizes(corrections, outputs)
+            moved = best.copy()
+            moved[improving] += steps.values[improving]
+            steps, sizes = self._measured(Pairs(pairs.inputs, pairs.outputs.with_values(moved)))
             improving &= sizes < after
             best[improving], after[improving] = moved[improving], sizes[improving]
-            steps = corrections.values
         return best, before, after
 
     def for_each(self, pairs: Pairs, function: Callable[[Sampled, Sampled, Any], Any]) -> list[Any]:
@@ -83,10 +81,23 @@ class Corrector:
             samples = (jax.tree.map(itemgetter(index), batch) for index in range(len(pairs)))
             return [jax.device_get(function(*sample)) for sample in samples]
 
-    def _sizes(self, corrections: Functions, outputs: Functions) -> Floats:
+    def _step(self, function: Sampled, output: Sampled, own: Any) -> tuple[Array, Array]:
+        """The correction, and the size of the preconditioned residual that it starts from."""
+        correction = self._residual.corrected(function, output, own).values - output.values
+        squares = (output.values**2 * output.weights).reshape(len(output.values), -1)
+        norms = jnp.sqrt(squares.sum(axis=1))
+        sizes = self._residual.discretisation.sizes(function, output, norms, own=own)
+        return correction, jnp.sqrt(jnp.stack(list(sizes.values())).sum() / len(norms))
+
+    def _measured(self, pairs: Pairs) -> tuple[Functions, Floats]:
+        """The corrections and the residuals."""
+        steps, sizes = zip(*self.for_each(pairs, self._compiled_step), strict=True)
+        corrections = pairs.outputs.with_values(np.stack(steps))
         with np.errstate(all="ignore"):
-            sizes = field_errors(corrections.summary.mean_square, outputs, self._space).mean(axis=1)
-        return np.where(np.isfinite(sizes), sizes, np.inf)
+            relative = field_errors(corrections.summary.mean_square, pairs.outputs, self._space)
+        # A step that stalls is small too, but the residual that it started from is not.
+        residuals = np.maximum(relative.mean(axis=1), sizes)
+        return corrections, np.where(np.isfinite(residuals), residuals, np.inf)
 
 
 def compiled(function: Callable[[Sampled, Sampled, Any], Any]) -> Callable[..., Any]:
