@@ -1,6 +1,6 @@
 """Equations with one solution each in closed form, and small specs for them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import jax.numpy as jnp
 import numpy as np
@@ -52,7 +52,7 @@ class Solved:
     input: object
     output: object
     stretched: bool = False
-    points: int = field(default=25)
+    points: int = 25
 
     @property
     def spec(self):
@@ -92,6 +92,27 @@ SOLVED = {
         ),
         lambda x: 300 + 20 * sin(pi * x / 1e-6),
         lambda t, x: 300 + 20 * exp(-100 * pi**2 * t) * sin(pi * x / 1e-6),
+    ),
+    "heat on a plate, whose input has its axes in another order": Solved(
+        spec_of(
+            ["u_t = 0.1*laplacian(u)"],
+            {"t_min": "u = g", "y_min": "u_n = 0", "boundary": "u = 0"},
+            {"y": [0, 1], "x": [0, 1]},
+            {"t": [0, 1], **SQUARE},
+        ),
+        lambda y, x: sin(pi * x) * cos(pi * y / 2),
+        lambda t, x, y: exp(-0.125 * pi**2 * t) * sin(pi * x) * cos(pi * y / 2),
+        points=15,
+    ),
+    "heat on a circle whose last point repeats the first": Solved(
+        spec_of(HEAT, {"t_min": "u = g"}, spaces={"periodic": ["x"], "grid": "nodes"}),
+        lambda x: sin(2 * pi * x),
+        lambda t, x: exp(-0.4 * pi**2 * t) * sin(2 * pi * x),
+    ),
+    "a beam": Solved(
+        spec_of(["u_xxxx = g"], {"boundary": ["u = 0", "u_xx = 0"]}, LINE, LINE),
+        lambda x: pi**4 * sin(pi * x),
+        lambda x: sin(pi * x),
     ),
     "a wave": Solved(
         spec_of(["u_tt = u_xx"], CLAMPED | {"t_min": ["u = g", "u_t = 0"]}),
