@@ -138,6 +138,9 @@ def test_it_is_the_default_for_networks_on_trajectories_alone():
         objective(noisy | {"training": {"objective": "unrolled"}})
     with pytest.raises(BanachError, match="only a model of trajectories"):
         objective(TINY | {"data": "burgers", "training": {"objective": "unrolled"}})
+    with pytest.raises(BanachError, match="unknown key") as typo:
+        objective(TINY | {"data": DATA | {"histroy": 2}})
+    assert "objective" not in str(typo.value)
 
 
 @pytest.mark.slow
@@ -188,7 +191,7 @@ def test_it_learns_from_subsets_of_each_runs_own_points():
         "data": {
             "kind": "trajectories",
             "states": {"file": "runs.npz", "key": "u", "points": mesh},
-            "static": {"file": "runs.npz", "key": "level", "points": mesh},
+            "static": {"file": "runs.npz", "key": "level"},
         },
         "training": {
             "objective": {"points": 16, "steps": 3, "pushforward": True},

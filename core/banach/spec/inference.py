@@ -78,7 +78,7 @@ def type_errors(sections: Mapping[str, Any], registry: Registry) -> list[BanachE
         with collecting("training", "loss"):
             sections["training"].loss.check(problem)
             sections["training"].loss.shares(problem.output)
-    if "training" in sections and "approximator" in stages:
+    if "training" in sections and "data" in sections and "approximator" in stages:
         with collecting("training", "objective"):
             sections["training"].objective.check(problem, stages["approximator"])
             _check_has_pairs(problem, sections["training"].objective)
