@@ -1,5 +1,6 @@
 """Adds predicted fields to copies of the mesh files that they were predicted on."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -7,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from banach.errors import BanachError
+from banach.geometry.cells import Location
 from banach.geometry.grids import Floats
 from banach.io.entries import entries_in, reader_for
 from banach.io.results import ResultLayout
@@ -41,18 +43,26 @@ def targets_on_meshes(layout: ResultLayout, folder: Path) -> list[Path]:
     return [folder / (stem + suffix) for stem, suffix in zip(stems, suffixes, strict=True)]
 
 
+def by_mesh(
+    result: xr.Dataset, layout: ResultLayout
+) -> Iterator[tuple[Path, xr.Dataset, int, Location]]:
+    """Each mesh file, with its result, the number of its values, and where those sit."""
+    inputs = layout.inputs
+    assert inputs.shapes is not None
+    assert inputs.functions.labels is not None
+    for index, file in enumerate(mesh_files(layout)):
+        case = result.isel({result.case_dimension: index}) if inputs.has_samples else result
+        yield file, case, len(inputs.shapes.each[index].positions), inputs.functions.labels.location
+
+
 def write_on_meshes(result: xr.Dataset, layout: ResultLayout, folder: Path) -> list[Path]:
     """Write each mesh file again, in `folder`, with the fields and bounds of a `result`.
 
     A field whose name the file already has is written as NAME_predicted, so nothing is replaced.
     """
-    inputs, targets = layout.inputs, targets_on_meshes(layout, folder)
-    assert inputs.shapes is not None
-    assert inputs.functions.labels is not None
-    location = inputs.functions.labels.location
-    for index, (file, target) in enumerate(zip(mesh_files(layout), targets, strict=True)):
-        case = result.isel({result.case_dimension: index}) if inputs.has_samples else result
-        count, taken = len(inputs.shapes.each[index].positions), entries_in(file)
+    targets = targets_on_meshes(layout, folder)
+    for (file, case, count, location), target in zip(by_mesh(result, layout), targets, strict=True):
+        taken = entries_in(file)
         fields = {}
         for name, variable in case.drop_vars(
             ["unusual", *case.filter_by_attrs(role="note")]

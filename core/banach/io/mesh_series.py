@@ -9,7 +9,7 @@ import xarray as xr
 
 from banach.errors import BanachError
 from banach.io.entries import reader_for
-from banach.io.mesh_results import as_viewers_expect, mesh_files, targets_on_meshes
+from banach.io.mesh_results import as_viewers_expect, by_mesh, mesh_files, targets_on_meshes
 from banach.io.results import ResultLayout
 from banach.io.storage import naming_failures
 
@@ -34,13 +34,9 @@ def step_files(series: Path) -> list[Path]:
 
 def write_mesh_series(result: xr.Dataset, layout: ResultLayout, out: Path) -> list[Path]:
     """Write each run's series, with the predicted fields and their bounds alone on its mesh."""
-    inputs, targets = layout.inputs, series_targets(layout, out)
-    assert inputs.shapes is not None
-    assert inputs.functions.labels is not None
-    location = inputs.functions.labels.location
-    for index, (file, target) in enumerate(zip(mesh_files(layout), targets, strict=True)):
-        run = result.isel({result.case_dimension: index}) if inputs.has_samples else result
-        count, times = len(inputs.shapes.each[index].positions), run[layout.time_dimension].values
+    targets = series_targets(layout, out)
+    for (file, run, count, location), target in zip(by_mesh(result, layout), targets, strict=True):
+        times = run[layout.time_dimension].values
         if "start_time" in run.coords:
             times = times + run["start_time"].values
         names = [f"step_{step:06d}.vtu" for step in range(1, len(times) + 1)]
