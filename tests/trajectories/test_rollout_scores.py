@@ -12,6 +12,8 @@ from PIL import Image
 import banach
 from banach import BanachError
 from banach.data import Pairs
+from banach.model.report.rollouts import rollout_content
+from banach.model.scoring import assess
 from support import CIRCLE, RIDGE, circle
 
 X = circle(16)
@@ -133,6 +135,25 @@ def test_the_linear_model_reads_a_history_and_the_parameters(tmp_path):
 def test_one_long_run_is_rolled_out_from_many_starts(tmp_path):
     score = banach.train(spec_for(tmp_path, waves(1, 61)), quiet=True).evaluate()
     assert [each.rollouts for each in score.by_step] == list(range(12, 0, -1))
+
+
+def test_missing_points_are_left_out_of_every_measure(tmp_path):
+    runs = waves(10, 6)
+    runs[..., 3:6] = np.nan
+    spec = spec_for(tmp_path, runs) | {"input": CIRCLE | {"masked": True}}
+    score = banach.train(spec, quiet=True).evaluate()
+    assert max(score.rollout.relative_l2, score.by_step[-1].linear) < 1e-4
+    assert score.rollout.spectrum_ratio == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_a_state_of_plain_numbers_is_scored_and_drawn(tmp_path):
+    spec = spec_for(tmp_path, waves(10, 6)[..., :2]) | {"input": {"domain": {}, "channels": 2}}
+    pca = {"kind": "pca", "components": 2}
+    model = banach.train(spec | {"encoder": pca, "decoder": pca}, quiet=True)
+    rollouts = assess(model.operator, model.metadata).rollouts
+    assert max(rollouts.score.relative_l2, rollouts.by_step[-1].linear) < 1e-3
+    assert len(rollout_content(model.operator, rollouts)["snapshots"].axes) == 2
 
 
 @pytest.fixture(scope="module")

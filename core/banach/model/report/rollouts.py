@@ -68,7 +68,7 @@ def error_by_step(steps: list[StepScore]) -> Figure:
 
 def _correlation_by_step(steps: list[StepScore]) -> Figure:
     points = [(each.step, each.correlation) for each in steps]
-    figure = line_plot({"model": points}, "step", "correlation of the departures from the mean")
+    figure = line_plot({"model": points}, "step", "correlation with the truth")
     (axes,) = figure.axes
     axes.set(yscale="linear", ylim=(min(0, *(value for _, value in points)) - 0.05, 1.05))
     axes.axhline(CORRELATED, color="grey", linestyle=":", label="lost below this")

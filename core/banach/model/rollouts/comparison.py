@@ -22,9 +22,11 @@ class Block:
     Attributes:
         runs: The runs.
         place: Where the block is among all runs and steps. The first step is number 0.
-        truth: The true states.
-        predicted: The model's states. They are the truth's wherever they have blown up.
-        weights: Quadrature weights that sum to one, and are zero where a value is missing.
+        truth: The true states, with zero for a missing value.
+        predicted: The model's states. They equal `truth` where that is missing, and once they have
+            blown up.
+        weights: Quadrature weights that sum to one, and are zero where a value is missing. They
+            broadcast to the values' shape.
         is_sound: Of shape (run, step). False from the step at which a rollout blows up.
     """
 
@@ -37,11 +39,11 @@ class Block:
 
     def mean(self, values: Floats) -> Floats:
         """The mean over space of values like the states, of shape (run, step, channel)."""
-        return np.asarray(np.vecdot(np.where(self.weights > 0, values, 0), self.weights))
+        return np.asarray(np.vecdot(values, self.weights))
 
     def largest_errors(self) -> Floats:
         """Of shape (run, step, channel). They are infinite after a blow-up."""
-        errors = np.where(self.weights > 0, np.abs(self.predicted - self.truth), 0).max(axis=-1)
+        errors = np.abs(self.predicted - self.truth).max(axis=-1)
         return np.where(self.is_sound[..., None], errors, np.inf)
 
 
@@ -59,24 +61,27 @@ def compare(operator: Operator, runs: Trajectories, limits: Floats) -> Iterator[
     for group in spans(len(runs), runs.states.values.shape[1:]):
         some, done = runs[group], 0
         has_start = ~np.isnan(flat(some.state(some.history - 1).values[:, None]))
-        quadrature = some.mesh.weights.reshape(-1, 1, 1, some.mesh.size) * has_start
+        quadrature = some.mesh.weights.reshape(-1, 1, 1, some.mesh.size)
         was_sound = np.ones((len(some), 1), bool)
         for states in rollout_chunks(operator, some, int(runs.steps.max())):
             steps = slice(done, done + states.shape[1])
             truth = flat(some.states.read(some.history + np.arange(steps.start, steps.stop)))
-            weights = quadrature * ~np.isnan(truth)
-            weights /= np.maximum(weights.sum(axis=-1, keepdims=True), 1e-300)
-            predicted = flat(states)
+            predicted, weights = flat(states), quadrature
             is_inside = ((lower <= predicted) & (predicted <= upper)) | ~has_start
             is_sound = was_sound & np.logical_and.accumulate(is_inside.all(axis=(2, 3)), axis=1)
-            predicted = np.where(is_sound[..., None, None], predicted, truth)
+            predicted[~is_sound] = truth[~is_sound]
+            is_missing = np.isnan(truth) | ~has_start
+            if is_missing.any():
+                truth[is_missing] = predicted[is_missing] = 0
+                weights = quadrature * ~is_missing
+                weights /= np.maximum(weights.sum(axis=-1, keepdims=True), 1e-300)
             yield Block(some, (group, steps), truth, predicted, weights, is_sound)
             done, was_sound = steps.stop, is_sound[:, -1:]
 
 
 def flat(states: Floats) -> Floats:
-    """States of shape (run, step, channel, *mesh.shape) with one axis of points, as float64."""
-    return np.asarray(states, float).reshape(*states.shape[:3], -1)
+    """States of shape (run, step, channel, *mesh.shape) as a copy with one axis of points."""
+    return np.array(states, float).reshape(*states.shape[:3], -1)
 
 
 def is_going(runs: Trajectories) -> NDArray[np.bool_]:

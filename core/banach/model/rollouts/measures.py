@@ -118,7 +118,7 @@ class _References:
         if runs.mesh.per_sample:
             average = average[np.zeros(len(runs), int)]
         return cls(
-            flat(runs.state(runs.history - 1).values[:, None]),
+            flat(np.nan_to_num(runs.state(runs.history - 1).values)[:, None]),
             flat(np.nan_to_num(average.on(runs.mesh).values)[:, None]),
             linear,
             np.empty(0) if linear is None else linear.coefficients(runs, steps),
@@ -153,8 +153,12 @@ def _energies(block: Block, is_late: NDArray[np.bool_], metadata: Metadata) -> d
     offsets, scales = metadata.mean_output.channel_moments()[0], metadata.output_scales
     energies = {}
     for name, states in (("truth", block.truth), ("model", block.predicted)):
-        values = np.where(block.weights > 0, states, np.nan)[is_late]
-        late = Functions(values.reshape(*values.shape[:2], *mesh.shape), mesh, masked=True)
+        values = states[is_late]
+        if block.runs.constants.masked:
+            values[np.broadcast_to(block.weights, states.shape)[is_late] == 0] = np.nan
+        late = Functions(
+            values.reshape(*values.shape[:2], *mesh.shape), mesh, masked=block.runs.constants.masked
+        )
         energies[name] = len(late) * spectrum(late, offsets, np.where(scales > 0, scales, 1)) ** 2
     return energies
 

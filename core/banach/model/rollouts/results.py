@@ -86,8 +86,8 @@ class RolloutScore:
         else:
             sentences = [
                 f"None of the {self.rollouts} rollouts blew up in {self.steps} steps.",
-                f"Their error over all steps is {self.relative_l2:.3g}, which is "
-                f"{self.ratio_to_trivial:.2g} of what the first or the mean state gives, at best.",
+                f"Their error over all steps is {self.relative_l2:.3g}. Its ratio to the better of "
+                f"the first and the mean state's is {self.ratio_to_trivial:.2g}.",
             ]
         if self.correlation_lost is None:
             sentences.append(f"The correlation with the truth stays above {CORRELATED}.")

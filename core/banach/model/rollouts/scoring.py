@@ -21,7 +21,7 @@ from banach.runtime.devices import running_on
 
 #: The last part of a long run is rolled out from so many starts, or fewer if it is large.
 _MOST_STARTS = 32
-_MOST_VALUES = 2**26
+_MOST_VALUES = 2**25
 #: Spectra are compared up to the wavenumber below which the truth has this share of its energy.
 _ENERGY_SHARE = 0.999
 
