@@ -67,6 +67,7 @@ nav:
       - examples/labelled-netcdf.md
       - examples/parameter-table.md
       - examples/vtu-to-paraview.md
+      - examples/forecast.md
       - examples/fine-tuning.md
       - examples/inverse-design.md
   - Extending:

@@ -128,6 +128,12 @@ def test_the_table_example():
 
 
 @pytest.mark.slow
+def test_the_forecast_example():
+    last = run_example("forecast")["score"].by_step[-1]
+    assert last.relative_l2 < last.linear / 3
+
+
+@pytest.mark.slow
 def test_the_fine_tuning_example():
     errors = run_example("fine-tuning")["errors"]
     assert errors["fine-tuned"] < errors["from nothing"] / 2
