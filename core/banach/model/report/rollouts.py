@@ -67,10 +67,12 @@ def error_by_step(steps: list[StepScore]) -> Figure:
 
 
 def _correlation_by_step(steps: list[StepScore]) -> Figure:
-    points = [(each.step, each.correlation) for each in steps]
-    figure = line_plot({"model": points}, "step", "correlation with the truth")
-    (axes,) = figure.axes
-    axes.set(yscale="linear", ylim=(min(0, *(value for _, value in points)) - 0.05, 1.05))
+    correlations = [each.correlation for each in steps]
+    figure = Figure(figsize=(6.4, 3.4), layout="constrained")
+    axes = figure.add_subplot(xlabel="step", ylabel="correlation with the truth")
+    axes.plot([each.step for each in steps], correlations, marker=".", label="model")
+    axes.set_ylim(min(0, *correlations) - 0.05, 1.05)
+    axes.grid(alpha=0.3)
     axes.axhline(CORRELATED, color="grey", linestyle=":", label="lost below this")
     axes.legend()
     return figure

@@ -75,7 +75,7 @@ def measure(
     means["model drift"][~is_sound] = np.inf
     errors = {
         name: _relative_errors(means[name], means["truth"], going, space)
-        for name in ("model", "persistence", "linear")
+        for name in ("model", "persistence", "linear model")
         if name in means
     }
     totals = [means[name].sum(axis=1, where=going[..., None]) for name in ("model", "truth")]
@@ -137,7 +137,7 @@ class _References:
         }
         if self.linear is not None:
             states = self.linear.states.decode(self.coefficients[:, block.place[1]])
-            differences["linear"] = states.reshape(truth.shape) - truth
+            differences["linear model"] = states.reshape(truth.shape) - truth
         means = {name: block.mean(each**2) for name, each in differences.items()}
         means = {name: np.where(np.isnan(each), np.inf, each) for name, each in means.items()}
         means["truth drift"] = block.mean(truth - self.start)

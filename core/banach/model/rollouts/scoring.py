@@ -101,7 +101,7 @@ def _by_step(measures: Measures) -> list[StepScore]:
             step=index + 1,
             relative_l2=error,
             persistence=errors["persistence"][index],
-            linear=errors["linear"][index] if "linear" in errors else None,
+            linear=errors["linear model"][index] if "linear model" in errors else None,
             correlation=float(correlation[index]),
             rollouts=int(np.sum(measures.runs.steps > index)),
             blown_up=int(measures.has_blown_up[:, index].sum()),
