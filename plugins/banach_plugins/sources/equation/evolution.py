@@ -10,6 +10,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optimistix
 from jaxtyping import Array
 
 from banach.geometry import Floats
@@ -19,7 +20,7 @@ from banach_plugins.sources.equation.exponential import Exponential
 _Solver: TypeAlias = diffrax.AbstractSolver[Any]
 
 #: The explicit method is stable while its step times the fastest rate is below about this.
-_STABLE_STEP = 3.0
+_STABLE_STEP = 2.0
 #: The most multiplications that one explicit solve may take, which is some seconds' work.
 _MOST_WORK = 3e10
 _MOST_IMPLICIT_SIZE = 800
@@ -74,14 +75,17 @@ def _solvers(system: Collocation, initial: Array) -> Iterator[tuple[_Solver, int
     # An implicit step factorises a dense matrix, which pays only on a line of nodes.
     may_be_implicit = len(system.shape) <= 1 and initial.size <= _MOST_IMPLICIT_SIZE
     if may_be_implicit:
-        most_steps = 2000 + 40 * initial.size
+        most_steps = 4000 + 80 * initial.size
     else:
-        most_steps = math.ceil(_MOST_WORK / (12 * initial.size * sum(system.shape)))
+        most_steps = math.ceil(_MOST_WORK / (6 * initial.size * sum(system.shape)))
     duration = system.span[1] - system.span[0]
     if not float(_fastest_rate(system, initial)) * duration > _STABLE_STEP * most_steps:
-        yield diffrax.Tsit5(), most_steps
+        # Tsit5 slowly amplifies a field's shortest waves, unseen by its error estimate.
+        yield (diffrax.Bosh3() if system.shape else diffrax.Tsit5()), most_steps
     if may_be_implicit:
-        yield diffrax.Kvaerno5(), _MOST_IMPLICIT_STEPS
+        # Diffrax's own root finder takes rounding errors for divergence near a steady state.
+        chord = diffrax.with_stepsize_controller_tols(optimistix.Chord)()
+        yield diffrax.Kvaerno5(root_finder=chord), _MOST_IMPLICIT_STEPS
 
 
 @eqx.filter_jit
