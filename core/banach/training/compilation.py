@@ -101,5 +101,5 @@ def _compiled(setup: Setup) -> Compiled:
         plans=plans,
         training_steps=steps,
         compile_seconds=round(time.monotonic() - started, 2),
-        findings=spec.data.probe(spec.problem, setup.splits.training),
+        findings=spec.data.probe(spec.problem, setup.splits.examples),
     )

@@ -5,7 +5,8 @@ A plugin may add a `Hamiltonian`, a `CharacteristicSolver` or a `GridSolver` by 
 """
 
 from banach_plugins.hamilton_jacobi.equation import Equation, Hamiltonian
-from banach_plugins.hamilton_jacobi.grid.settings import GridSolver, Snapshot
+from banach_plugins.hamilton_jacobi.grid.settings import GridSolver
+from banach_plugins.hamilton_jacobi.grid.snapshots import Snapshot
 from banach_plugins.hamilton_jacobi.solvers.settings import CharacteristicSolver
 
 __all__ = ["CharacteristicSolver", "Equation", "GridSolver", "Hamiltonian", "Snapshot"]

@@ -10,7 +10,8 @@ from banach import RefusalError
 from banach.geometry import Floats, Mesh
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.grid.reading import gradient_of, linear_at, values_on
-from banach_plugins.hamilton_jacobi.grid.settings import ACCEPTED, GridSolver, Snapshot
+from banach_plugins.hamilton_jacobi.grid.settings import GridSolver
+from banach_plugins.hamilton_jacobi.grid.snapshots import ACCEPTED, Snapshot
 from banach_plugins.hamilton_jacobi.initial import InitialData
 from banach_plugins.hamilton_jacobi.solution import Solution, UnusableDataError
 

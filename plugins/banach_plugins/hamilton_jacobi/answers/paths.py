@@ -15,7 +15,7 @@ from banach_plugins.hamilton_jacobi.answers.on_grid import OnGrid
 from banach_plugins.hamilton_jacobi.control.game import Game
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.grid.reading import gradient_of, linear_at
-from banach_plugins.hamilton_jacobi.grid.settings import ACCEPTED, Snapshot
+from banach_plugins.hamilton_jacobi.grid.snapshots import ACCEPTED, Snapshot
 
 _SNAPSHOTS = 32
 #: The steps of a path between two snapshots.

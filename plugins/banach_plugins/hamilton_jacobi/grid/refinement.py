@@ -16,7 +16,7 @@ from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.grid.inflow import open_ends
 from banach_plugins.hamilton_jacobi.grid.marching import Run, march
 from banach_plugins.hamilton_jacobi.grid.reading import linear_at, values_on
-from banach_plugins.hamilton_jacobi.grid.settings import ACCEPTED, AIM, Snapshot
+from banach_plugins.hamilton_jacobi.grid.snapshots import ACCEPTED, AIM, Snapshot
 from banach_plugins.hamilton_jacobi.initial import InitialData
 from banach_plugins.particles.states import positions_in
 
