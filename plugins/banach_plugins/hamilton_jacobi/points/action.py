@@ -1,10 +1,11 @@
-"""The cost of a path, as a smooth function of unconstrained numbers that steer it.
+"""The cost of a path, as a smooth function of the numbers that steer it.
 
 The numbers give a control system's inputs. For a bare H they give a momentum p, which moves the
 path at the velocity v = ∇ₚH for the cost L = p·v − H. That is the Lagrangian at v for any p, so
 every plan is a true path, whose cost bounds u from above.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple, final
@@ -116,9 +117,7 @@ class Action:
     ) -> tuple[Vector, Float[Array, ""]]:
         """The velocity as the elapsed time grows, and the running cost."""
         if self.game is None:
-            momentum = steering * _momentum_units(self.equation.domain, self.scale).astype(
-                state.dtype
-            )
+            momentum = steering * self.momentum_units.astype(state.dtype)
             energy, velocity = jax.value_and_grad(self.energy, 2)(task, state, momentum, elapsed)
             return velocity, momentum @ velocity - energy
         values = self._values(task, state, elapsed) | self.inputs(steering)
@@ -140,17 +139,40 @@ class Action:
         return jnp.zeros_like(task.blur) + energy
 
     def inputs(self, steering: Float[Array, " inputs"]) -> dict[str, Array]:
-        """A control system's inputs by name. A sine folds all numbers into their bounds."""
+        """A control system's inputs by name. Bounded ones are steered within the unit ball."""
         inputs: dict[str, Array] = {}
         for each in self.game.sets if self.game else ():
             own = steering[len(inputs) : len(inputs) + len(each.names)]
             if each.radius is None:
                 values = own * (self.scale / (each.weight * self.equation.time)) ** 0.5
             else:
-                angle = jnp.sqrt(own @ own + 1e-24)
-                values = each.centre + each.radius * jnp.sin(angle) * own / angle
+                values = each.centre + each.radius * own
             inputs.update(zip(each.names, values, strict=True))
         return inputs
+
+    def folded(self, free: Plan) -> Plan:
+        """The plan that any numbers stand for. A sine folds them into their bounds."""
+        return self._rescaled(free, jnp.sin)
+
+    def unfolded(self, plan: Plan) -> Plan:
+        """The inverse of `folded`, a little inside the bounds, on which it has no gradient."""
+        return self._rescaled(plan, lambda length: jnp.arcsin(jnp.minimum(length, 1 - 1e-4)))
+
+    def _rescaled(self, plan: Plan, change: Callable[[Array], Array]) -> Plan:
+        """The plan with the length of each bounded set of inputs changed."""
+        first = 0
+        for each in self.game.sets if self.game else ():
+            columns = slice(first, first + len(each.names))
+            if each.radius is not None:
+                length = jnp.sqrt(jnp.sum(plan[:, columns] ** 2, axis=1, keepdims=True) + 1e-24)
+                plan = plan.at[:, columns].set(plan[:, columns] * change(length) / length)
+            first = columns.stop
+        return plan
+
+    @property
+    def momentum_units(self) -> Floats:
+        """For a bare H, the momenta that a plan of ones stands for."""
+        return _momentum_units(self.equation.domain, self.scale)
 
     def _values(self, task: Task, state: Vector, elapsed: Array) -> dict[str, Any]:
         clock = self.equation.start + (-elapsed if self.equation.backward else elapsed)

@@ -18,8 +18,10 @@ from banach_plugins.hamilton_jacobi.points.descent import minimise
 from banach_plugins.hamilton_jacobi.points.search import search
 
 #: Kinks are rounded by less and less. The search uses the first.
-_BLURS = 10.0 ** -np.arange(2, 9)
-_EVALUATIONS = 400
+_BLURS = 10.0 ** -np.arange(2, 8)
+_EVALUATIONS = 250
+#: A plan is shaken by this much before it is refined, in case it sits on a saddle.
+_JITTER = 1e-3
 #: A path is checked with this many steps for each of its own.
 _FINER = 3
 #: Without a tolerance, the largest error that is answered, as a share of the range of u.
@@ -60,23 +62,32 @@ def optimum(
 def _refined(action: Action, task: Task, plan: Plan, blurs: np.ndarray) -> Optimum:
     """Descend with each of the `blurs` in turn, and give the result whose error is least."""
     rounding = 10 * float(np.finfo(plan.dtype).eps)
-    # An input that sits exactly on its bound would have no gradient to leave it by.
-    jitter = 1e-3 * np.random.default_rng(0).standard_normal(plan.shape).astype(plan.dtype)
+    plan += _JITTER * np.random.default_rng(0).standard_normal(plan.shape).astype(plan.dtype)
 
-    def level(plan: Plan, blur: Array) -> tuple[Plan, Optimum]:
+    def level(starts: Array, blur: Array) -> tuple[Array, Optimum]:
         blurred = task._replace(blur=blur)
 
-        def cost(plan: Plan) -> Array:
-            states, running = action.follow(blurred, plan)
+        def cost(free: Plan) -> Array:
+            states, running = action.follow(blurred, action.folded(free))
             return (running[-1] + action.final_cost(blurred, states[-1])) / action.scale
 
-        plan, value = minimise(cost, plan, rounding / 100, _EVALUATIONS)
-        checked = _checked(action, blurred, _resampled(plan, _FINER * (len(plan) - 1)))
+        start = starts[0]
+        if len(starts) > 1:
+            start = starts[jnp.nan_to_num(jax.vmap(cost)(starts), nan=jnp.inf).argmin()]
+        free, value = minimise(cost, action.unfolded(start), rounding / 100, _EVALUATIONS)
+        plan = action.folded(free)
+        checked, momenta = _checked(action, blurred, _resampled(plan, _FINER * (len(plan) - 1)))
         stepping = jnp.abs(checked.cost - value * action.scale)
         floor = 10 * rounding * (action.scale + jnp.abs(checked.cost))
-        return plan, checked._replace(error=checked.error + stepping + floor)
+        plans = [plan]
+        if len(starts) > 1:
+            plans.append(momenta[::_FINER] / action.momentum_units.astype(plan.dtype))
+        return jnp.stack(plans), checked._replace(error=checked.error + stepping + floor)
 
-    _, levels = jax.lax.scan(level, plan + jitter, blurs)
+    # At the optimum, a bare H's plan is the path's own ∇u. Where H has kinks, descent nears that
+    # slowly, so it is tried as a second start.
+    has_second = action.game is None and len(blurs) > 1
+    _, levels = jax.lax.scan(level, jnp.stack([plan] * (2 if has_second else 1)), blurs)
     errors = levels.error
     if len(blurs) > 1:
         # The effect of rounding falls tenfold at each level, or faster.
@@ -87,8 +98,8 @@ def _refined(action: Action, task: Task, plan: Plan, blurs: np.ndarray) -> Optim
     return result
 
 
-def _checked(action: Action, task: Task, plan: Plan) -> Optimum:
-    """A plan's path, with its gap from Pontryagin's principle as the error."""
+def _checked(action: Action, task: Task, plan: Plan) -> tuple[Optimum, Array]:
+    """A plan's path, with its gap from Pontryagin's principle as the error, and ∇u along it."""
 
     def cost(kicks: Array) -> tuple[Array, tuple[Array, Array]]:
         states, running = action.follow(task, plan, kicks)
@@ -104,7 +115,7 @@ def _checked(action: Action, task: Task, plan: Plan) -> Optimum:
     times = jnp.linspace(task.duration, 0, len(plan), dtype=plan.dtype)
     error = task.duration * jnp.abs(jax.vmap(gap)(states, momenta, plan, times)).mean()
     costs = running + jax.vmap(partial(action.final_cost, task))(states)
-    return Optimum(value, error, momenta[0], plan, states, costs)
+    return Optimum(value, error, momenta[0], plan, states, costs), momenta
 
 
 def _resampled(plan: Array, steps: int) -> Array:

@@ -79,7 +79,7 @@ class AtPoints(Predictor):
         assert function is not None
         accepted, steps = self.source.tolerance or ACCEPTED * action.scale, self.steps
         duration = np.asarray(abs(time - self.source.start), float)
-        error = np.inf
+        error = 2 * max(action.scale, accepted)
         while True:
             with jax.enable_x64(True):
                 point = jnp.asarray(np.asarray(function.values, float))

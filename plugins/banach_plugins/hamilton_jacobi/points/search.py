@@ -109,12 +109,13 @@ def _descend(action: Action, task: Task, target: Vector, guess: Plan) -> Minima:
     def phase(plan: Plan, settings: tuple[Array, Array]) -> tuple[Plan, Array]:
         is_free, limit = settings
 
-        def cost(plan: Plan) -> Array:
-            states, running = action.follow(task, plan)
+        def cost(free: Plan) -> Array:
+            states, running = action.follow(task, action.folded(free))
             own = (running[-1] + action.final_cost(task, states[-1])) / action.scale
             return jnp.where(is_free, own, jnp.sum((_fractions(action, states[-1]) - target) ** 2))
 
-        return minimise(cost, plan, 1e-10, limit)
+        free, value = minimise(cost, action.unfolded(plan), 1e-10, limit)
+        return action.folded(free), value
 
     plan, costs = jax.lax.scan(phase, guess, (np.array([False, True]), _LIMITS))
     end = _fractions(action, action.follow(task, plan)[0][-1])
