@@ -127,7 +127,7 @@ def measure_learned_flow(dimension: int = 10, steps: int = 6000, batch: int = 12
 
 def main() -> None:
     jax.config.update("jax_enable_x64", True)
-    dimensions = [4, 8, 10, 12]
+    dimensions = [4, 10, 12]
     seconds = [measure(dimension, [0.7]) for dimension in dimensions]
     power = np.polyfit(np.log(dimensions), np.log(seconds), 1)[0]
     print(f"The cost grows as the dimension to the power {power:.1f}.")
