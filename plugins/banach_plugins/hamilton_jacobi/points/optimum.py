@@ -81,13 +81,14 @@ def _refined(action: Action, task: Task, plan: Plan, blurs: np.ndarray) -> Optim
         floor = 10 * rounding * (action.scale + jnp.abs(checked.cost))
         plans = [plan]
         if len(starts) > 1:
-            plans.append(momenta[::_FINER] / action.momentum_units.astype(plan.dtype))
+            plans += [momenta[::_FINER] / action.momentum_units.astype(plan.dtype), plan / 10]
         return jnp.stack(plans), checked._replace(error=checked.error + stepping + floor)
 
-    # At the optimum, a bare H's plan is the path's own ∇u. Where H has kinks, descent nears that
-    # slowly, so it is tried as a second start.
-    has_second = action.game is None and len(blurs) > 1
-    _, levels = jax.lax.scan(level, jnp.stack([plan] * (2 if has_second else 1)), blurs)
+    # With kinks, descent on a bare H is slow, so each level tries two more starts. One is the
+    # path's own ∇u, which is the optimal plan. The other shrinks with the blur, as a momentum on a
+    # kink must to keep its velocity.
+    has_more = action.game is None and len(blurs) > 1
+    _, levels = jax.lax.scan(level, jnp.stack([plan] * (3 if has_more else 1)), blurs)
     errors = levels.error
     if len(blurs) > 1:
         # The effect of rounding falls tenfold at each level, or faster.
