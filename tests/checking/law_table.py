@@ -185,7 +185,7 @@ TABLE = {
         stage("pruned-mls", degree=2),
         tested=STAGES[1:],
     ),
-    "least-action": operator(AT_POINTS, "state", stage("least-action", steps=16), "value"),
+    "least-action": operator(AT_POINTS, "hj-state", stage("least-action", steps=16), "hj-value"),
     "burgers": source("burgers"),
     "darcy": source("darcy", solver_resolution=101),
     "helmholtz": source("scattering"),

@@ -102,5 +102,7 @@ def test_a_spec_has_a_hamiltonian_or_a_system_but_not_both():
 def test_a_spec_without_stages_takes_the_sources():
     spec = spec_of({"dynamics": {"x": 1, "y": 1}})
     assert (spec.decoder.kind, spec.hardware.precision) == ("viscosity", "float64")
+    assert load_spec("dubins", ["decoder.method=grid"]).decoder.method == "grid"
+    assert load_spec("carts", ["approximator.steps=16"]).approximator.steps == 16
     with pytest.raises(SpecError, match="encoder"):
         load_spec({"input": {"domain": {"x": [0, 1]}, "periodic": True}, "data": "burgers"})

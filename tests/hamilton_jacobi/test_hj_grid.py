@@ -33,6 +33,7 @@ def by_hopf(energy, left, right, x, time):
     return lines.max(axis=0) if left < right else lines.min(axis=0)
 
 
+@pytest.mark.slow
 def test_a_hamiltonian_that_is_not_convex_goes_to_the_grid_by_itself():
     hamiltonian = "(p_x**2 - 1)*(p_x**2 - 4)/4"
     solver = model(LINE, method="auto", hamiltonian=hamiltonian, time=0.2, initial="-2*abs(x)")

@@ -206,15 +206,16 @@ def _with_step_objective(data: dict[str, Any], registry: Registry) -> dict[str, 
 
 
 def _with_default_stages(data: dict[str, Any], registry: Registry) -> dict[str, Any]:
-    """If a stage is left out, add the source's default for each section that is."""
+    """If a stage is left out, add the source's default for each key that is."""
     entry = registry.entry("source", _as_mapping(data.get("data")).get("kind"))
-    if all(role in data for role in STAGES) or not (entry and issubclass(entry.component, Source)):
+    is_whole = all(_as_mapping(data.get(role)).get("kind") for role in STAGES)
+    if is_whole or not (entry and issubclass(entry.component, Source)):
         return data
-    defaults = dict(entry.component.default_sections)
-    filled = defaults | data
-    for name in ("hardware", "data"):
-        if isinstance(data.get(name), dict):
-            filled[name] = defaults.get(name, {}) | data[name]
+    filled = dict(data)
+    for name, default in entry.component.default_sections.items():
+        given = data.get(name, {})
+        if isinstance(given, dict):
+            filled[name] = default | given
     return filled
 
 

@@ -1,4 +1,4 @@
-"""The modules of the stages `state`, `least-action` and `value`."""
+"""The modules of the stages `hj-state`, `least-action` and `hj-value`."""
 
 from typing import final
 

@@ -1,4 +1,4 @@
-"""The three stages that give u at a point: `state`, `least-action` and `value`."""
+"""The three stages that give u at a point: `hj-state`, `least-action` and `hj-value`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class StateEncoder(Encoder):
     """Passes on a Hamilton–Jacobi equation's state as it is, in its physical units."""
 
-    kind = "state"
+    kind = "hj-state"
     trainable = False
     physical_units = True
     forms = ("scalars",)
@@ -60,7 +60,7 @@ class LeastAction(Approximator):
             StateEncoder.kind,
             ValueDecoder.kind,
         ):
-            raise signature.mismatch("the encoder 'state' and the decoder 'value'")
+            raise signature.mismatch("the encoder 'hj-state' and the decoder 'hj-value'")
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.hamilton_jacobi.points.modules import LeastCost
@@ -79,7 +79,7 @@ class LeastAction(Approximator):
 class ValueDecoder(Decoder):
     """Passes on a Hamilton–Jacobi equation's value as it is, in its physical units."""
 
-    kind = "value"
+    kind = "hj-value"
     trainable = False
     physical_units = True
     forms = ("scalars",)

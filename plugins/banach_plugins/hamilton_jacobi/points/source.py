@@ -42,9 +42,9 @@ class HamiltonJacobiPoints(Source):
     kind = "hamilton-jacobi-points"
     default_sections: ClassVar[Mapping[str, Any]] = {
         "output": {"channels": ["u"]},
-        "encoder": "state",
-        "approximator": "least-action",
-        "decoder": "value",
+        "encoder": {"kind": "hj-state"},
+        "approximator": {"kind": "least-action"},
+        "decoder": {"kind": "hj-value"},
         "hardware": {"precision": "float64"},
     }
 

@@ -52,9 +52,9 @@ class HamiltonJacobi(GeneratedSource):
     kind = "hamilton-jacobi"
     revision = 2
     default_sections: ClassVar[Mapping[str, Any]] = {
-        "encoder": "characteristics",
-        "approximator": "exact-flow",
-        "decoder": "viscosity",
+        "encoder": {"kind": "characteristics"},
+        "approximator": {"kind": "exact-flow"},
+        "decoder": {"kind": "viscosity"},
         "hardware": {"precision": "float64"},
         "data": {"samples": 0, "test_samples": 2},
     }
