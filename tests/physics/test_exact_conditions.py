@@ -36,7 +36,9 @@ def points(*coordinates, fixed=True):
     return lambda domain: PointSet.equally_weighted(domain, array, is_fixed=fixed)
 
 
-@pytest.mark.parametrize("stages", [pytest.param({}, marks=pytest.mark.slow), DEEPONET], ids=["fno", "deeponet"])
+@pytest.mark.parametrize(
+    "stages", [pytest.param({}, marks=pytest.mark.slow), DEEPONET], ids=["fno", "deeponet"]
+)
 def test_they_hold_for_any_decoder_at_any_query(stages):
     spec = banach.load_spec(spec_of([], WALLS, **stages))
     given, wanted = spec.problem.input.domain, spec.problem.output.domain

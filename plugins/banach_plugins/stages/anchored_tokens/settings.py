@@ -26,10 +26,10 @@ class AnchoredTokens(Approximator):
     attends to the tokens, above all the near ones.
 
     No point's state depends on another's, so a training step computes the output at only a few
-    points. That makes it several times cheaper than a step of `token-attention`. It suits a thousand
-    or more shapes that lie in about the same place, with smooth input fields or none. On few cases
-    it overfits. Use it between `standardise` and `{kind: project, width: 48}`; its width is the
-    decoder's.
+    points. That makes it several times cheaper than a step of `token-attention`. It suits a
+    thousand or more shapes that lie in about the same place, with smooth input fields or none. On
+    few cases it overfits. Use it between `standardise` and `{kind: project, width: 48}`; its width
+    is the decoder's.
     """
 
     kind = "anchored-tokens"
