@@ -72,6 +72,14 @@ def source(bundled, **settings):
     return Row(sections | stages | {"decoder": stage("pca", components=1)}, ("source",))
 
 
+def evolution(kind, domain, channels=1):
+    """A row for a source of runs on a periodic box."""
+    space = {"domain": domain, "periodic": True, "channels": channels}
+    stages = {"encoder": stage("pca", components=1), "approximator": "linear"}
+    sections = {"input": space, "data": {"kind": kind}, "decoder": stage("pca", components=1)}
+    return Row(sections | stages, ("source",))
+
+
 CIRCLE, INTERVAL, RECTANGLE = ({"input": space, "data": UNREAD_FILES} for space in SPACES)
 LEFT_INTERVAL = INTERVAL | {"input": SPACES[1] | {"grid": "left", "channels": 2}}
 CLOUD = INTERVAL | {
@@ -194,6 +202,12 @@ TABLE = {
     "hard-functional": source("hard-functional"),
     "lipschitz-functional": source("theory"),
     "hamilton-jacobi": source("pendulum"),
+    "burgers-in-time": evolution("burgers-in-time", {"x": [0, 1]}),
+    "kdv": evolution("kdv", {"x": [0, 32]}),
+    "kuramoto-sivashinsky": evolution("kuramoto-sivashinsky", {"x": [0, 32]}),
+    "gray-scott": evolution("gray-scott", {"x": [0, 1], "y": [0, 1]}, channels=2),
+    "kolmogorov": source("kolmogorov"),
+    "navier-stokes": source("navier-stokes"),
 }
 
 

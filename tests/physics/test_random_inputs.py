@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from equation_problems import G_OF_X, problem_of
 
-from banach import BanachError
+from banach import BanachError, load_spec
 from banach.spaces import Axis, Domain
 from banach_plugins.measures.processes import GaussianProcess, GaussianSeries
 from banach_plugins.sources.burgers.settings import Burgers
@@ -88,3 +88,11 @@ def test_a_measure_is_refused_where_it_has_no_meaning():
         problem_of("u_t = -a*u", {"t_min": "u = 1"}, "t", inputs={})
     with pytest.raises(BanachError, match="no input channel 'f'"):
         heat(inputs={"f": "gaussian-process"})
+
+
+def test_a_mistake_in_an_inputs_measure_is_placed():
+    with pytest.raises(BanachError) as raised:
+        load_spec("physics-advection", ["data.inputs.a.lenght=0.2"])
+    (error,) = raised.value.errors
+    assert error.key == ("data", "inputs", "a", "lenght")
+    assert "'length'" in error.hint

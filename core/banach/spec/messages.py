@@ -3,7 +3,7 @@
 import json
 import reprlib
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -92,14 +92,19 @@ def _fields_beside(key: Key, data: Any, registry: Registry) -> dict[str, FieldIn
     """The fields of the innermost settings that hold `key`."""
     fields = Spec.model_fields
     inner: type[Settings] | None = None
+    is_mapping = False
     for part in key[:-1]:
         try:
             data = data[part]
         except (LookupError, TypeError):
             break
-        if isinstance(part, str):
-            inner = next(_settings_in(fields[part].annotation), None) if part in fields else None
-        if inner is None or not isinstance(data, dict):
+        if is_mapping:  # this part is one of the user's own names
+            is_mapping = False
+        elif isinstance(part, str):
+            annotation = fields[part].annotation if part in fields else None
+            inner = next(_settings_in(annotation), None)
+            is_mapping = get_origin(annotation) is dict
+        if inner is None or is_mapping or not isinstance(data, dict):
             continue
         if issubclass(inner, Component):
             inner = registry.find(inner.role, data.get("kind"))
