@@ -11,5 +11,5 @@ data:
   kind: equation
   inputs: {a: {kind: gaussian-process, formula: "g - g_min + 1"}}
   resolution: [100, 50]
-  tolerance: 3e-3
+  tolerance: 1e-3
 training: {batch_size: 4, minutes: 14}
