@@ -144,7 +144,7 @@ def features_of(space: Field, positions: Floats, mesh: CellMesh | None = None) -
         message = f"bare points have no boundary {space.tags[0]!r}"
         raise BanachError(message, hint="give a mesh file whose boundaries are named")
     of_boundary = [feature for feature in space.features if feature != "neighbours"]
-    channels = np.zeros((0, len(positions)))
+    channels: Floats = np.zeros((0, len(positions)))
     if of_boundary or space.tags:
         channels = shape_features(mesh or outlined(positions), positions, of_boundary, space.tags)
     if "neighbours" in space.features:

@@ -63,7 +63,10 @@ def labelled_answers(
         raise BanachError(message, hint="leave them out; each answer has an error estimate")
     inputs = layout.inputs.functions if has_inputs else None
     by_sample = ask_each(
-        operator, inputs, layout.query, lambda *at: predictor.answer(operator, *at, question)
+        operator,
+        inputs,
+        layout.query,
+        lambda function, query: predictor.answer(operator, function, query, question),
     )
     _warn([answer for answers in by_sample for answer in answers])
     by_time = [

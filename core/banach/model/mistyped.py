@@ -112,7 +112,9 @@ def _may_be_the_mesh(corrector: Corrector, pairs: Pairs, corrections: Functions)
     mesh = pairs.outputs.mesh
     if not isinstance(mesh, Grid):
         # A mesh cannot be halved, so it is allowed an error of first order in its spacing.
-        return _relative(corrections, pairs.outputs) < 2 * mesh.size ** (-1 / mesh.domain.dimension)
+        return bool(
+            _relative(corrections, pairs.outputs) < 2 * mesh.size ** (-1 / mesh.domain.dimension)
+        )
     if min(mesh.shape) < _LEAST_POINTS:
         return True
     coarse = mesh.scaled(0.5)

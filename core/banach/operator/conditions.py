@@ -131,7 +131,9 @@ class ExactConditions:
             for weight, plane in zip(weights, planes.tolist(), strict=True)
         )
         mismatch = data * lattice.mesh.domain.axes[index].length ** order - rate
-        return values + _bump(times, order) / float(weights @ _bump(planes, order)) * mismatch
+        return jnp.asarray(
+            values + _bump(times, order) / float(weights @ _bump(planes, order)) * mismatch
+        )
 
     def _on_nodes(self, output: Sampled, function: Sampled) -> Sampled:
         values = output.values

@@ -44,7 +44,7 @@ def check_posed(physics: Physics, given: Field, unknown: Field) -> None:
         if axis.name in physics.space and not axis.periodic:
             _check_faces(physics, axis.name)
             _check_inflow(physics, axis.name)
-    residuals = [each.residual for each in (*physics.equations, *physics.conditions)]
+    residuals = _residuals(physics)
     if not any(isinstance(term, Input) for each in residuals for term in walk(each)):
         raise BanachError(
             "no equation or condition uses the input, so every input would have the same output",
@@ -87,7 +87,7 @@ def _check_features(physics: Physics, given: Field) -> None:
 
 def _check_level(physics: Physics) -> None:
     """A steady output that appears only in derivatives could have any constant added to it."""
-    residuals = [each.residual for each in (*physics.equations, *physics.conditions)]
+    residuals = _residuals(physics)
     unknowns = {unknown for each in residuals for unknown in unknowns_in(each)}
     if physics.conditions:
         hint = "give its value on some part of the boundary, or a Robin condition"
@@ -239,3 +239,8 @@ def _number_at(value: Term, point: dict[Term, Term]) -> float | None:
     except BanachError:
         return None
     return number.value if isinstance(number, Number) else None
+
+
+def _residuals(physics: Physics) -> list[Term]:
+    of_equations = [each.residual for each in physics.equations]
+    return of_equations + [each.residual for each in physics.conditions]

@@ -90,7 +90,7 @@ class PhysicsSection(Settings):
         return time
 
     def _equations(self, scope: Scope) -> tuple[Equation, ...]:
-        equations = []
+        equations: list[Equation] = []
         for index, text in enumerate(self.equations):
             with under_key("equations", index):
                 for residual in parse_residuals(text, scope):

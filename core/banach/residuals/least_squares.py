@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array
 
 
@@ -43,7 +44,7 @@ def least_squares(
         squared = jnp.sum(gradient**2)
         direction = gradient + squared / state.squared_gradient * state.direction
         image = linear(direction)
-        length = squared / jnp.maximum(jnp.sum(image**2), jnp.finfo(image.dtype).tiny)
+        length = squared / jnp.maximum(jnp.sum(image**2), np.finfo(image.dtype).tiny)
         solution, residual = state.solution + length * direction, state.residual - length * image
         return _State(solution, residual, direction, squared, state.step + 1)
 

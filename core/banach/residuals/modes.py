@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from banach.geometry.grids import Floats, Grid
 from banach.geometry.stencils import lagrange_matrix
@@ -96,7 +97,7 @@ def modes_along(
     roots = np.sqrt(np.concatenate(weights))
     weighted = roots[:, None] * np.concatenate(rows) / roots[:points]
 
-    def not_given(of_channel: int, count: int) -> Floats:
+    def not_given(of_channel: int, count: int) -> NDArray[np.intp]:
         given = [each for each in on_axis if each.channel == of_channel]
         ends = [each.side * (points - 1) for each in given if gives_a_point(each, grid)]
         return np.delete(np.arange(count), ends)

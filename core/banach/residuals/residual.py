@@ -5,6 +5,7 @@ from typing import Any, Self, final
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from banach.components.derivatives import Derivatives
@@ -113,4 +114,4 @@ def variations(output: Sampled) -> Float[Array, " channels"]:
     largest = jnp.where(largest > 0, largest, 1)
     values = values / largest[:, None]
     deviations = jnp.sqrt((values - (values @ weights)[:, None]) ** 2 @ weights)
-    return largest * jnp.where(deviations > 10 * jnp.finfo(values.dtype).eps, deviations, 1)
+    return largest * jnp.where(deviations > 10 * np.finfo(values.dtype).eps, deviations, 1)

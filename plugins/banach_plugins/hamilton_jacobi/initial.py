@@ -89,7 +89,7 @@ class Formula(InitialData):
 
     def at(self, points: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            return np.zeros(points.shape[1:]) + self.evaluate(self.wrapped(points), np)
+            return np.asarray(np.zeros(points.shape[1:]) + self.evaluate(self.wrapped(points), np))
 
     def places(self) -> Floats:
         return self._places

@@ -142,5 +142,6 @@ class Uniform(InputMeasure):
         from banach_plugins.measures.random_fields import constant
 
         if self.logarithmic:
-            return constant(math.exp(rng.uniform(*map(math.log, self.range))))
+            lower, upper = self.range
+            return constant(math.exp(rng.uniform(math.log(lower), math.log(upper))))
         return constant(rng.uniform(*self.range))

@@ -51,4 +51,6 @@ def bands_by_step(operator: Operator, metadata: Metadata, steps: Windows) -> Flo
 def _at_levels(errors: Floats, scales: Floats, runs: np.ndarray) -> Floats:
     levels, half_widths = conformal_bands(errors, scales, runs)
     unknown = np.full((1, len(scales)), np.inf)
-    return np.concatenate([half_widths, unknown])[np.searchsorted(levels, STEP_LEVELS - 1e-9)]
+    return np.asarray(
+        np.concatenate([half_widths, unknown])[np.searchsorted(levels, STEP_LEVELS - 1e-9)]
+    )

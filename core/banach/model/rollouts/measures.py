@@ -73,7 +73,7 @@ def measure(
 
     means["model"][~is_sound] = np.inf
     means["model drift"][~is_sound] = np.inf
-    errors = {
+    errors: dict[str, Floats] = {
         name: _relative_errors(means[name], means["truth"], going, space)
         for name in ("model", "persistence", "linear model")
         if name in means

@@ -151,11 +151,14 @@ def _without_columns(request: Request) -> Request:
 def _with_declared_keys(request: Request, file: Path) -> Request:
     """The request, with the states and the constants that a file of several fields declares."""
     entries = entries_in(file)
-    arrays = {key: entries[key] for key in listed_keys(entries)}
+    arrays = {}
+    for key in listed_keys(entries):
+        entry = entries[key]
+        if isinstance(entry, xr.DataArray) and entry.dtype.kind in "biuf":
+            arrays[key] = entry
     roles = {
         key: {role_of(str(name)) for name, size in array.sizes.items() if size > 1}
         for key, array in arrays.items()
-        if isinstance(array, xr.DataArray) and array.dtype.kind in "biuf"
     }
     constants = [key for key in roles if not arrays[key].attrs.get("time_varying", True)]
     states = [

@@ -141,7 +141,8 @@ def _by_part(
     for name, (condition, *_) in parts.items():
         if name == REST:
             continue
-        chosen[name] = np.isin(facets.nodes[:, 1:], _nodes_on(condition, mesh, domain)).all(axis=1)
+        is_on_part = np.isin(facets.nodes[:, 1:], _nodes_on(condition, mesh, domain))
+        chosen[name] = np.asarray(is_on_part.all(axis=1))
         if not chosen[name].any():
             hint = suggest(name, mesh.tags, "tags")
             raise BanachError(f"no part of the boundary is {name!r}", hint=hint, key=condition.key)

@@ -123,7 +123,10 @@ class BestMethod(Predictor):
         if "control" in names and (game := self._game(time)):
             assert solution.gradient is not None
             extras |= game.best_inputs(np.asarray(query.coordinates), solution.gradient, time)
-        notes = {"method": solution.method, "error_estimate": float(np.max(solution.error))}
+        notes: dict[str, float | str] = {
+            "method": solution.method,
+            "error_estimate": float(np.max(solution.error)),
+        }
         return Answer(solution.values[None], extras, notes, solution.warning)
 
     def _on_grid(self, function: Sampled | None, time: float) -> OnGrid:

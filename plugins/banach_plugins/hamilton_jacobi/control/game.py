@@ -100,7 +100,7 @@ class Game:
         import numpy as np
 
         values = {"t": clock} | dict(zip(phase_names(self.domain), (*q, *p), strict=True))
-        inputs = {}
+        inputs: dict[str, Any] = {}
         for each in self.sets:
             gains = [
                 np.zeros(q.shape[1:])

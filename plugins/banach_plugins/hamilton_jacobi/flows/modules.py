@@ -108,7 +108,8 @@ class NetworkFlow(ApproximatorModule):
             padded.astype(self.signature.value.dtype), padded.shape[1] // _HOST_BATCH, axis=1
         )
         with raising_refusals():
-            return np.hstack([_one_step(self, batch) for batch in batches], dtype=float)[:, :count]
+            moved = [np.asarray(_one_step(self, jnp.asarray(batch)), float) for batch in batches]
+        return np.hstack(moved)[:, :count]
 
     def for_own_equation(self, state: State) -> State:
         """`state`, unless the network was learnt for another equation than it is now used for."""

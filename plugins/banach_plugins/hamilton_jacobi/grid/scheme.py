@@ -98,7 +98,7 @@ class Scheme:
     def is_at_end(self, index: int, outward: int) -> Bool[np.ndarray, "..."]:
         """Whether each node is at the lower (−1) or upper (1) end of an axis. It broadcasts."""
         last = self.grid.shape[index] - 1
-        return self._along(index, np.arange(last + 1) == (last if outward > 0 else 0))
+        return np.asarray(self._along(index, np.arange(last + 1) == (last if outward > 0 else 0)))
 
     def _rate(
         self, values: Values, time: Array, speeds: list[Values], allowed: SlopeRange
@@ -137,7 +137,7 @@ class Scheme:
 
     def _energy(self, momenta: list[Array], time: Any) -> Values:
         energy = self.equation.energy(self._positions, momenta, jnp, time)
-        return jnp.zeros(self.grid.shape) + energy
+        return jnp.asarray(jnp.zeros(self.grid.shape) + energy)
 
     @property
     def _positions(self) -> list[Array]:

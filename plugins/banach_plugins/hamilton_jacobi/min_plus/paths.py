@@ -172,7 +172,7 @@ class Integrated(Flow):
     ) -> Any:
         """The cost of a path that starts on the first wall that this substep crosses, or NaN."""
         equation = self.form.equation
-        first, cost = np.inf, np.nan
+        first, cost = np.array(np.inf), np.array(np.nan)
         for wall in equation.walls:
             beyond = wall.outward * (earlier[wall.axis] - wall.position)
             inside = np.maximum(wall.outward * (wall.position - later[wall.axis]), 0)

@@ -49,7 +49,9 @@ class Task:
     @classmethod
     def of(cls, equation: Equation, initial: InitialData, tolerance: float | None) -> Self:
         """Survey a problem, which is refused unless H is convex or concave."""
-        spread = np.ptp(initial.at(initial.places())) + survey.spread_on_walls(equation, initial)
+        spread = float(np.ptp(initial.at(initial.places()))) + survey.spread_on_walls(
+            equation, initial
+        )
         if spread == 0:
             spread = survey.spread_of_energy(equation) * equation.time or 1.0
         aim = tolerance or DEFAULT_AIM * spread
@@ -63,8 +65,8 @@ class Task:
         """How large each momentum may be, a `duration` after u had these slopes."""
         reach = np.maximum(slopes, self.spread / survey.lengths_of(self.initial.domain))
         if self.has_equal_costs:
-            return reach  # only the momentum's direction matters
-        return reach + duration * survey.largest_forces(self.form, reach)
+            return np.asarray(reach)  # only the momentum's direction matters
+        return np.asarray(reach + duration * survey.largest_forces(self.form, reach))
 
 
 @final
@@ -145,7 +147,8 @@ class Plan:
                 for outward in (-1, 1)
             )
             lower, upper = axis.lower - below * axis.length, axis.upper + above * axis.length
-            placement = "left" if axis.periodic else "nodes"
-            axes.append(Axis(axis.name, lower, upper, axis.periodic, placement))
+            axes.append(
+                Axis(axis.name, lower, upper, axis.periodic, "left" if axis.periodic else "nodes")
+            )
             shape.append(round(self.nodes * (1 + below + above)))
         return Grid(Domain(tuple(axes)), tuple(shape))

@@ -73,7 +73,7 @@ def _refine(task: Task, points: Floats, allowed: float | None, learned: Learned 
     latest = run(task, plan, points, most_work / growth, flow)
     # For level data, the task's own spread is only a generous guess.
     given = task.initial.at(task.initial.places())
-    spread = float(max(np.ptp(given), np.ptp(latest.values), task.spread / 10))
+    spread = max(float(np.ptp(given)), float(np.ptp(latest.values)), task.spread / 10)
     if allowed is None:
         task = replace(task, aim=DEFAULT_AIM * spread)
     acceptable = allowed or _DEFAULT_LIMIT * spread

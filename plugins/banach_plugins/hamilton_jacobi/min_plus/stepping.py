@@ -165,7 +165,7 @@ def _affordable(
     costs = np.zeros((*momenta.shape[1:-1], _PROBES)) + flow.paths(ends, momenta, t).cost
     extra = (costs[:, 1:] - costs[:, :1]).reshape(len(reach), 2, len(shares), -1).min(axis=(1, 3))
     too_dear = extra > 2 * max(features.spread, task.spread)
-    return reach * np.where(too_dear, shares, 1).min(axis=1)
+    return np.asarray(reach * np.where(too_dear, shares, 1).min(axis=1))
 
 
 def _flow_error(paths: Paths, ends: Floats, exact: Integrated, slopes: Floats, t: float) -> float:

@@ -91,7 +91,7 @@ def probes_of(equation: Equation, reach: Floats, count: int | None = None) -> Pr
     if count is not None:
         places = rng.choice(places, count, axis=1)
     p = reach[:, None] * rng.uniform(-1, 1, places.shape)
-    t = rng.uniform(0, equation.time, places.shape[1])
+    t = rng.uniform(0, equation.time, places.shape[1:])
     return Probes(positions_in(equation.domain, places), p, t)
 
 

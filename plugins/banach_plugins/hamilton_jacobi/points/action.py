@@ -97,7 +97,7 @@ class Action:
                 rate = jnp.append(-velocity, cost)
                 return rate, weight * rate
 
-            _, rates = jax.lax.scan(stage, jnp.zeros_like(here), _STAGES.astype(here.dtype))
+            _, rates = jax.lax.scan(stage, jnp.zeros_like(here), jnp.asarray(_STAGES, here.dtype))
             there = here + length * rates.sum(axis=0) + jnp.append(kick, 0.0)
             return there, there
 
@@ -110,7 +110,7 @@ class Action:
     def final_cost(self, task: Task, state: Vector) -> Float[Array, ""]:
         """The initial data at a state."""
         values = self._values(task, state, task.duration)
-        return jnp.zeros_like(task.blur) + self.initial.evaluate(values, jnp)
+        return jnp.asarray(jnp.zeros_like(task.blur) + self.initial.evaluate(values, jnp))
 
     def rates(
         self, task: Task, state: Vector, steering: Float[Array, " inputs"], elapsed: Array
@@ -136,7 +136,7 @@ class Action:
             names = phase_names(self.equation.domain)[len(state) :]
             values = self._values(task, state, elapsed) | dict(zip(names, momentum, strict=True))
             energy = self.formulas[0].evaluate(values, jnp) * (-1 if self.equation.backward else 1)
-        return jnp.zeros_like(task.blur) + energy
+        return jnp.asarray(jnp.zeros_like(task.blur) + energy)
 
     def inputs(self, steering: Float[Array, " inputs"]) -> dict[str, Array]:
         """A control system's inputs by name. Bounded ones are steered within the unit ball."""
@@ -216,7 +216,9 @@ def action_of(source: HamiltonJacobiPoints, domain: Domain) -> Action:
 
 
 def _momentum_units(domain: Domain, scale: float) -> Floats:
-    return np.array([scale / axis.length for axis in domain.axes]) / domain.dimension**0.5
+    return np.asarray(
+        np.array([scale / axis.length for axis in domain.axes]) / domain.dimension**0.5
+    )
 
 
 def _check_convex(equation: Equation, states: Floats, momenta: Floats, elapsed: Floats) -> None:

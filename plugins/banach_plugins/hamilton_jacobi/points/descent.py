@@ -26,7 +26,7 @@ class _State(NamedTuple):
     #: The last steps, and the changes of the gradient over them, the newest first.
     steps: Array
     changes: Array
-    count: Int[Array, ""]
+    evaluations: Int[Array, ""]
 
 
 def minimise(
@@ -44,7 +44,7 @@ def minimise(
 
     def goes_on(state: _State) -> Array:
         is_promising = -state.gradient @ state.step > gain
-        return (state.count == 0) | (is_promising & (state.count < limit))
+        return (state.evaluations == 0) | (is_promising & (state.evaluations < limit))
 
     def attempt(state: _State) -> _State:
         value, gradient = evaluate(state.point + state.step)
@@ -56,17 +56,17 @@ def minimise(
         )
         # With no curvature to go by, go downhill twice as far as the last time.
         reach = jnp.where(
-            state.count == 0, _FIRST_STEP * start.size**0.5, 2 * jnp.linalg.norm(state.step)
+            state.evaluations == 0, _FIRST_STEP * start.size**0.5, 2 * jnp.linalg.norm(state.step)
         )
         downhill = -gradient * reach / jnp.linalg.norm(gradient)
         step = jnp.where(is_curved, _newton_step(gradient, steps, changes), downhill)
-        count = state.count + 1
-        moved = _State(state.point + state.step, value, gradient, step, steps, changes, count)
-        stayed = state._replace(step=state.step / 4, count=count)
+        evaluations = state.evaluations + 1
+        moved = _State(state.point + state.step, value, gradient, step, steps, changes, evaluations)
+        stayed = state._replace(step=state.step / 4, evaluations=evaluations)
         is_lower = value < state.value + 1e-4 * state.gradient @ state.step
-        return jax.tree.map(
-            partial(jnp.where, is_lower & jnp.isfinite(gradient).all()), moved, stayed
-        )
+        accept = partial(jnp.where, is_lower & jnp.isfinite(gradient).all())
+        following: _State = jax.tree.map(accept, moved, stayed)
+        return following
 
     flat = start.ravel()
     zero, memory = jnp.zeros_like(flat), jnp.zeros((_MEMORY, flat.size), flat.dtype)

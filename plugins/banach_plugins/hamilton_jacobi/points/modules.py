@@ -57,9 +57,10 @@ class LeastCost(ApproximatorModule):
         best, is_confirmed = optimum(action, point, duration, self.steps)
         value = best.cost + best.gradient @ (encoded - point)
         value = refuse_if(value, ~is_confirmed, TOO_MANY_MINIMA, hint=FEWER_MINIMA)
-        return refuse_if(
+        checked: Array = refuse_if(
             value[None],
             ~(best.error <= (self.source.tolerance or ACCEPTED * action.scale)),
             "the best path's estimated error is too large",
             hint="raise approximator.steps, or use `predict`, which does so by itself",
         )
+        return checked

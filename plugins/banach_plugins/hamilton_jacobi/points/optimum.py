@@ -88,7 +88,7 @@ def _refined(action: Action, task: Task, plan: Plan, blurs: np.ndarray) -> Optim
     # path's own ∇u, which is the optimal plan. The other shrinks with the blur, as a momentum on a
     # kink must to keep its velocity.
     has_more = action.game is None and len(blurs) > 1
-    _, levels = jax.lax.scan(level, jnp.stack([plan] * (3 if has_more else 1)), blurs)
+    _, levels = jax.lax.scan(level, jnp.stack([plan] * (3 if has_more else 1)), jnp.asarray(blurs))
     errors = levels.error
     if len(blurs) > 1:
         # The effect of rounding falls tenfold at each level, or faster.
@@ -123,4 +123,4 @@ def _resampled(plan: Array, steps: int) -> Array:
     """The same steering, at the nodes of more steps."""
     new, old = np.linspace(0, 1, steps + 1), np.linspace(0, 1, len(plan))
     weights = np.stack([np.interp(new, old, column) for column in np.eye(len(plan))], axis=1)
-    return weights.astype(plan.dtype) @ plan
+    return jnp.asarray(weights.astype(plan.dtype) @ plan)

@@ -59,7 +59,9 @@ class AtPoints(Predictor):
         time = self.source.time
         action = self._action(time)
         best, notes = self._optimum(action, function, time)
-        columns = {"time": np.linspace(time, self.source.start, len(best.states))}
+        columns: dict[str, Floats] = {
+            "time": np.linspace(time, self.source.start, len(best.states))
+        }
         columns.update(zip(self.domain.names, np.asarray(best.states).T, strict=True))
         columns |= _inputs(action, best) | {"cost": np.asarray(best.costs)}
         # Every point's path has the same times, however many steps it took.
@@ -109,7 +111,7 @@ class AtPoints(Predictor):
 def _inputs(action: Action, best: Optimum) -> dict[str, Floats]:
     """The plan's inputs along the path."""
     with jax.enable_x64(True):
-        return jax.device_get(jax.vmap(action.inputs)(jnp.asarray(best.plan)))
+        return dict(jax.device_get(jax.vmap(action.inputs)(jnp.asarray(best.plan))))
 
 
 def _sharpened(action: Action, best: Optimum, time: float) -> dict[str, Floats]:

@@ -117,7 +117,7 @@ def _descend(action: Action, task: Task, target: Vector, guess: Plan) -> Minima:
         free, value = minimise(cost, action.unfolded(plan), 1e-10, limit)
         return action.folded(free), value
 
-    plan, costs = jax.lax.scan(phase, guess, (np.array([False, True]), _LIMITS))
+    plan, costs = jax.lax.scan(phase, guess, (jnp.array([False, True]), jnp.asarray(_LIMITS)))
     end = _fractions(action, action.follow(task, plan)[0][-1])
     return Minima(plan, costs[-1] * action.scale, end)
 
@@ -133,4 +133,4 @@ def _lowest_two(minima: Minima) -> Minima:
 def _fractions(action: Action, state: Vector) -> Vector:
     axes = action.equation.domain.axes
     lower, length = np.array([(axis.lower, axis.length) for axis in axes], state.dtype).T
-    return (state - lower) / length
+    return jnp.asarray((state - lower) / length)

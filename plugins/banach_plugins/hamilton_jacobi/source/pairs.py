@@ -54,7 +54,9 @@ def pair_from_expression(
 
     def initial(fractions: Floats) -> Floats:
         q = dict(zip(domain.names, positions_in(domain, fractions), strict=True))
-        return np.zeros(fractions.shape[1:]) + expression.evaluate(dict(parameters) | q, np)
+        return np.asarray(
+            np.zeros(fractions.shape[1:]) + expression.evaluate(dict(parameters) | q, np)
+        )
 
     with np.errstate(all="ignore"):
         values = initial(input_grid.fractions)

@@ -23,7 +23,7 @@ def constant_speed(
     """
     rng = np.random.default_rng(0)
     p = rng.standard_normal(places.shape) * 10 ** rng.uniform(-6, 6, places.shape[1])
-    speeds = energy(places, p, rng.random(places.shape[1])) / np.linalg.norm(p, axis=0)
+    speeds = energy(places, p, rng.random(places.shape[1:])) / np.linalg.norm(p, axis=0)
     return float(speeds[0]) if np.ptp(speeds) <= 1e-12 * abs(speeds[0]) else None
 
 

@@ -47,7 +47,7 @@ def on_finer_grids(
         with jax.enable_x64(True):
             end = np.asarray(march(equation, lines, start))
         coarser, values = values, _read(equation, lines, end, points)
-        spread = max(np.ptp(initial(points)), np.ptp(values)) or np.abs(values).max()
+        spread = float(np.maximum(np.ptp(initial(points)), np.ptp(values)) or np.abs(values).max())
         if coarser is not None:
             change = np.abs(values - coarser).max() + _unseen(equation, lines, places)
             if change <= _SETTLED * spread:
@@ -83,7 +83,7 @@ def _margins(equation: Equation, initial: Callable[[Floats], Floats], places: Fl
 
 
 def _lines(equation: Equation, cells: int, margins: Floats) -> list[Floats]:
-    lines = []
+    lines: list[Floats] = []
     for axis, margin in zip(equation.domain.axes, margins, strict=True):
         below, above = np.round(cells * margin).astype(int)
         nodes = np.arange(-below, cells + above + (not axis.periodic))

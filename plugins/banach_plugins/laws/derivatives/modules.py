@@ -10,7 +10,17 @@ import numpy as np
 from banach import Field, Grid, Sampled
 from banach.components import Case, Problem
 from banach.geometry import Floats, Mesh
-from banach.physics import Call, Coordinate, Derivative, Input, Term, evaluate, expanded, walk
+from banach.physics import (
+    Call,
+    Coordinate,
+    Derivative,
+    Input,
+    Output,
+    Term,
+    evaluate,
+    expanded,
+    walk,
+)
 from banach.residuals import Fields, GridDiscretisation
 from banach.spaces import Domain
 from banach_plugins.derivatives.differences.settings import OnGrids
@@ -94,6 +104,7 @@ def _error(
         if isinstance(leaf, Coordinate):
             return grid.coordinates[grid.domain.names.index(leaf.axis)]
         bare, axes = (leaf.operand, leaf.axes) if isinstance(leaf, Derivative) else (leaf, ())
+        assert isinstance(bare, Input | Output)
         return (given if isinstance(bare, Input) else wanted)(grid, axes)[bare.channel]
 
     function = Sampled(jnp.asarray(given(own)), own)

@@ -22,6 +22,7 @@ from banach.physics import (
     Coordinate,
     Derivative,
     Input,
+    Output,
     Physics,
     derivative,
     evaluate,
@@ -104,6 +105,7 @@ def _residuals(
         if isinstance(leaf, Coordinate):
             return np.asarray(points.coordinates[domain.names.index(leaf.axis)])
         bare, axes = (leaf.operand, leaf.axes) if isinstance(leaf, Derivative) else (leaf, ())
+        assert isinstance(bare, Input | Output)
         row = bare.channel + (0 if isinstance(bare, Input) else inputs)
         indices = map(domain.names.index, axes)
         factor = math.prod(directions[row, i] / domain.axes[i].length for i in indices)

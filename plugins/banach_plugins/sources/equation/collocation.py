@@ -73,7 +73,9 @@ class Collocation(eqx.Module):
 
     def rates(self, time: Any, state: Array) -> Array:
         """The state's rate of change, which is zero where a condition decides the state."""
-        return self.free * self.values(self.form.terms, time, self.constrained(time, state))
+        return jnp.asarray(
+            self.free * self.values(self.form.terms, time, self.constrained(time, state))
+        )
 
     def values(self, terms: Sequence[Term], time: Any, state: Array) -> Array:
         """Some terms at all nodes, of shape (term, *nodes)."""

@@ -92,7 +92,8 @@ class Exponential(diffrax.AbstractAdaptiveSolver[None]):
         end = end + last_weight * (fourth - first)
         # With the rest taken at the new state in place of `fourth`, the method has order three.
         y1, error = to_nodes(end), to_nodes(last_weight * (rest(t1, end) - fourth))
-        return y1, error, {"y0": y0, "y1": y1}, None, diffrax.RESULTS.successful
+        result: Any = diffrax.RESULTS.successful  # Diffrax types its results as text
+        return y1, error, {"y0": y0, "y1": y1}, None, result
 
     def _transforms(self, system: Collocation) -> tuple[Callable[[Array], Array], ...]:
         """From a state to its modes, all rows' in one vector, and back."""

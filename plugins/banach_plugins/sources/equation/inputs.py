@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -48,7 +49,7 @@ def through_samples(values: Floats, grid: Grid) -> GridFunction:
                 result = result.take(np.searchsorted((known[1:] + known[:-1]) / 2, line), index)
             else:
                 degree = 5 if len(known) > 6 else 1
-                ends = "periodic" if axis.periodic else None
+                ends: Literal["periodic"] | None = "periodic" if axis.periodic else None
                 result = make_interp_spline(known, result, degree, bc_type=ends, axis=index)(line)
         return result
 

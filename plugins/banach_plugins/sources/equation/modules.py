@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import final
+from typing import Any, final
 
 import numpy as np
 
@@ -89,14 +89,14 @@ class Inputs:
                 raise
 
         recipe = (_REVISION, self.recipe, _formulas(problem), input_grid, grid, tolerance)
-        inputs, outputs = cached_samples(
+        given, solved = cached_samples(
             generate,
             count,
             name="equation",
             recipe=repr(recipe),
             title=f"Solving for the {self.name} inputs",
         )
-        return Pairs(Functions(inputs, input_grid), Functions(outputs, grid))
+        return Pairs(Functions(given, input_grid), Functions(solved, grid))
 
     def _finite(self, values: Floats, number: int) -> Floats:
         if not np.isfinite(values).all():
@@ -116,7 +116,7 @@ def input_grid_for(grid: Grid, problem: Problem) -> Grid:
 def _formulas(problem: Problem) -> object:
     """The equations and conditions, without what only says where the spec has them."""
     assert problem.physics is not None
-    parts = (*problem.physics.equations, *problem.physics.conditions)
+    parts: list[Any] = [*problem.physics.equations, *problem.physics.conditions]
     return [replace(each, key=()) for each in parts], problem.physics.time
 
 

@@ -80,7 +80,7 @@ def _system(
     axes = {axis.name: axis for axis in problem.output.domain.axes}
     time = axes.get(form.physics.time or "", Axis(""))
     # An input that varies in time is tabulated, the more finely the more nodes there are.
-    positions = {
+    positions: dict[str, Floats] = {
         time.name: np.linspace(time.lower, time.upper, 4 * nodes[0].count if nodes else 2049)
     }
     positions |= {line.axis.name: line.positions for line in nodes}

@@ -59,9 +59,9 @@ def _newton(
         return inverse(residual(sizes * scaled)) / sizes + (1 - free) * scaled
 
     gmres = lineax.GMRES(rtol=1e-3, atol=tolerance / 10, restart=_RESTART, max_steps=40)
-    solution = optimistix.root_find(
+    solution: optimistix.Solution[Array, None] = optimistix.root_find(
         scaled_residual,
-        optimistix.Newton(rtol=0.0, atol=tolerance, linear_solver=gmres),
+        optimistix.Newton(rtol=0.0, atol=tolerance, linear_solver=gmres),  # type: ignore[arg-type]
         guess / sizes,
         max_steps=_MOST_NEWTON_STEPS,
         throw=False,

@@ -47,7 +47,7 @@ class Windows(eqx.Module):
         if len(drawn) < 2 * count:
             return self
         anchors = kmeans2(drawn, count, minit="++", seed=rng)[0]
-        gaps = KDTree(anchors).query(anchors, k=[2, 3])[0]
+        gaps = np.asarray(KDTree(anchors).query(anchors, k=[2, 3])[0])
         return Windows(Fitted(anchors), Fitted(_OVERLAP * gaps.mean(axis=1, keepdims=True)))
 
     def logarithms(

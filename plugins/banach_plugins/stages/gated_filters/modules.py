@@ -39,7 +39,7 @@ class GatedLayer(eqx.Module):
         keys = iter(jax.random.split(key, 4))
 
         def drawn(outputs: int, inputs: int) -> Array:
-            return jax.random.normal(next(keys), (outputs, inputs)) * inputs**-0.5
+            return jnp.asarray(jax.random.normal(next(keys), (outputs, inputs)) * inputs**-0.5)
 
         self.before = drawn(width, width)
         self.filters = drawn(width, basis.size)

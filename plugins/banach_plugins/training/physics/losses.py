@@ -67,7 +67,7 @@ class EstimatedError:
             function, _without_gradient(prediction), scales, own=own, network=network
         )
         shares = jnp.nan_to_num(jnp.array([sizes.get(name, 0.0) for name in self.names]), posinf=1)
-        shares = shares + jnp.finfo(shares.dtype).eps ** 2
+        shares = shares + np.finfo(shares.dtype).eps ** 2
         return dict(zip(self.names, total * shares / shares.sum(), strict=True))
 
     def of_true_outputs(self, pairs: Pairs) -> float:

@@ -112,8 +112,9 @@ def _with_pairs(unsolved: Phase, task: Task, estimated: EstimatedError, inputs: 
 
     def rows(step: Array) -> Array:
         done = solved_steps_before(step)
-        both = (solved_rows(done), unsolved_rows(step - done))
-        return jnp.where(is_solved(step), *(jnp.resize(each, task.batch_size) for each in both))
+        of_pairs = jnp.resize(solved_rows(done), (task.batch_size,))
+        of_inputs = jnp.resize(unsolved_rows(step - done), (task.batch_size,))
+        return jnp.where(is_solved(step), of_pairs, of_inputs)
 
     def as_unsolved(sample: Any, key: PRNGKeyArray) -> dict[str, Any]:
         return {"unsolved": unsolved.draw.transforms[0](sample[0], key)}

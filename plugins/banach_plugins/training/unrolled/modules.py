@@ -73,8 +73,8 @@ def unrolled_phase(
         seed=task.seed,
     )
     if single > 0 and training.steps > 1:
-        transforms = (*draw.transforms, partial(varied, is_single=True))
-        draw = replace(draw, transforms=transforms, choose=choose)
+        both = (partial(varied, is_single=False), partial(varied, is_single=True))
+        draw = replace(draw, transforms=both, choose=choose)
     return Phase(
         name="Training",
         epochs=task.epochs,
