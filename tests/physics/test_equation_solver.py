@@ -13,8 +13,8 @@ from support import relative
 slow = pytest.mark.slow
 
 
-def case(name, equations, conditions, axes, exact, marks=slow, **options):
-    return pytest.param(equations, conditions, axes, exact, options, id=name, marks=marks)
+def case(name, equations, conditions, axes, exact, **options):
+    return pytest.param(equations, conditions, axes, exact, options, id=name, marks=slow)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,6 @@ def case(name, equations, conditions, axes, exact, marks=slow, **options):
             },
             "xt",
             lambda a, x, t: (1 + a * exp(x / sqrt(0.12) - 5 * t / 6)) ** -2,
-            marks=(),
         ),
         case(
             "stiff heat in other units, with Neumann and Robin faces",
