@@ -33,6 +33,7 @@ def plane(coefficients, points):
     return coefficients[:, :1] + np.sum(coefficients[:, None, 1:] * points, axis=-1)
 
 
+@pytest.mark.slow
 def test_scalars_to_a_shared_cloud_answers_at_shuffled_and_new_points(tmp_path):
     points, coefficients = RNG.random((200, 2)), RNG.random((20, 3))
     operator = trained(
@@ -84,6 +85,7 @@ def test_a_functional_of_a_cloud_is_the_same_in_any_point_order(cli, tmp_path):
     ],
     ids=["ridge", "transformer"],
 )
+@pytest.mark.slow
 def test_clouds_of_unequal_sizes_train_and_padding_changes_nothing(tmp_path, stages, tolerance):
     points, coefficients = RNG.random((30, 40, 2)), RNG.random((30, 3))
     points[::2, 30:] = np.nan

@@ -46,6 +46,7 @@ def test_a_learned_basis_that_is_too_small_is_found(tmp_path):
     assert banach.diagnose(tmp_path / "model").next_step == "decoder.terms=4"
 
 
+@pytest.mark.slow
 def test_an_fno_has_undefined_parts_and_is_counted_with_its_grid(cli, tmp_path):
     spec = write_problem(tmp_path, training={"epochs": 1}, **TINY_FNO)
     banach.train(spec, tmp_path / "model")
@@ -71,6 +72,7 @@ def test_an_fno_has_undefined_parts_and_is_counted_with_its_grid(cli, tmp_path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_hj_net_is_split_into_flow_and_reconstruction(tmp_path, overrides, expected):
     small = ["data.samples=20", "data.resolution=16", "encoder.points=64"]
     banach.train(banach.load_spec("pendulum", small + overrides), tmp_path)

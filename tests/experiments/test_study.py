@@ -16,6 +16,7 @@ def scattered(errors, seed=0):
     return errors * np.exp(0.03 * np.random.default_rng(seed).standard_normal(len(errors)))
 
 
+@pytest.mark.slow
 def test_the_rates_interval_covers_the_truth_as_often_as_it_says():
     fits = [fit_scaling(COSTS, scattered(3 * COSTS**-0.7, seed))[0] for seed in range(150)]
     assert 0.88 < np.mean([fit.rate.low < 0.7 < fit.rate.high for fit in fits]) < 1
@@ -114,6 +115,7 @@ def test_an_error_that_rises_is_told_from_scatter(errors):
         assert not any(rises(COSTS, scattered(steady, seed)) for seed in range(10))
 
 
+@pytest.mark.slow
 def test_a_u_shaped_sweep_has_no_rate_and_reads_its_data_once(cli, tmp_path, monkeypatch):
     """Too little ridge fits the noise, and too much shrinks the map."""
     inputs, outputs = heat_pairs(40, circle(32))

@@ -96,6 +96,7 @@ def test_pruned_mls_has_the_order_of_its_degree():
     assert np.log2(coarse / fine) / 3 >= 3.5
 
 
+@pytest.mark.slow
 def test_hermite_rows_gain_accuracy():
     assert decoding_error({"kind": "mls", "hermite": True}, 2, 128) < 5e-10
 
@@ -145,6 +146,7 @@ def test_the_quick_sine_and_cosine_and_their_derivatives():
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-14)
 
 
+@pytest.mark.slow
 def test_another_box_and_grid_in_single_precision():
     """On [1, 3) with cell centres, v(x, t) = u(π(x − 1), π²t) for the free particle."""
     space = {"domain": {"x": [1, 3]}, "periodic": True, "grid": "cells"}

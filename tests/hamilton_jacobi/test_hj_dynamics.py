@@ -27,6 +27,7 @@ def test_the_reference_characteristic(solver):
 
 
 @pytest.mark.parametrize("kind", [Rk4, Symplectic])
+@pytest.mark.slow
 def test_fixed_steps_have_their_declared_order_and_symplecticity(kind):
     coarse, fine = (
         np.abs(kind(steps=steps, max_drift=1).advance(PENDULUM, jnp.asarray(START)) - END).max()

@@ -81,6 +81,7 @@ def test_waves_of_a_few_particles_are_refused_though_the_sheet_stays_smooth():
         model("p_x")(np.cos(90 * x))
 
 
+@pytest.mark.slow
 def test_a_shock_that_has_uncrossed_by_the_end_is_refused():
     """With y as a clock, the x-part runs forward and then back to where it began."""
     equation = Equation(box(2), "p_y + cos(y) * p_x**2 / 2", 2 * np.pi)
@@ -134,6 +135,7 @@ def test_what_falls_between_the_particles_is_measured(potential, depth):
     assert 0.5 * depth < gap < 1.1 * depth
 
 
+@pytest.mark.slow
 def test_an_aliased_hamiltonian_is_refused_unless_it_is_too_weak_to_matter():
     assert is_always_resolved(Equation(box(1), "p_x**2 - cos(x)", 1.0), Grid.of(box(1), 12))
     x = grid(64, 1)

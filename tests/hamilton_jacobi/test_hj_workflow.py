@@ -42,6 +42,7 @@ def test_random_pairs_are_true_solutions_of_the_stated_size():
         assert np.abs(curvatures).max() == pytest.approx(1.5, rel=0.05)
 
 
+@pytest.mark.slow
 def test_stored_initial_data_and_the_probes_of_compile(cli, tmp_path):
     np.save(tmp_path / "u0.npy", np.arange(5)[:, None] + np.zeros(32))
     document = spec("pendulum", approximator={"kind": "exact-flow", "solver": "rk4"})
@@ -67,6 +68,7 @@ def test_a_saved_exact_flow_solves_the_equation_that_an_override_gives(tmp_path)
     np.testing.assert_allclose(model(np.sin(x)), np.sin(x - 2), rtol=0, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_a_briefly_trained_flow_is_accurate_and_lbfgs_improves_it(learned):
     initial = Waves.standard(1)
     found = banach.load(learned).predict(initial(grid(32, 1)))

@@ -146,6 +146,7 @@ def test_a_wave_on_a_stretched_grid_has_its_own_frequency():
     assert np.delete(amplitudes, 3).max() < 0.03
 
 
+@pytest.mark.slow
 def test_the_data_are_read_once_and_the_test_set_is_predicted_once(tmp_path, monkeypatch):
     model, calls = banach.train(write_problem(tmp_path), tmp_path / "model"), Counter()
     source = type(model.spec.data)

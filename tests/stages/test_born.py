@@ -49,6 +49,7 @@ def test_the_transform_inverts_itself_on_three_unlike_axes(float64):
     )
 
 
+@pytest.mark.slow
 def test_slice_attention_equals_its_definition_point_by_point(float64):
     layer, rng = SliceLayer(4, slices=3, heads=2, key=KEY), np.random.default_rng(0)
     values, weights = rng.standard_normal((4, 50)), np.full(50, 1 / 50)

@@ -35,6 +35,7 @@ def test_the_savings_equal_sums_with_the_kernel_formed():
     [([(33,), (257,)], True, "dense"), ([(65, 81), (257, 321)], False, "residual")],
     ids=["1D", "2D"],
 )
+@pytest.mark.slow
 def test_iae_net_gives_one_function_on_every_grid(shapes, periodic, skips):
     coarse, fine = (grid(*shape, periodic=periodic, placement="nodes") for shape in shapes)
     band = Band.resolved_by(coarse, 3, padding=0.25)

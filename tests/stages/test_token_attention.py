@@ -56,6 +56,7 @@ def test_an_integral_learnt_on_subsets_of_even_meshes_holds_on_graded_ones(opera
     assert error**0.5 < 0.05
 
 
+@pytest.mark.slow
 def test_meshes_of_any_size_share_a_few_programs(operator):
     compiled = []
 

@@ -28,6 +28,7 @@ def parent(tmp_path_factory):
     return folder / "model"
 
 
+@pytest.mark.slow
 def test_it_learns_at_another_resolution_in_the_parent_s_bases_and_resumes(cli, parent, tmp_path):
     before = {file: file.read_bytes() for file in parent.iterdir()}
     training = TRAINING | {"checkpoint_seconds": 0.05}

@@ -131,6 +131,7 @@ def first_step(spec, *overrides):
         return executor, run(executor, step, 1).terms["channel 0"][0]
 
 
+@pytest.mark.slow
 def test_threads_give_the_losses_and_errors_of_the_compiled_loop(single):
     overrides = ["data.stream=false", "training.validation=0.3", "training.optimizer=adamw"]
     step = only_step(banach.load_spec(single[0], overrides))
