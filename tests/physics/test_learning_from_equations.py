@@ -14,7 +14,7 @@ from banach.operator import apply_to_all
 from banach.spaces import Axis, Domain
 from support import RIDGE, Interrupt, relative
 
-X = np.linspace(0, 1, 17)
+X = np.linspace(0, 1, 33)
 WAVENUMBERS = np.pi * np.array([[0.5], [1.5], [2.5]])
 ROD = {"x_min": "u = 300", "x_max": "u_x = 0"}
 SMALL = {
@@ -56,16 +56,20 @@ def error_of(model):
 @pytest.fixture(scope="module")
 def unsolved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rods")
-    spec = rod_spec(folder)
+    spec = rod_spec(folder, epochs=100)
     return spec, folder / "model", banach.train(spec, folder / "model", quiet=True)
 
 
 @pytest.mark.slow
 def test_it_learns_with_no_solved_pair_and_knows_its_error(unsolved):
     _, folder, model = unsolved
-    error, last = error_of(banach.load(folder)), model.metadata.history[-1]
-    assert error < 0.01
-    assert error / 3 < last.validation_error < 5 * error
+    assert error_of(banach.load(folder)) < 0.01
+
+    # The estimate is for a few of the unsolved inputs, so it is compared with their true errors.
+    g, u = rods(200, seed=1)
+    errors = np.std(model.predict(g).reshape(u.shape) - u, axis=1) / np.std(u, axis=1)
+    last = model.metadata.history[-1]
+    assert np.median(errors) / 3 < last.validation_error < 5 * np.median(errors)
     assert set(last.terms) == {"equation", "x_max: u_x"}
 
 
