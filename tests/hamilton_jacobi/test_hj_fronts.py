@@ -111,6 +111,16 @@ def test_walls_give_the_distance_to_them_beside_a_periodic_axis():
     assert_solves(equation, "0", lambda x, y: np.minimum(0.6, 1 - abs(x)), within=1e-4, points=12)
 
 
+def test_a_wall_sends_in_slopes_that_the_data_do_not_have():
+    equation = Equation(ROD, "p_x**2 / 2", 1, boundary=(("x_min", "-2 * t"),))
+
+    def exact(x):
+        ago = np.minimum((x + 1) / 2, 1) + 1e-300
+        return np.minimum(0, -2 * (1 - ago) + (x + 1) ** 2 / (2 * ago))
+
+    assert_solves(equation, "0", exact, within=1e-3)
+
+
 def test_a_long_time_in_steps_with_inflow_from_beyond_the_box():
     """For H = (p² − x²)/2, a x²/2 stays a parabola, with a′ = 1 − a²."""
     equation = Equation(ROD, "(p_x**2 - x**2) / 2", 4)

@@ -66,6 +66,8 @@ class Task:
         reach = np.maximum(slopes, self.spread / survey.lengths_of(self.initial.domain))
         if self.has_equal_costs:
             return np.asarray(reach)  # only the momentum's direction matters
+        if self.form.equation.walls and duration:
+            reach = survey.reach_from_walls(self.form, reach, self.spread / duration)
         return np.asarray(reach + duration * survey.largest_forces(self.form, reach))
 
 

@@ -23,6 +23,8 @@ _OVERSHOOT = 1.2
 _SEARCH_PATHS = {1: 60, 2: 150, 3: 400}
 #: What reading u at a path's start costs, in evaluations of H.
 _READING_WORK = 4
+#: Where a point needs more paths than this, a grid is the faster method.
+_MOST_PATHS = 20_000
 _PROBES = 16
 _LEAST_FAN = {1: 25, 2: 9, 3: 7}
 
@@ -128,7 +130,9 @@ def _fan_for(
     equation, dimension = task.form.equation, len(reach)
     ends = survey.probes_of(equation, reach, _PROBES).q
     limit = np.minimum(task.limit, flow.limit)
-    extent = np.minimum(_OVERSHOOT * _affordable(task, flow, ends, features, reach, t), limit)
+    # A path from a wall may be short, and then even a fast one is cheap.
+    useful = reach if equation.walls else _affordable(task, flow, ends, features, reach, t)
+    extent = np.minimum(_OVERSHOOT * useful, limit)
     if np.any(features.slopes > limit):
         raise RefusalError(
             "the solution grows steeper than the momenta for which the flow is known to hold",
@@ -141,7 +145,7 @@ def _fan_for(
     lengths = survey.lengths_of(equation.domain).reshape(-1, *[1] * (dimension + 1))
     while True:
         paths_tried = fan.count**dimension + _SEARCH_PATHS[dimension]
-        if paths_tried * (flow.work + _READING_WORK) > work_for_each:
+        if paths_tried > _MOST_PATHS or paths_tried * (flow.work + _READING_WORK) > work_for_each:
             raise RefusalError(
                 "a search among the characteristics would take too long",
                 hint="raise data.tolerance, or ask for fewer points or an earlier time",

@@ -203,6 +203,35 @@ def spread_on_walls(equation: Equation, data: InitialData) -> float:
     return float(np.max(gaps, initial=0))
 
 
+def reach_from_walls(form: ConvexForm, reach: Floats, climb: float) -> Floats:
+    """`reach`, widened to hold the momenta with which paths leave the walls.
+
+    Along a wall, a momentum is the slope of the wall's value. Across it, H must balance that
+    value's rate of change, and a further `climb` where the value differs from the data.
+    """
+    equation = form.equation
+    q, p, t = probes_of(equation, 0 * reach, 256)
+    nudges = 1e-7 * lengths_of(equation.domain)
+    multiples = 1.5 ** np.arange(24)
+    widened = reach.copy()
+    for wall in equation.walls:
+        q[wall.axis] = wall.position
+        given = equation.wall_value(wall, q, np, t)
+        for axis, nudge in enumerate(np.diag(nudges)):
+            change = equation.wall_value(wall, q + nudge[:, None], np, t) - given
+            widened[axis] = max(widened[axis], np.abs(change).max() / nudges[axis])
+        change = equation.wall_value(wall, q, np, t + 1e-7 * equation.time) - given
+        at_rest = np.abs(energies(equation, q, p, t))
+        needed = np.abs(change) / (1e-7 * equation.time) + at_rest + climb
+        for multiple in multiples:
+            inward = p.copy()
+            inward[wall.axis] = -wall.outward * form.sign * multiple * reach[wall.axis]
+            if np.all(form.sign * energies(equation, q, inward, t) >= needed):
+                widened[wall.axis] = max(widened[wall.axis], multiple * reach[wall.axis])
+                break
+    return widened
+
+
 def spread_of_energy(equation: Equation) -> float:
     """How much H varies over the box for data at rest, and so how fast they cease to be level."""
     q, p, t = probes_of(equation, np.zeros(equation.domain.dimension))
