@@ -99,7 +99,7 @@ def merging_fronts(end: float = 0.3) -> None:
     text = ", ".join(f"norm(x - {a}, y - {b}) - {r}" for a, b, r in CIRCLES)
     data = {"hamiltonian": "norm(p_x, p_y)", "time": end, "initial": f"min({text})"}
     by_banach(SQUARE, data, circles(129, 0), circles(129, end))
-    for stride in (1, 4, 8):
+    for stride in (1, 4):
         points = 128 * stride + 1
         box = hj.sets.Box(-jnp.ones(2), jnp.ones(2))
         mesh = hj.Grid.from_lattice_parameters_and_boundary_conditions(box, (points, points))
