@@ -17,6 +17,7 @@ import xarray as xr
 
 import banach
 from banach.data import Trajectories
+from banach.operator import rollout
 from machine import describe
 
 STEPS = 1000
@@ -67,6 +68,25 @@ def draw(file: Path, truth: np.ndarray, predicted: np.ndarray) -> None:
     figure.savefig(file, dpi=90)
 
 
+def report_blow_ups(predicted: np.ndarray, fresh: xr.Dataset, known: xr.Dataset) -> np.ndarray:
+    """Print the runs that leave the known range by twice its width. Gives True for the others."""
+    lowest, highest = float(known["vorticity"].min()), float(known["vorticity"].max())
+    margin = 2 * (highest - lowest)
+    inside = ((predicted > lowest - margin) & (predicted < highest + margin)).all(axis=(2, 3))
+    bounded = inside.all(axis=1)
+    print(f"The file has values from {lowest:.1f} to {highest:.1f}", end=", ")
+    print(f"and viscosities from {float(known['viscosity'].min()):.4f}")
+    for run in np.flatnonzero(~bounded):
+        step = inside[run].argmin() + 1
+        own = fresh.isel(run=run, time=slice(step + 1))
+        print(
+            f"Run {run} blows up at step {step}. Its viscosity is {float(own['viscosity']):.4f}, "
+            f"and its truth reaches {float(abs(own['vorticity']).max()):.1f} by then"
+        )
+    print(f"{bounded.sum()} of {len(bounded)} runs stay bounded, and the rest is of those")
+    return bounded
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -86,11 +106,12 @@ def main() -> None:
             f"train spec.yaml --set training.minutes={arguments.minutes} --out model", folder
         )
 
-    fresh = as_dataset(spec.data.test_pairs(spec.problem, None).trajectories)
-    # A rollout that blows up raises an error.
-    future = banach.load(folder / "model").rollout(fresh.isel(time=[0]), STEPS)
-    predicted = future["vorticity"].transpose("run", "time", "x", "y").values
+    runs = spec.data.test_pairs(spec.problem, None).trajectories
+    fresh = as_dataset(runs)
     truth = fresh["vorticity"].values[:, 1:]
+    # Unlike `Model.rollout`, this goes on after a blow-up, so that all of them are counted.
+    states = rollout(banach.load(folder / "model").operator, runs, STEPS)
+    predicted = np.stack([state.values[:, 0] for state in states], axis=1)
 
     print(describe("jax", "exponax"))
     for step in (1, 5, 10, 20):
@@ -100,6 +121,8 @@ def main() -> None:
             for guess in (predicted[:, step - 1], fresh["vorticity"].values[:, 0])
         )
         print(f"Step {step}: error {errors.mean():.4f}, and {kept.mean():.3f} for the first state")
+    bounded = report_blow_ups(predicted, fresh, xr.load_dataset(folder / "flow.nc"))
+    predicted, truth = predicted[bounded], truth[bounded]
     print(f"Largest value: {abs(predicted).max():.1f}, and {abs(truth).max():.1f} in the truth")
     ratios = (mean_spectrum(predicted) / mean_spectrum(truth))[:HIGHEST_WAVENUMBER]
     print(f"Mean spectrum over the truth's, for k = 1 to {HIGHEST_WAVENUMBER}: {ratios.round(2)}")
