@@ -136,6 +136,9 @@ TABLE = {
         stage("project", width=4, hidden=3),
         tested=["encoder", "approximator"],
     ),
+    "standardise": operator(
+        CIRCLE, "standardise", stage("fno", modes=2, layers=1), PROJECT, tested=["encoder"]
+    ),
     "transformer-and-mls-on-a-cloud": operator(
         CLOUD, stage("lift", width=3), stage("transformer", layers=1), "mls"
     ),

@@ -131,6 +131,8 @@ class Equation:
         for size in _MOMENTUM_SIZES:
             p = [size * rng.uniform(-1, 1) for _ in self.domain.axes]
             for index, axis in enumerate(self.domain.axes):
+                if defined and not axis.periodic:  # there is nothing more to learn from it
+                    continue
                 pairs = self._a_period_apart(index, p, rng)
                 if pairs:
                     defined = True

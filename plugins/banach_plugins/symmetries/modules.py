@@ -105,16 +105,17 @@ def shifted(pair: Pair, direction: Sequence[int], chance: Array, stops: int | No
     return moved(pair[0]), moved(pair[1])
 
 
+def are_whole_cells(function: Sampled, shares: Sequence[float]) -> bool:
+    """Whether each share of an axis's length is a whole number of its cells."""
+    distances = [share * _cells(function, index) for index, share in enumerate(shares) if share]
+    return all(abs(distance - round(distance)) <= 1e-6 for distance in distances)
+
+
 def shifted_by(function: Sampled, shares: Sequence[float]) -> Sampled:
-    """Moved up each periodic axis by a share of its length."""
+    """Moved up each periodic axis by a share of its length, which must be whole cells."""
     for index, share in enumerate(shares):
         if share:
-            distance = share * _cells(function, index)
-            if abs(distance - round(distance)) > 1e-6:
-                raise _refusal(
-                    f"a shift by {share:g} is no whole number of cells of {function.mesh}"
-                )
-            function = _rolled(function, index, round(distance))
+            function = _rolled(function, index, round(share * _cells(function, index)))
     return function
 
 

@@ -70,7 +70,8 @@ class Glide(Symmetry):
     reflect: tuple[bool, ...] = ()
     """For each axis, whether it is mirrored in its middle."""
     shift: tuple[Real, ...] = ()
-    """For each axis, the share of its length that the functions move by: whole cells only."""
+    """For each axis, the share of its length that the functions move by. On a grid where that is
+    no whole number of cells, the motion is not used."""
     negate: bool = False
     """Whether scalar channels change sign, as a vorticity does. Parameters never do."""
 
@@ -89,6 +90,8 @@ class Glide(Symmetry):
     def transform(self, pair: Pair, problem: Problem, key: PRNGKeyArray) -> Pair:
         from banach_plugins.symmetries import modules
 
+        if not all(modules.are_whole_cells(function, self.shift) for function in pair):
+            return pair
         moved = []
         for function, space in zip(pair, (problem.input, problem.output), strict=True):
             image = function

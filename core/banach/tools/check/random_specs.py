@@ -5,6 +5,7 @@ import json
 import math
 import random
 from contextlib import suppress
+from functools import lru_cache
 
 import hypothesis
 from hypothesis import strategies
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 
 from banach.components.base import Component
 from banach.components.registry import Registry
+from banach.components.sources import Problem
 from banach.components.stages import STAGES
 from banach.errors import BanachError, SpecError, suggest
 from banach.spec.bundled import bundled_specs
@@ -103,6 +105,12 @@ def _specs_with(
     return [json.loads(text) for text in rng.sample(sorted(found), len(found))]
 
 
+@lru_cache(maxsize=256)
+def _loaded(problem: str, registry: Registry) -> Problem:
+    """The problem in this JSON. The bundled ones are drawn often, and some are slow to check."""
+    return load_problem(json.loads(problem), registry=registry)
+
+
 def _draw_spec(
     data: strategies.DataObject, registry: Registry, problem: Sections, stage: type[Component]
 ) -> Sections:
@@ -110,7 +118,7 @@ def _draw_spec(
     section = data.draw(small_settings(registry, stage.role, stage.kind))
     settings = {key: value for key, value in section.items() if key != "kind"}
     fixed = {stage.role: stage.model_validate(settings, context={"registry": registry})}
-    choices = compatible_stages(registry, load_problem(problem, registry=registry), fixed)
+    choices = compatible_stages(registry, _loaded(json.dumps(problem), registry), fixed)
     hypothesis.assume(choices)
     chosen = data.draw(strategies.sampled_from(choices))
 
