@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from banach import ApproximatorModule
     from banach.geometry import Sampling
 
+#: On fewer training steps a closed form may well win, so `init` must compare the two.
+_ENOUGH_STEPS = 200
+
 
 @final
 class GatedFilters(OnOwnGrid):
@@ -53,6 +56,8 @@ class GatedFilters(OnOwnGrid):
             "approximator": cls.kind,
             "decoder": "affine",
         }
+        if sampling.count < _ENOUGH_STEPS:
+            return [Candidate(cls.kind, sections)]
         note = "This network suits steps in time. For less error, set training.minutes."
         return [Candidate(cls.kind, sections, is_preferred=True, note=note)]
 
