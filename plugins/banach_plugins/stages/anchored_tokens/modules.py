@@ -18,6 +18,8 @@ from banach_plugins.stages.layers import affine, axis_features, count_features, 
 
 #: A moment that hardly varies in one window is scaled by this share of its usual deviation.
 _FLOOR = 0.2
+#: As a share of a window's mass. Below it, the scaling would magnify the quadrature's own error.
+_LEAST_DEVIATION = 0.03
 
 
 @final
@@ -85,10 +87,10 @@ class AnchoredNetwork(ApproximatorModule):
         moments = np.asarray(jax.lax.map(placed._moments, inputs), float)
         spread = moments.std(axis=0)
         deviation = spread + _FLOOR * spread.mean(axis=1, keepdims=True)
-        is_rounding = deviation <= 1e-5 * np.abs(moments).max(axis=(0, 2))[:, None]
+        masses = moments[:, 0].mean(axis=0)
         return placed.with_(
             moment_mean=Fitted(moments.mean(axis=0)),
-            moment_deviation=Fitted(np.where(is_rounding, 0, deviation)),
+            moment_deviation=Fitted(np.maximum(deviation, _LEAST_DEVIATION * masses)),
         )
 
     def __call__(self, encoded: Sampled) -> Sampled:
