@@ -178,7 +178,7 @@ def test_validate_rejects(setting, message):
         banach.load_spec("level-set", [setting])
 
 
-@pytest.mark.parametrize("number", range(8))
+@pytest.mark.parametrize("number", [*range(8), 38])  # the last has a very narrow minimum
 @pytest.mark.slow
 def test_drawn_problems_are_within_three_times_their_estimate(number):
     outcome = attempt(number)

@@ -24,9 +24,11 @@ _SEARCH_PATHS = {1: 60, 2: 150, 3: 400}
 #: What reading u at a path's start costs, in evaluations of H.
 _READING_WORK = 4
 #: Where a point needs more paths than this, a grid is the faster method.
-_MOST_PATHS = 20_000
+_MOST_PATHS = 60_000
 _PROBES = 16
 _LEAST_FAN = {1: 25, 2: 9, 3: 7}
+#: How finely a fan samples the narrowest well, by dimension. A single axis can afford a margin.
+_PATHS_IN_A_WELL = {1: 3, 2: 1, 3: 1}
 
 
 class Run(NamedTuple):
@@ -143,9 +145,13 @@ def _fan_for(
         scale, np.arcsinh(extent / scale), int(plan.density * _LEAST_FAN[dimension]) | 1, limit
     )
     lengths = survey.lengths_of(equation.domain).reshape(-1, *[1] * (dimension + 1))
+    margin = _PATHS_IN_A_WELL[dimension]
+    without_margin = None
     while True:
         paths_tried = fan.count**dimension + _SEARCH_PATHS[dimension]
         if paths_tried > _MOST_PATHS or paths_tried * (flow.work + _READING_WORK) > work_for_each:
+            if without_margin is not None:
+                return without_margin
             raise RefusalError(
                 "a search among the characteristics would take too long",
                 hint="raise data.tolerance, or ask for fewer points or an earlier time",
@@ -153,9 +159,14 @@ def _fan_for(
         lattice = np.array(np.meshgrid(*fan.lines, indexing="ij"))[..., None]
         starts = flow.paths(ends, fan.momenta(lattice), t).start / lengths
         gaps = [np.abs(np.diff(starts, axis=1 + axis)) for axis in range(dimension)]
-        excess = max(np.nan_to_num(gap).max() for gap in gaps) * plan.density / features.width
+        spacing = features.width / (plan.density * margin)
+        excess = max(np.nan_to_num(gap).max() for gap in gaps) / spacing
         if excess <= 1:
             return fan
+        if excess <= margin:
+            without_margin = fan
+        else:  # first reach the fan with no margin, in case that is all that the work allows
+            excess /= margin
         fan = replace(fan, count=math.ceil(min(1.05 * excess, 4) * fan.count) | 1)
 
 
