@@ -5,4 +5,9 @@ approximator: {kind: gated-filters, layers: 8}
 decoder: affine
 step: {conserve: true}
 data: {kind: navier-stokes, history: 10}
-training: {objective: {kind: unrolled, steps: 2}, batch_size: 2, validation: 0.02, minutes: 60}
+training:
+  # Ten steps need little damping, and in this problem the state changes much in each.
+  objective: {kind: unrolled, steps: 2, noise: 0.05}
+  batch_size: 2
+  validation: 0.02
+  minutes: 60

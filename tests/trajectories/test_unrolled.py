@@ -109,8 +109,11 @@ def test_the_noise_follows_each_channels_change_in_one_step():
     states = drifting(6, 1, circle(64))[..., None] + rising
     phase = phase_for(states, "training.objective={noise: 0.1, single: 0}", channels=2)
     window = Window(start=jnp.zeros((1, 2, 4096)), mesh=grid(4096, periodic=True))
-    noisy = jax.jit(phase.draw.transforms[0])(window, jax.random.key(0))
-    assert np.std(noisy.start[0], axis=1) == pytest.approx([1e2, 1e-4], rel=0.05)
+    keys = jax.random.split(jax.random.key(0), 400)
+    noisy = jax.vmap(lambda key: phase.draw.transforms[0](window, key).start[0])(keys)
+    decades = np.log10(np.std(noisy, axis=2) / [1e2, 1e-4])
+    assert decades[:, 0] == pytest.approx(decades[:, 1], abs=0.05)
+    assert np.quantile(decades, [0, 0.5, 1]) == pytest.approx([-3, -1.5, 0], abs=0.15)
 
 
 def test_short_runs_are_never_left_out_in_silence(caplog):

@@ -30,10 +30,11 @@ class Unrolled(Objective):
     pushforward: bool = False
     """Whether only the first and the last step are trained, with no gradient through the steps
     between them (Brandstetter et al., 2022). Long rollouts then cost much less."""
-    noise: NonNegative = 0.01
-    """Gaussian noise on each starting state, as a multiple of its channel's typical change in one
-    step. It teaches the model to damp patterns that the data never hold, which would otherwise be
-    free to grow."""
+    noise: NonNegative = 2.0
+    """The most Gaussian noise on a starting state, as a multiple of its channel's typical change in
+    one step. Each rollout draws its level between this and a thousandth of it, evenly on a log
+    scale. Noise teaches the model to damp patterns that the data never hold, which would otherwise
+    be free to grow."""
     rematerialise: bool = False
     """Whether the gradient computes each step again, so that memory holds only one. Training does
     this by itself if memory is short."""

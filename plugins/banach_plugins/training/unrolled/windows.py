@@ -19,6 +19,8 @@ _DEFAULT_STEPS = 4
 #: The typical change of a state is measured on this many steps at most, and this many values.
 _MEASURED_STEPS = 256
 _MEASURED_VALUES = 2**24
+#: The loudest noise over the faintest. The loud windows make a step stable, and the others exact.
+_NOISE_RANGE = 1000.0
 
 _log = logging.getLogger(__name__)
 
@@ -57,10 +59,13 @@ def typical_change(pairs: Pairs, history: int) -> Floats:
 
 
 def with_noise(window: Window, deviations: Floats, key: PRNGKeyArray) -> Window:
-    """With Gaussian noise on the start, of one of the `deviations` for each channel."""
+    """With Gaussian noise on the start, at a random level up to each channel's of `deviations`."""
     start = window.start
-    scale = jnp.asarray(deviations, start.dtype).reshape(1, -1, *[1] * (start.ndim - 2))
-    return replace(window, start=start + scale * jax.random.normal(key, start.shape, start.dtype))
+    level_key, noise_key = jax.random.split(key)
+    level = _NOISE_RANGE ** -jax.random.uniform(level_key, dtype=start.dtype)
+    largest = jnp.asarray(deviations, start.dtype).reshape(1, -1, *[1] * (start.ndim - 2))
+    noise = level * largest * jax.random.normal(noise_key, start.shape, start.dtype)
+    return replace(window, start=start + noise)
 
 
 def one_step_of(window: Window, key: PRNGKeyArray) -> Window:
