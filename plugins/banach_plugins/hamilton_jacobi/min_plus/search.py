@@ -17,6 +17,9 @@ _AT_ONCE = 2**14
 _FEW = 256
 _MOST_STARTS = 4
 _WINDOW = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]) / 4
+#: Each minimum's surroundings are scanned again this many cells far, with so many nodes an axis.
+_REACHES_OF_RESCANS = (2.0, 0.7)
+_RESCAN_NODES = {2: 10, 3: 6}
 _MOST_ZOOMS = 24
 _MOST_ITERATIONS = 100
 _MOST_RESTARTS = 4
@@ -59,7 +62,32 @@ def minimise(
         )
     order = np.lexsort((values, owner))
     lowest = order[np.searchsorted(owner[order], np.arange(count))]
-    return values[lowest], best[:, lowest]
+    values, best = values[lowest], best[:, lowest]
+    for reach in _REACHES_OF_RESCANS if len(lines) > 1 else ():
+        _rescan(objective, values, best, reach * spacing, accuracy)
+    return values, best
+
+
+def _rescan(
+    objective: Objective, values: Floats, best: Floats, reach: Floats, accuracy: float
+) -> None:
+    """Look within `reach` of each minimum for a lower one, and move there in place.
+
+    Two wells that are a cell or two apart look like one on the lattice.
+    """
+    dimension, nodes = len(best), _RESCAN_NODES[len(best)]
+    window = np.meshgrid(*[np.linspace(-end, end, nodes) for end in reach], indexing="ij")
+    offsets = np.reshape(window, (dimension, -1))
+    owners, starts = [], []
+    for numbers in _chunks(len(values), _AT_ONCE // offsets.shape[1]):
+        scanned = objective(numbers[None, :], best[:, None, numbers] + offsets[:, :, None])
+        (lower,) = np.nonzero(scanned.min(axis=0) < values[numbers] - 10 * accuracy)
+        owners.append(numbers[lower])
+        starts.append(best[:, numbers[lower]] + offsets[:, scanned[:, lower].argmin(axis=0)])
+    owner = np.concatenate(owners)
+    if len(owner):
+        found = _descend(objective, owner, np.hstack(starts), 2 * reach / nodes, accuracy)
+        values[owner], best[:, owner] = found
 
 
 def _chunks(count: int, size: int) -> list[NDArray[np.intp]]:

@@ -20,7 +20,7 @@ from banach_plugins.hamilton_jacobi.min_plus.search import minimise
 #: A fan reaches this multiple of the largest momentum that is expected.
 _OVERSHOOT = 1.2
 #: About how many paths a search tries after its scan.
-_SEARCH_PATHS = {1: 60, 2: 150, 3: 400}
+_SEARCH_PATHS = {1: 60, 2: 300, 3: 800}
 #: What reading u at a path's start costs, in evaluations of H.
 _READING_WORK = 4
 #: Where a point needs more paths than this, a grid is the faster method.
@@ -145,29 +145,26 @@ def _fan_for(
         scale, np.arcsinh(extent / scale), int(plan.density * _LEAST_FAN[dimension]) | 1, limit
     )
     lengths = survey.lengths_of(equation.domain).reshape(-1, *[1] * (dimension + 1))
-    margin = _PATHS_IN_A_WELL[dimension]
-    without_margin = None
-    while True:
-        paths_tried = fan.count**dimension + _SEARCH_PATHS[dimension]
-        if paths_tried > _MOST_PATHS or paths_tried * (flow.work + _READING_WORK) > work_for_each:
-            if without_margin is not None:
-                return without_margin
-            raise RefusalError(
-                "a search among the characteristics would take too long",
-                hint="raise data.tolerance, or ask for fewer points or an earlier time",
-            )
+    affordable = min(_MOST_PATHS, work_for_each / (flow.work + _READING_WORK))
+    most = max(affordable - _SEARCH_PATHS[dimension], 0) ** (1 / dimension)
+
+    def gaps_over_wells(fan: _Fan) -> float:
         lattice = np.array(np.meshgrid(*fan.lines, indexing="ij"))[..., None]
         starts = flow.paths(ends, fan.momenta(lattice), t).start / lengths
         gaps = [np.abs(np.diff(starts, axis=1 + axis)) for axis in range(dimension)]
-        spacing = features.width / (plan.density * margin)
-        excess = max(np.nan_to_num(gap).max() for gap in gaps) / spacing
+        return float(max(np.nan_to_num(gap).max() for gap in gaps) * plan.density / features.width)
+
+    while fan.count <= most:
+        excess = gaps_over_wells(fan)
         if excess <= 1:
-            return fan
-        if excess <= margin:
-            without_margin = fan
-        else:  # first reach the fan with no margin, in case that is all that the work allows
-            excess /= margin
+            # Paths beyond one to a well are a margin, which is taken as far as the work allows.
+            wanted = min(math.ceil(_PATHS_IN_A_WELL[dimension] * excess * fan.count), int(most))
+            return replace(fan, count=max(fan.count, wanted | 1))
         fan = replace(fan, count=math.ceil(min(1.05 * excess, 4) * fan.count) | 1)
+    raise RefusalError(
+        "a search among the characteristics would take too long",
+        hint="raise data.tolerance, or ask for fewer points or an earlier time",
+    )
 
 
 def _affordable(
