@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from banach import Field, Sampled
+from banach.nn import only_real_numbers
 from banach_plugins.stages.fno.modules import FourierLayer, FourierNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.pointwise.modules import Lifting
@@ -58,3 +59,45 @@ def test_the_short_cut_through_the_lifting_changes_nothing(shape):
     assert (
         relative(network.after(lifting, function).values, network(lifting(function)).values) < 1e-12
     )
+
+
+@pytest.mark.parametrize(
+    ("points", "options", "modes"),
+    [
+        ((200,), {"periodic": True}, 70),
+        ((5, 201), {"periodic": True, "placement": "nodes"}, 70),
+        ((160,), {"placement": "cells"}, 70),
+        ((600,), {}, 300),
+        ((603,), {"placement": "cells"}, 300),
+    ],
+    ids=["periodic", "repeated end", "padded", "no whole period", "no whole period, cells"],
+)
+def test_many_modes_go_by_fft_and_give_the_matrices_numbers(points, options, modes):
+    mesh = grid(*points, **options)
+    layer = FourierLayer(Band.resolved_by(mesh, modes, 0.25), 2, 2, key=jax.random.key(0))
+    values = jax.random.normal(jax.random.key(1), (2, *points))
+
+    def traced():
+        function = jax.value_and_grad(lambda values: jnp.sum(jnp.sin(layer(values, mesh))))
+        return str(jax.make_jaxpr(function)(values)), jax.jit(function)(values)
+
+    program, (total, gradient) = traced()
+    with only_real_numbers(True):
+        by_matrices, (expected, expected_gradient) = traced()
+    assert "fft" in program
+    assert "fft" not in by_matrices
+    assert relative(total, expected) < 1e-9
+    assert relative(gradient, expected_gradient) < 1e-9
+
+
+def test_factorised_weights_equal_the_whole_matrices_that_they_stand_for():
+    mesh = grid(6, 7, 5)
+    band = Band.resolved_by(mesh, 2, padding=0.25)
+    factorised = FourierLayer(band, 3, 2, rank=4, key=jax.random.key(0))
+    weights = factorised.spectral
+    by_axis = (np.asarray(real) + 1j * np.asarray(imaginary) for real, imaginary in weights.by_axis)
+    matrices = np.einsum("ri,or,rx,ry,rz->xyzio", weights.narrow, weights.widen, *by_axis)
+    parts = np.concatenate([matrices.real, matrices.imag], -1).reshape(band.size, 3, 4)
+    whole = eqx.tree_at(lambda layer: layer.spectral, factorised, jnp.asarray(parts))
+    values = jax.random.normal(jax.random.key(1), (3, *mesh.shape))
+    assert relative(factorised(values, mesh), whole(values, mesh)) < 1e-12

@@ -32,6 +32,7 @@ from support import TINY_FNO, circle, heat_pairs, relative, write_problem
 
 # Seven samples divide evenly among neither four devices nor two processes.
 TRAINING = {"epochs": 60, "batch_size": 7, "learning_rate": 0.003, "checkpoint_seconds": 0.05}
+TRAINING["optimizer"] = "adamw"  # SOAP would amplify the differences in rounding
 BANACH = [sys.executable, "-m", "banach"]
 
 
@@ -169,7 +170,7 @@ def test_less_memory_gives_a_slower_plan_with_the_same_loss_and_then_a_refusal(c
     assert not (tmp_path / "model").exists()
 
 
-def test_bfloat16_rounds_only_the_channel_mixing_and_no_product_is_left_to_the_device(
+def test_low_precision_rounds_only_the_channel_mixing_and_no_product_is_left_to_the_device(
     tmp_path, monkeypatch
 ):
     spec = write_problem(tmp_path, **TINY_FNO | {"encoder": {"kind": "lift", "width": 8}})
@@ -183,12 +184,40 @@ def test_bfloat16_rounds_only_the_channel_mixing_and_no_product_is_left_to_the_d
     monkeypatch.setattr(Workload, "lowered", recording)
     _, exact = first_step(spec)
     _, rounded = first_step(spec, "hardware.precision=bfloat16")
-    text, mixed = texts
+    first_step(spec, "hardware.precision=tf32")
+    text, mixed, tf32 = texts
+    asked = [line for line in tf32.splitlines() if "stablehlo.dot_general" in line]
+    assert {"HIGHEST" in line for line in asked} == {True, False}
+    assert all("HIGHEST" in line or "8x" in line for line in asked)
     assert 0 < abs(rounded / exact - 1) < 1e-2
     products = [line for line in mixed.splitlines() if "dot_general" in line and "=" in line]
     assert {"bf16" in line for line in products if "x32x" in line} == {True, False}
     # Without this, a GPU would round the factors of a float32 product to ten bits.
     assert all("HIGHEST" in line for line in text.splitlines() if "stablehlo.dot_general" in line)
+
+
+@pytest.mark.slow
+def test_a_sample_too_large_for_one_device_is_divided_among_four(tmp_path):
+    fields = np.random.default_rng(0).standard_normal((6, 32, 32, 32))
+    stages = {
+        "input": {"domain": dict.fromkeys("xyz", (0, 1))},
+        "encoder": {"kind": "lift", "width": 12},
+        "approximator": {"kind": "fno", "modes": 3, "layers": 2, "rank": 4},
+        "decoder": "project",
+    }
+    training = TRAINING | {"epochs": 2, "batch_size": 2, "validation": 0.2}
+    spec = write_problem(tmp_path, fields, np.tanh(fields), **stages, training=training)
+    banach.train(spec, tmp_path / "one")
+    limit = f"--set=hardware.memory_gib={0.4 * first_step(spec)[0].peak_bytes / 2**30}"
+
+    def train(devices):
+        command = [*BANACH, "train", spec, "--out", tmp_path / "many", limit]
+        return subprocess.run([*command, f"--set=hardware.devices={devices}"], capture_output=True)
+
+    assert b"a training step needs" in train(1).stderr
+    divided = train(4)
+    assert divided.returncode == 0, divided.stderr
+    np.testing.assert_allclose(losses(tmp_path / "many"), losses(tmp_path / "one"), rtol=1e-4)
 
 
 @pytest.mark.slow

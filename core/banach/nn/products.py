@@ -4,12 +4,14 @@ Reverse mode transposes each weight. If XLA folds that transposition into the pr
 CPU kernel of half the speed or less. So the derivative rules here transpose behind a barrier.
 """
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-#: Inside `with in_bfloat16(True)`, `weight_times` rounds its factors to that format.
-in_bfloat16 = jax.make_user_context(False)
+#: Inside `with mixing_in("tf32")` or `"bfloat16"`, `weight_times` rounds its factors to it.
+mixing_in = jax.make_user_context(None)
 
 #: Thinner products are never rounded. They cost little, and they carry the data's own digits.
 _LEAST_ROUNDED = 8
@@ -20,23 +22,26 @@ _Pair = tuple[Array, Array]
 def weight_times(
     weight: Float[Array, "outputs inputs"], values: Float[Array, "inputs points"]
 ) -> Float[Array, "outputs points"]:
-    """`weight @ values`, with a fast gradient, and in bfloat16 if training asks for that."""
-    if not in_bfloat16.value or min(weight.shape) < _LEAST_ROUNDED:
-        return _times(weight, values)
-    return _times(weight.astype(jnp.bfloat16), values.astype(jnp.bfloat16)).astype(values.dtype)
+    """`weight @ values`, with a fast gradient, and with fewer digits if training asks for that."""
+    precision = mixing_in.value if min(weight.shape) >= _LEAST_ROUNDED else None
+    if precision == "bfloat16":
+        rounded = (each.astype(jnp.bfloat16) for each in (weight, values))
+        return _times(None, *rounded).astype(values.dtype)
+    return _times("tensorfloat32" if precision == "tf32" else None, weight, values)
 
 
-@jax.custom_jvp
-def _times(weight: Array, values: Array) -> Array:
-    return weight @ values
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _times(precision: str | None, weight: Array, values: Array) -> Array:
+    return jnp.matmul(weight, values, precision=precision)
 
 
 @_times.defjvp
-def _times_jvp(primals: _Pair, tangents: _Pair) -> _Pair:
+def _times_jvp(precision: str | None, primals: _Pair, tangents: _Pair) -> _Pair:
     weight, values = primals
     d_weight, d_values = tangents
+    times = partial(jnp.matmul, precision=precision)
     transposed = jax.lax.optimization_barrier(weight.T)
-    return weight @ values, transposed.T @ d_values + d_weight @ values
+    return times(weight, values), times(transposed.T, d_values) + times(d_weight, values)
 
 
 @jax.custom_jvp

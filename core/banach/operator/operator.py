@@ -13,6 +13,7 @@ from banach.geometry.grids import Grid
 from banach.geometry.interpolation import resample
 from banach.geometry.sampled import Mesh, Sampled, Sampling
 from banach.nn.modules import ApproximatorModule, DecoderModule, EncoderModule
+from banach.nn.sharding import divided
 from banach.operator.answers import Answer, Paths, Question
 from banach.operator.conditions import ExactConditions
 from banach.operator.discretisation import Network
@@ -122,6 +123,7 @@ class Operator(eqx.Module):
         if _is_stretched(function.mesh) or _is_stretched(trained):
             # Stages may count in grid points, so a stretched grid is part of what they learnt.
             function = resample(function, trained)
+        function = function.with_values(divided(function.values))
         with jax.default_matmul_precision("highest"), raising_refusals():
             output = self.decoder(self.approximator.after(self.encoder, function), query)
             return self.decoder.checked(output, function.mesh)

@@ -28,7 +28,8 @@ def executor_for(step: Step) -> Executor:
     for_weights = 3 * tree_bytes(step.weights) + 2 * tree_bytes(workload.optimizer_shapes)
     fastest = _fastest_plan(workload)
     least = math.inf
-    for plan in (fastest, *fastest.fallbacks(threads=workload.mesh.size == 1)):
+    own = samples_per_host(workload.batch_size)
+    for plan in (fastest, *fastest.fallbacks(own, threads=workload.mesh.size == 1)):
         executor = _executor(workload, plan)
         if executor.peak_bytes <= available:
             return executor
@@ -68,6 +69,7 @@ def _too_large(needed: float, for_weights: int, available: int) -> BanachError:
         hint = "make the stages narrower, keep fewer modes, or use --set training.optimizer=adamw"
     else:
         hint = "train at a lower resolution or batch size, or make the stages narrower or shallower"
+        hint += "; with several `hardware.devices`, each sample is divided among them"
     return BanachError(
         f"a training step needs {needed / 2**30:.3g} GiB, of which "
         f"{for_weights / 2**30:.3g} GiB is for the weights and the optimiser, and a device has "

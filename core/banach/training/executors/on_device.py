@@ -9,6 +9,7 @@ import optax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, PyTree
 
+from banach.nn.sharding import dividing_among
 from banach.runtime.memory import program_bytes
 from banach.training.executors.base import MOST_STEPS, Dispatch, Executor, Outcome, Weights
 from banach.training.executors.feeds import Resident
@@ -163,9 +164,10 @@ class OnDevice(Executor):
 
     def _validate(self, descent: _Descent, before: _Selection, constants: _Constants) -> _Selection:
         weights = candidate(descent.weights, descent.optimizer)
-        errors = self._step.errors(
-            weights, constants.fixed, constants.validation, self.plan.at_once
-        )
+        with dividing_among(self._workload.mesh if self.plan.divides_fields else None):
+            errors = self._step.errors(
+                weights, constants.fixed, constants.validation, self.plan.at_once
+            )
         error = errors.mean()
         is_best = error < before.best_error
         return _Selection(

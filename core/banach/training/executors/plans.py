@@ -34,6 +34,7 @@ class Plan:
         rematerialises: Whether the gradient computes each layer again, instead of storing it.
         small_transforms: Those of the draw's transforms whose samples are so small that a whole
             part runs at once, whatever `at_once` is.
+        divides_fields: Whether all devices work on each sample, each on a slab of its fields.
     """
 
     parts: int
@@ -41,13 +42,21 @@ class Plan:
     at_once: int
     rematerialises: bool = False
     small_transforms: tuple[int, ...] = ()
+    divides_fields: bool = False
 
     def __str__(self) -> str:
         text = f"{self.parts} x {self.samples} samples, {self.at_once} at a time"
+        if self.divides_fields:
+            text += ", each divided among the devices"
         return f"{text}, with layers computed twice" if self.rematerialises else text
 
-    def fallbacks(self, *, threads: bool) -> Iterator["Plan"]:
-        """Ever slower plans that need less memory. `threads` says that the parts are threads."""
+    def fallbacks(self, batch_size: int, *, threads: bool) -> Iterator["Plan"]:
+        """Ever slower plans that need less memory.
+
+        Args:
+            batch_size: This process's samples in each step.
+            threads: Whether the parts are threads. Otherwise they are devices.
+        """
         plan = replace(self, small_transforms=())
         while plan.at_once > 1:
             at_once = max(plan.at_once // 4, 1)
@@ -55,8 +64,14 @@ class Plan:
             yield plan
         plan = replace(plan, rematerialises=True)
         yield plan
-        if threads and plan.parts > 1:
-            yield replace(plan, parts=1, samples=plan.parts * plan.samples)
+        if plan.parts == 1:
+            return
+        alone = replace(plan, parts=1, samples=batch_size)
+        if threads:
+            yield alone
+        else:
+            yield replace(alone, rematerialises=False, divides_fields=True)
+            yield replace(alone, divides_fields=True)
 
     def share(self, batch_size: int, dtype: str) -> Share:
         """This process's samples, part after part, padded to fill the parts."""

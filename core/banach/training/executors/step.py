@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, final
+from typing import Any, NamedTuple, cast, final
 
 import equinox as eqx
 import jax
@@ -16,8 +16,9 @@ from jaxtyping import Array, PyTree
 from banach.components.phases import Phase
 from banach.data.window import WindowPool
 from banach.model.building import split_weights
-from banach.nn.products import in_bfloat16
+from banach.nn.products import mixing_in
 from banach.nn.rematerialisation import short_of_memory
+from banach.nn.sharding import dividing_among
 from banach.operator.operator import Operator
 from banach.operator.trees import arrays_by_path
 from banach.runtime.batching import map_batch
@@ -81,7 +82,7 @@ class Step:
 
     def terms(self, fixed: Weights, weights: Weights, sample: PyTree) -> Terms:
         """The terms of one transformed sample's loss."""
-        with in_bfloat16(self.hardware.precision == "bfloat16"):
+        with mixing_in(self.hardware.precision):
             return dict(self.phase.loss(self.operator(weights, fixed), sample))
 
     def samples(self, batch: Batch, places: Array, transform: int) -> PyTree:
@@ -100,7 +101,7 @@ class Step:
     ) -> tuple[Terms, Weights]:
         """What a share of the batch adds to the mean loss, and to its gradient.
 
-        The share is divided among the devices of `mesh`.
+        The share is divided among the devices of `mesh`, unless the plan divides each field.
         """
 
         def on_one_device(weights: Weights, fixed: Weights, batch: Batch, share: Share) -> Any:
@@ -113,6 +114,9 @@ class Step:
 
             return self._with_chosen_transform(with_transform, batch)
 
+        if plan.divides_fields:
+            with dividing_among(mesh):
+                return cast("tuple[Terms, Weights]", on_one_device(weights, fixed, batch, share))
         compute = on_one_device
         if mesh.size > 1:
             whole, divided = PartitionSpec(), PartitionSpec(*mesh.axis_names)

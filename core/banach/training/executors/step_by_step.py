@@ -38,7 +38,7 @@ class StepByStep(Executor):
         self._step = step = workload.step
         self._batches = _Batches(workload)
         # Devices share one call, and each thread makes its own.
-        self._threads = Threads(step.hardware, plan.parts // workload.mesh.size)
+        self._threads = Threads(step.hardware, max(plan.parts // workload.mesh.size, 1))
         share = plan.share(workload.batch_size, step.hardware.dtype)
         pieces = (np.split(array, self._threads.count) for array in share)
         self._shares = [Share(*piece) for piece in zip(*pieces, strict=True)]

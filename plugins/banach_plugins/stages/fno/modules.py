@@ -21,6 +21,7 @@ from banach import (
 )
 from banach.geometry import Value
 from banach.nn import rows_times
+from banach_plugins.stages.fno.low_rank import LowRankWeights
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.grids import at_least
 from banach_plugins.stages.layers import activated
@@ -35,18 +36,25 @@ class FourierLayer(eqx.Module):
         band: The frequencies that are kept.
         inputs: The number of input channels.
         outputs: The number of output channels.
+        rank: The number of terms in a factorised R. With None, R is whole.
         key: Draws the initial weights.
     """
 
     local: Pointwise
     #: R's real parts, then its imaginary ones. Complex weights would need conjugated gradients.
-    spectral: Float[Array, "frequencies inputs twice_outputs"]
+    spectral: Float[Array, "frequencies inputs twice_outputs"] | LowRankWeights
     band: Band = eqx.field(static=True)
 
-    def __init__(self, band: Band, inputs: int, outputs: int, *, key: PRNGKeyArray) -> None:
+    def __init__(
+        self, band: Band, inputs: int, outputs: int, *, rank: int | None = None, key: PRNGKeyArray
+    ) -> None:
         local_key, spectral_key = jax.random.split(key)
         self.local = Pointwise(inputs, outputs, key=local_key)
-        self.spectral = jax.random.normal(spectral_key, (band.size, inputs, 2 * outputs)) / inputs
+        if rank is None:
+            shape = (band.size, inputs, 2 * outputs)
+            self.spectral = jax.random.normal(spectral_key, shape) / inputs
+        else:
+            self.spectral = LowRankWeights(band, inputs, outputs, rank, key=spectral_key)
         self.band = band
 
     def __call__(
@@ -73,6 +81,8 @@ class FourierLayer(eqx.Module):
     def _convolved(
         self, spectrum: Float[Array, "inputs 2 frequencies"], grid: Grid
     ) -> Float[Array, "outputs *shape"]:
+        if isinstance(self.spectral, LowRankWeights):
+            return self.band.synthesise(self.spectral(spectrum), grid)
         products = rows_times(spectrum.transpose(2, 1, 0), self.spectral)
         times_real, times_imaginary = jnp.split(products, 2, axis=-1)
         real = times_real[:, 0] - times_imaginary[:, 1]
@@ -89,15 +99,18 @@ class FourierNetwork(ApproximatorModule):
     Args:
         band: The frequencies that are kept.
         widths: The number of channels in the input, and then after each layer.
+        rank: The number of terms in each factorised R. With None, they are whole.
         key: Draws the initial weights.
     """
 
     layers: tuple[FourierLayer, ...]
 
-    def __init__(self, band: Band, widths: Sequence[int], *, key: PRNGKeyArray) -> None:
+    def __init__(
+        self, band: Band, widths: Sequence[int], *, rank: int | None = None, key: PRNGKeyArray
+    ) -> None:
         keys = jax.random.split(key, len(widths) - 1)
         self.layers = tuple(
-            FourierLayer(band, inputs, outputs, key=layer_key)
+            FourierLayer(band, inputs, outputs, rank=rank, key=layer_key)
             for (inputs, outputs), layer_key in zip(pairwise(widths), keys, strict=True)
         )
 

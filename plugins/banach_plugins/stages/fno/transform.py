@@ -1,7 +1,8 @@
 """The Fourier transform, truncated to a band, as a small real matrix for each axis.
 
 With few frequencies this beats an FFT, costs the same at prime sizes and needs no complex
-numbers. Zero padding is free: it only lengthens the period in the matrix.
+numbers. Zero padding is free: it only lengthens the period in the matrix. With many frequencies,
+the last axis goes by FFT instead, which gives the same numbers.
 
 The transform counts in grid points: it takes the points of a stretched axis as evenly spaced.
 That is a change of coordinates in which a boundary layer is wide, and so needs few frequencies.
@@ -17,6 +18,8 @@ from jaxtyping import Array, Float
 
 from banach import Grid
 from banach.geometry import Floats, axis_fractions, axis_weights
+from banach.nn import divided, only_real_numbers
+from banach_plugins.stages.fno.fast_transform import FastTransform
 
 
 @final
@@ -80,11 +83,15 @@ class Band:
         trailing = 1
         for index in reversed(range(len(grid.shape))):
             weights = axis_weights(*grid.axes[index]) / self.periods[index]
-            waves = self._waves(grid, index) * weights[:, None, None, None]
-            points, parts, _, frequencies = waves.shape
-            matrix = jnp.asarray(waves.reshape(points * parts, -1), values.dtype)
-            spectrum = _contract_axis(spectrum, matrix, trailing)
-            trailing *= frequencies
+            fast = self._fast_transform(grid, index)
+            if fast is None:
+                waves = self._waves(grid, index) * weights[:, None, None, None]
+                matrix = jnp.asarray(waves.reshape(-1, 2 * self.shape[index]), values.dtype)
+                spectrum = _contract_axis(spectrum, matrix, trailing)
+            else:
+                lines = spectrum.reshape(-1, fast.points) * jnp.asarray(weights, values.dtype)[None]
+                spectrum = fast.analyse(lines).reshape(len(values), -1)
+            trailing *= self.shape[index]
         return spectrum.reshape(len(values), 2, self.size)
 
     def synthesise(
@@ -94,6 +101,10 @@ class Band:
         values = spectrum
         trailing = self.size
         for index in range(len(grid.shape)):
+            fast = self._fast_transform(grid, index)
+            if fast is not None:
+                values = fast.synthesise(values.reshape(-1, 2, self.shape[index]))
+                continue
             waves = self._waves(grid, index)
             points, parts, _, frequencies = waves.shape
             if index == len(grid.shape) - 1:
@@ -101,7 +112,16 @@ class Band:
             trailing //= frequencies
             matrix = jnp.asarray(waves.reshape(points * parts, -1).T, spectrum.dtype)
             values = _contract_axis(values, matrix, trailing)
-        return values.reshape(len(spectrum), *grid.shape)
+        return divided(values.reshape(len(spectrum), *grid.shape))
+
+    def _fast_transform(self, grid: Grid, index: int) -> FastTransform | None:
+        """The FFT of an axis, if it should be used. Before the last, few lines are left to gain."""
+        if index < len(grid.shape) - 1 or only_real_numbers.value:
+            return None
+        axis, points = grid.axes[index]
+        period = axis.cells(points) * self.periods[index]
+        fast = FastTransform(points, self.modes[index], period, axis.offset)
+        return fast if fast.is_faster else None
 
     def _waves(self, grid: Grid, index: int) -> Floats:
         """Multiplication by exp(−2πikx) on one axis, as (point, part in, part out, frequency).
@@ -119,6 +139,8 @@ class Band:
 
 def _contract_axis(array: Array, matrix: Array, trailing: int) -> Array:
     """Contract `matrix` with the axis of `array` that has `trailing` values behind it."""
-    # A plain 2D product, since einsum would transpose the largest arrays.
-    rows = array.reshape(-1, len(matrix), trailing).mT.reshape(-1, len(matrix))
-    return (rows @ matrix).reshape(-1, trailing, matrix.shape[1]).mT
+    # A plain product, since einsum would transpose the largest arrays. The channels stay an axis
+    # of their own, so that the next one can be divided among devices.
+    channels, (size, new_size) = len(array), matrix.shape
+    rows = array.reshape(channels, -1, size, trailing).mT.reshape(channels, -1, size)
+    return (rows @ matrix).reshape(channels, -1, trailing, new_size).mT
