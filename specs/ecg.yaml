@@ -4,5 +4,5 @@ output: {channels: [mother, fetus]}
 encoder: {kind: lift, width: 16, coordinates: false}
 approximator: unet
 decoder: {kind: project, hidden: 16}
-data: {kind: ecg, samples: 10000}
-training: {epochs: 5}
+data: {kind: ecg, samples: 20000, clinical: true, fetal_power: -15, signal_to_noise: [6, 30]}
+training: {epochs: 6, loss: {kind: l2, weights: {fetus: 3}}}

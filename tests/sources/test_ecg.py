@@ -2,13 +2,14 @@ import json
 
 import numpy as np
 import pytest
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import find_peaks
 
 from banach import load_spec
 
 
 def test_subjects_have_the_stated_rates_powers_and_noise_at_every_resolution():
-    spec = load_spec("ecg", ["data.test_samples=150", "data.signal_to_noise=[6, 6]"])
+    spec = load_spec("iae-ecg", ["data.test_samples=150", "data.signal_to_noise=[6, 6]"])
     pairs, coarse = (spec.data.test_pairs(spec.problem, (n,)) for n in (1000, 125))
     np.testing.assert_allclose(coarse.inputs.values, pairs.inputs.values[..., ::8], atol=1e-9)
 
@@ -34,3 +35,17 @@ def test_the_fetal_error_is_reported_alone(cli, tmp_path):
     )
     score = json.loads(result.stdout)
     assert score["by_channel"]["mother"] < score["relative_l2"] < score["by_channel"]["fetus"]
+
+
+def test_clinical_leads_share_their_beats_and_differ_in_strength():
+    leads = ["data.leads=3", "input.channels=3", "output.channels=6", "training.loss=l2"]
+    spec = load_spec("ecg", [*leads, "data.test_samples=100"])
+    pairs, coarse = (spec.data.test_pairs(spec.problem, (n,)) for n in (2000, 250))
+    np.testing.assert_allclose(coarse.inputs.values, pairs.inputs.values[..., ::8], atol=1e-9)
+
+    mothers, fetuses = np.split(pairs.outputs.values, 2, axis=1)
+    assert np.mean(mothers**2) == pytest.approx(1, rel=0.05)
+    decibels = 10 * np.log10(np.mean(fetuses**2, axis=2))
+    assert (decibels.mean(), decibels.std()) == pytest.approx((-15, 5), abs=1)
+    energy = uniform_filter1d(fetuses**2, 25)
+    assert min(np.corrcoef(subject).min() for subject in energy) > 0.4

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Annotated, final
 
-from banach import BanachError, GeneratedSource, Symmetry
+from annotated_types import Le
+
+from banach import BanachError, Count, GeneratedSource, Symmetry
 from banach.components import Problem
 from banach.settings import Real, Resolution
 from banach_plugins.symmetries.settings import Negate
@@ -28,8 +30,9 @@ class Ecg(GeneratedSource):
     Gaussian waves (McSharry et al., 2003). Every pair is a subject of its own, with its own
     waveforms and rates, so no subject is on both sides of a split.
 
-    The input must have one channel and the output two, on one axis of 1 to 60 seconds that is not
-    periodic.
+    The input has one channel and the output two, on one axis of 1 to 60 seconds that is not
+    periodic. With several `leads`, the output has the mother's signal in each, followed by the
+    fetus's.
     """
 
     kind = "ecg"
@@ -39,7 +42,14 @@ class Ecg(GeneratedSource):
     signal_to_noise: tuple[Real, Real] = (0.0, 12.0)
     """The range of the mother's power over the noise's, in decibels. Noise spans 1 to 100 Hz."""
     fetal_power: Real = -9.0
-    """The mean of the fetus's power over the mother's, in decibels. Its deviation is 2."""
+    """The mean of the fetus's power over the mother's, in decibels. Its deviation is 2, or
+    with `clinical` 5."""
+    clinical: bool = False
+    """Whether recordings vary as real ones do. Each lead then has its own shapes and its own
+    strength of the fetus. Its noise is bursts of muscle activity, a wandering baseline and mains
+    hum. Use it for a model that is to read real recordings."""
+    leads: Annotated[Count, Le(32)] = 1
+    """The number of abdominal leads. More than one need `clinical`."""
 
     def known_symmetries(self) -> tuple[Symmetry, ...]:
         return (Negate(),)
@@ -52,13 +62,17 @@ class Ecg(GeneratedSource):
             and not axes[0].periodic
             and _LEAST_SECONDS <= axes[0].length <= _MOST_SECONDS
         )
-        has_channels = lead.channels == 1 and hearts.channels == 2
+        has_channels = lead.channels == self.leads and hearts.channels == 2 * self.leads
         if not (is_recording and has_channels and lead.domain == hearts.domain):
             raise BanachError(
-                f"expected one channel in and two out, over {_LEAST_SECONDS} to {_MOST_SECONDS} "
+                f"expected one channel in and two out for each of the {self.leads} `leads`, over "
+                f"{_LEAST_SECONDS} to {_MOST_SECONDS} "
                 f"seconds that are not periodic, found {lead} and {hearts}",
                 hint="`banach specs ecg` shows the spaces",
             )
+        if self.leads > 1 and not self.clinical:
+            message = "only clinical recordings have several leads"
+            raise BanachError(message, hint="add `clinical: true`", key=("leads",))
         message = f"expected at most {_MOST_DECIBELS} decibels either way"
         if max(map(abs, self.signal_to_noise)) > _MOST_DECIBELS:
             raise BanachError(message, key=("signal_to_noise",))
@@ -68,6 +82,11 @@ class Ecg(GeneratedSource):
     def generate(
         self, rng: np.random.Generator, input_grid: Grid, output_grid: Grid
     ) -> tuple[Floats, Floats]:
+        from banach_plugins.sources.ecg.clinical import draw_recording
         from banach_plugins.sources.ecg.signals import draw_subject
 
+        if self.clinical:
+            return draw_recording(
+                rng, input_grid, self.leads, self.signal_to_noise, self.fetal_power
+            )
         return draw_subject(rng, input_grid, self.signal_to_noise, self.fetal_power)

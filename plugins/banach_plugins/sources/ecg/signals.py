@@ -1,4 +1,4 @@
-"""Random heartbeats and noise, which are the same functions on every grid."""
+"""Random heartbeats of one textbook shape, which are the same functions on every grid."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from banach import Grid
 from banach.geometry import Floats
+from banach_plugins.sources.ecg.noise import noise
 
 # The P, Q, R, S and T waves, in radians of the cardiac cycle.
 _PHASES = np.radians([-60, -15, 0, 15, 90])
 _WIDTHS = np.array([0.25, 0.1, 0.1, 0.1, 0.4])
 _HEIGHTS = np.array([1.2, -5, 30, -7.5, 0.75]) * _WIDTHS**2
-_NOISE_HERTZ = 1, 100
 
 
 class _Heart(NamedTuple):
@@ -53,8 +53,8 @@ def draw_subject(
     mother = _beats(_MOTHER, rng, times, duration)
     fetus = _beats(_FETUS, rng, times, duration) * 10 ** (rng.normal(fetal_power, 2) / 20)
     decibels = rng.uniform(min(signal_to_noise), max(signal_to_noise))
-    noise = _noise(rng, grid) * 10 ** (-decibels / 20)
-    return (mother + fetus + noise)[None], np.stack([mother, fetus])
+    disturbance = noise(rng, grid) * 10 ** (-decibels / 20)
+    return (mother + fetus + disturbance)[None], np.stack([mother, fetus])
 
 
 def _beats(heart: _Heart, rng: np.random.Generator, times: Floats, duration: float) -> Floats:
@@ -74,18 +74,3 @@ def _beats(heart: _Heart, rng: np.random.Generator, times: Floats, duration: flo
     signal = waveform(2 * np.pi * cycles)
     polarity = rng.choice([-1, 1])
     return np.asarray(polarity * breath * signal / np.sqrt(power))
-
-
-def _noise(rng: np.random.Generator, grid: Grid) -> Floats:
-    """Band-limited noise of unit power, as a series, so that every grid samples the same noise."""
-    ((axis, points),) = grid.axes
-    # Its period is twice the window, so that the window's two ends are unrelated.
-    lowest, highest = (round(2 * axis.length * hertz) for hertz in _NOISE_HERTZ)
-    orders = np.arange(lowest, highest)
-    cells = 2 * axis.cells(points)
-    real, imaginary = rng.standard_normal((2, len(orders)))
-    amplitudes = (real + 1j * imaginary) / np.sqrt(len(orders))
-    shifted = amplitudes * np.exp(2j * np.pi * orders * axis.offset / cells)
-    spectrum = np.zeros(cells, complex)
-    np.add.at(spectrum, orders % cells, shifted)  # frequencies that alias are added
-    return np.fft.ifft(spectrum, norm="forward").real[:points]
