@@ -16,7 +16,7 @@ from banach.model.building import build
 from banach_plugins.stages.bases.modules import TensorBasis
 from banach_plugins.stages.born.modules import Green
 from banach_plugins.stages.born.waves import Waves
-from banach_plugins.stages.iae.modules import in_space
+from banach_plugins.stages.iae.positions import in_space
 from banach_plugins.stages.pca.modules import PcaBasis
 from support import grid, relative
 
@@ -108,7 +108,7 @@ def test_an_untrained_born_layer_inverts_the_true_laplacian():
 
 def test_iae_net_integrates_over_the_true_positions():
     (axis,) = in_space(stretched(200))
-    assert float(axis.weights @ axis.positions[0] ** 2) == pytest.approx(1 / 3, rel=1e-3)
+    assert float(axis.weights @ axis.fractions**2) == pytest.approx(1 / 3, rel=1e-3)
 
 
 def test_principal_components_do_not_depend_on_where_points_crowd():

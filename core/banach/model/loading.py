@@ -56,7 +56,7 @@ def read_model(
     settings = json.loads(manifest.verified(folder, SPEC))
     arrays = safetensors.numpy.load(manifest.verified(folder, TRAINING_SET))
     if manifest.format_version == 1:
-        settings = migrated_spec(settings)
+        settings = migrated_spec(settings, registry)
     saved = checked(Document(settings, str(folder / SPEC), folder), _PORTABLE, registry)
     if manifest.format_version == 1:
         manifest = migrated_manifest(manifest, saved)

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from banach.components.registry import Registry
+from banach.components.stages import STAGES, Stage
 from banach.geometry.grids import Grid
 from banach.geometry.point_sets import PointSet
 from banach.geometry.sampled import Mesh
@@ -16,10 +18,17 @@ from banach.spec.model import Spec
 from banach.spec.step import Step
 
 
-def migrated_spec(settings: Mapping[str, Any]) -> dict[str, Any]:
+def migrated_spec(settings: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
     """Format 1 read its arrays by position, and gave all scattered points the same weight."""
     spaces = {side: settings[side] | {"match": "position"} for side in ("input", "output")}
-    return {**settings, **spaces, "data": _equally_weighted(settings["data"])}
+    stages = {role: _migrated_stage(role, settings[role], registry) for role in STAGES}
+    return {**settings, **spaces, **stages, "data": _equally_weighted(settings["data"])}
+
+
+def _migrated_stage(role: str, settings: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
+    stage = registry.kinds(role)[settings["kind"]]
+    assert issubclass(stage, Stage)
+    return stage.from_format_1(settings)
 
 
 def _equally_weighted(settings: Any) -> Any:

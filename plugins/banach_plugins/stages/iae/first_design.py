@@ -1,4 +1,4 @@
-"""The blocks of IAE-Net."""
+"""IAE-Net as Banach 0.2 built it. It stays unchanged, so that the models saved then open."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, final
@@ -133,7 +133,7 @@ class IaeBlock(eqx.Module):
 
 
 @final
-class IaeNetwork(ApproximatorModule):
+class FirstIaeNetwork(ApproximatorModule):
     """Blocks joined by skip connections, then two Fourier layers.
 
     Args:
