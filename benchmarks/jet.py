@@ -32,8 +32,8 @@ def train_banach(
         "decoder": "affine",
         "data": {"kind": "trajectories", "history": HISTORY, "test": 0},
         "training": {
-            "objective": {"steps": 8, "single": 0.3},
-            "batch_size": 2,
+            "objective": {"steps": max(LEADS), "single": 0.4},
+            "batch_size": 1,
             "minutes": minutes,
             "calibration": 0,
         },

@@ -50,13 +50,20 @@ SETS = {
 }
 
 
-def run(folder: Path, name: str) -> str:
+def draft(folder: Path, name: str, spec: Path) -> list[Path]:
+    """Write `init`'s spec for a set, and give the set's files."""
     files, *keys = SETS[name]
-    paths, spec, model = [folder / file for file in files], OUT / f"{name}.yaml", OUT / name
+    paths = [folder / file for file in files]
     options = [
         f"--{side}={key}" for side, key in zip(("input", "output"), keys, strict=True) if key
     ]
     banach("init", *paths, *options, "--out", spec, "--overwrite")
+    return paths
+
+
+def run(folder: Path, name: str) -> str:
+    spec, model = OUT / f"{name}.yaml", OUT / name
+    paths = draft(folder, name, spec)
     banach("train", spec, "--out", model, "--overwrite")
     banach("predict", model, "--input", paths[0], "--out", model / "prediction.npy")
     errors, _ = banach("report", model)

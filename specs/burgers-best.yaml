@@ -6,7 +6,6 @@ decoder: project
 data: {kind: burgers, viscosity: 0.1, samples: 1000, resolution: 1024}
 training:
   objective: {kind: coarse-to-fine, scale: 0.25, share: 0.85}
-  optimizer: soap
   schedule: linear
   learning_rate: 1.5e-3
   batch_size: 40

@@ -4,4 +4,4 @@ encoder: {kind: lift, width: 32}
 approximator: {kind: fno, modes: 16, layers: 4}
 decoder: project
 data: {kind: burgers, viscosity: 0.1, samples: 1000, resolution: 256}
-training: {optimizer: soap, epochs: 30}
+training: {epochs: 30}

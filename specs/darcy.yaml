@@ -4,4 +4,4 @@ encoder: {kind: lift, width: 24}
 approximator: {kind: fno, modes: 10, padding: 0.15}
 decoder: project
 data: {kind: darcy, samples: 1000, resolution: 85}
-training: {optimizer: soap, epochs: 20, batch_size: 8}
+training: {epochs: 20, batch_size: 8}

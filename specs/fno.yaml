@@ -4,4 +4,3 @@ encoder: lift
 approximator: fno
 decoder: project
 data: burgers
-training: {optimizer: soap}

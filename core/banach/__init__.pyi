@@ -39,5 +39,6 @@ from .tools.check.law import Law as Law
 from .tools.check.runner import check as check, check_model as check_model
 from .tools.experiments.comparison import compare as compare
 from .tools.experiments.sweeps import study as study
+from .tools.tune.search import tune as tune
 from .training.compilation import compile_spec as compile_spec
 from .training.run import train as train

@@ -141,3 +141,13 @@ def test_the_results_do_not_replace_the_spec(cli, tmp_path):
     spec = write_problem(tmp_path).rename(tmp_path / "study.json")
     result = cli("study", spec, "--out", tmp_path, "--vary=encoder.components=4,8", status=2)
     assert "is also an input" in result.stderr
+
+
+def test_a_study_gives_validation_errors_that_no_test_pair_enters(tmp_path):
+    inputs, outputs = heat_pairs(10, circle(32), seed=1)
+    np.savez(tmp_path / "test.npz", a=inputs, u=-outputs)
+    test = {"input": {"file": "test.npz", "key": "a"}, "output": {"file": "test.npz", "key": "u"}}
+    spec = write_problem(tmp_path, data={"test": test})
+    few, enough = banach.study(spec, {"encoder.components": [2, 8]}, tmp_path, seeds=1).settings
+    assert enough.error == pytest.approx(2, rel=1e-3)
+    assert enough.validation_errors[0] < 1e-3 < 0.3 < few.validation_errors[0]

@@ -25,6 +25,7 @@ from banach.cli.report import report
 from banach.cli.specs import schema, specs, validate
 from banach.cli.study import study
 from banach.cli.train import train
+from banach.cli.tune import tune
 from banach.errors import BanachError, SpecError
 from banach.io.folders import cache_folder
 from banach.runtime.exhaustion import reporting_exhaustion
@@ -95,6 +96,7 @@ for _command in (
     report,
     export,
     diagnose,
+    tune,
     study,
     compare,
     check,

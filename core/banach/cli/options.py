@@ -1,12 +1,13 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from banach.errors import BanachError
 from banach.io.patterns import files_of
+from banach.spec.document import parse
 
 SpecName = Annotated[
     str, typer.Argument(metavar="SPEC", help="A YAML or JSON file, or a bundled spec's name.")
@@ -36,6 +37,26 @@ def parse_resolution(text: str) -> tuple[int, ...]:
 
 def parse_axes(text: str | None) -> list[str] | None:
     return [name.strip() for name in text.strip("[]").split(",")] if text else None
+
+
+def parse_values(options: list[str]) -> dict[str, list[Any]]:
+    """The values of each `--vary KEY=V1,V2,...`, by key."""
+    listed: dict[str, list[Any]] = {}
+    for option in options:
+        key, _, text = (part.strip() for part in option.partition("="))
+        values = parse(f"[{text}]".encode(errors="replace"), "--vary")[0]
+        if len(values) == 1 and isinstance(values[0], list):  # they were already in brackets
+            values = values[0]
+        if not (key and values):
+            raise BanachError(
+                f"expected KEY=V1,V2,..., found {option[:80]!r}",
+                hint="for example, --vary encoder.width=16,32,64",
+                place="--vary",
+            )
+        if key in listed:
+            raise BanachError("expected each key once", hint="join its values", place="--vary")
+        listed[key] = values
+    return listed
 
 
 def parse_files(file: Path) -> list[Path]:

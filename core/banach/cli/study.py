@@ -3,14 +3,12 @@
 from dataclasses import asdict
 from pathlib import Path
 from statistics import mean, stdev
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from banach.cli.options import AsJson, Overrides, SpecName
+from banach.cli.options import AsJson, Overrides, SpecName, parse_values
 from banach.cli.output import exit_on_failures, print_json, print_table
-from banach.errors import BanachError
-from banach.spec.document import parse
 
 if TYPE_CHECKING:
     from banach.tools.experiments.forecasts import Study
@@ -42,9 +40,7 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Sweep a setting, and fit how the test error falls. Repeat the command to resume."""
-    keys = dict(map(_parse_sweep, vary))
-    if len(keys) < len(vary):
-        raise BanachError("expected each key once", hint="join its values", place="--vary")
+    keys = parse_values(vary)
     out = out or Path("runs", f"{Path(spec).stem}-study")
     from banach.tools.experiments.sweeps import PLOT, RESULTS, study
 
@@ -59,20 +55,6 @@ def study(
     exit_on_failures({setting.label: setting.failures for setting in result.settings})
 
 
-def _parse_sweep(text: str) -> tuple[str, list[Any]]:
-    key, _, listed = text.partition("=")
-    values = parse(f"[{listed}]".encode(errors="replace"), "--vary")[0]
-    if len(values) == 1 and isinstance(values[0], list):  # they were already in brackets
-        values = values[0]
-    if not (key.strip() and values):
-        raise BanachError(
-            f"expected KEY=V1,V2,..., found {text[:80]!r}",
-            hint="for example, --vary training.samples=100,200,400,800",
-            place="--vary",
-        )
-    return key.strip(), values
-
-
 def _print_study(result: "Study", keys: str) -> None:
     rows = []
     for setting in result.settings:
@@ -80,10 +62,13 @@ def _print_study(result: "Study", keys: str) -> None:
         if errors:
             deviation = stdev(errors) if len(errors) > 1 else ""
             training = mean(setting.training_errors.values())
+            held_out = setting.validation_errors.values()
+            sizes = (setting.label, setting.weights, len(errors))
             rows.append(
-                (setting.label, setting.weights, len(errors), setting.error, deviation, training)
+                (*sizes, setting.error, deviation, training, mean(held_out) if held_out else "")
             )
-    print_table(rows, (keys, "weights", "runs", "test error", "deviation", "training error"))
+    headers = ("test error", "deviation", "training error", "validation error")
+    print_table(rows, (keys, "weights", "runs", *headers))
     scaling, forecast = result.scaling, result.forecast
     if scaling is None or forecast is None:
         print(f"\n{result.no_rate}")

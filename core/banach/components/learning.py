@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, final
 from banach.components.base import Component
 from banach.components.derivatives import Derivatives
 from banach.components.phases import Phase
+from banach.components.ranges import SearchSpace
 from banach.components.sources import Problem, Symmetry
 from banach.components.stages import Approximator, Recipe
 from banach.errors import BanachError, suggest
@@ -57,6 +58,10 @@ class Optimizer(Component):
     """A rule that turns gradients into steps."""
 
     role = "optimizer"
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        """The settings that `banach tune` varies, each with its range. By default, none."""
+        return {}
 
     @abstractmethod
     def build(self, learning_rate: float) -> "optax.GradientTransformation":

@@ -198,6 +198,12 @@ class Source(Component):
         If it has only unsolved inputs, the set is empty, but still has both sides' meshes.
         """
 
+    def check_test_data(self, problem: Problem, training: "Pairs") -> None:
+        """Raise a `BanachError` if the test data do not suit the `training` pairs.
+
+        Training calls this first, so that a fault does not show only at its end.
+        """
+
     @abstractmethod
     def test_pairs(self, problem: Problem, resolution: tuple[int, ...] | None) -> "Pairs":
         """The test pairs, with true outputs at `resolution` or else at the source's own."""

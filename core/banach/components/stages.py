@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, final
 
 from banach.components.base import Component
 from banach.components.claims import Claim
+from banach.components.ranges import SearchSpace
 from banach.components.sources import Problem
 from banach.errors import BanachError
 from banach.spaces.types import Field, Form, Type
@@ -172,6 +173,11 @@ class Stage(Component):
     #: other mesh. Its laws are then tested on those nodes alone.
     by_node: ClassVar[bool] = False
 
+    @classmethod
+    def from_format_1(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that rebuild a module which was saved in format 1 with these `settings`."""
+        return dict(settings)
+
     def resolved(self, site: Site[Any, Any]) -> Self:
         """These settings, with each default that depends on the problem or the data written out.
 
@@ -197,6 +203,10 @@ class Stage(Component):
         If several stages have one, the first is used.
         """
         return None
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        """The settings that `banach tune` varies, each with its range. By default, none."""
+        return {}
 
     def enlargements(self, site: Site[Any, Any]) -> Iterable[str]:
         """Overrides that `diagnose` may suggest if this stage is too small, the best first.

@@ -5,7 +5,6 @@ import logging
 import numpy as np
 
 from banach.components.sources import Source
-from banach.components.stages import STAGES
 from banach.data.noise import with_noise
 from banach.data.pairs import Pairs
 from banach.data.splits import Splits
@@ -113,8 +112,8 @@ def split(spec: Spec, pairs: Pairs, *, count_groups: bool = True) -> Splits:
                 share = max(share, _LEAST_CALIBRATION / groups)
     pairs, calibration = pairs.split(share, seed=settings.seed + 1)
     # With no descent there is no epoch to choose.
-    descends = any(getattr(spec, role).trainable for role in STAGES)
-    training, validation = pairs.split(settings.validation if descends else 0, seed=settings.seed)
+    held_out = settings.validation if spec.descends else 0
+    training, validation = pairs.split(held_out, seed=settings.seed)
     if settings.samples:
         training = _subset(training, settings.samples, settings.seed, by_run=count_groups)
     if settings.fit_share:

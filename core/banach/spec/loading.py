@@ -43,7 +43,7 @@ def load_spec(
     Raises:
         SpecError: With every error found.
     """
-    return checked(_document_of(spec), overrides, registry or installed())
+    return checked(document_of(spec), overrides, registry or installed())
 
 
 def with_data(
@@ -62,7 +62,7 @@ def with_data(
         document = Document(spec.model_dump(mode="json", exclude_unset=True))
         registry = registry or spec.registry
     else:
-        document = _document_of(spec)
+        document = document_of(spec)
     for override in overrides:
         document = overridden(document, override)
     registry = registry or installed()
@@ -150,7 +150,8 @@ def load_problem(sections: Mapping[str, Any], *, registry: Registry | None = Non
     return Problem.of(parts["input"].type, parts["output"].type, parts["data"])
 
 
-def _document_of(spec: SpecLike) -> Document:
+def document_of(spec: SpecLike) -> Document:
+    """The unchecked sections of a file, a bundled spec or a mapping."""
     if isinstance(spec, Mapping):
         return Document(dict(spec))
     path = Path(spec)

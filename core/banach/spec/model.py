@@ -71,6 +71,11 @@ class Spec(Settings):
         return self.physics.derivatives_for(self.problem, self.decoder, self.registry)
 
     @property
+    def descends(self) -> bool:
+        """Whether any stage is trained by gradient descent, and not only fitted."""
+        return any(stage.trainable for stage in (self.encoder, self.approximator, self.decoder))
+
+    @property
     def registry(self) -> Registry:
         """Where the spec's components came from."""
         return self._registry

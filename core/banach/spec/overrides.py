@@ -7,8 +7,8 @@ from banach.errors import BanachError, Key
 from banach.spec.document import MAX_NESTING, Document, parse
 
 
-def overridden(document: Document, assignment: str) -> Document:
-    """The document with one key set. The value is YAML, and replaces all that was there."""
+def overridden(document: Document, assignment: str, option: str = "--set") -> Document:
+    """The document with one key set by an `option`. The YAML value replaces what was there."""
     path, equals, text = assignment.partition("=")
     key: Key = tuple(int(part) if part.isdecimal() else part for part in path.strip().split("."))
     if not equals or "" in key or len(key) > MAX_NESTING:
@@ -20,7 +20,7 @@ def overridden(document: Document, assignment: str) -> Document:
     value, _ = parse(text.encode(errors="replace"), f"--set {path}")
     # The lines of the keys that were replaced no longer apply.
     places = {other: place for other, place in document.places.items() if other[: len(key)] != key}
-    places[key] = "--set"
+    places[key] = option
     return replace(document, data=_with_value(document.data, key, value), places=places)
 
 

@@ -1,4 +1,4 @@
-"""Writes a draft as YAML, in which a user's text can be nothing but text."""
+"""Writes a spec as YAML, in which a user's text can be nothing but text."""
 
 import json
 import os

@@ -8,6 +8,7 @@ from banach.components.learning import Task
 from banach.components.phases import Phase
 from banach.data.pairs import Pairs
 from banach.data.splits import Splits
+from banach.errors import under_key
 from banach.geometry.sampled import Sampling
 from banach.model.building import build, resolved, sampling_of
 from banach.model.datasets import split, training_pairs, with_labels
@@ -56,6 +57,8 @@ def prepare(spec: Spec, pairs: Pairs | None = None, parent: Model | None = None)
     if pairs is None:
         with running_on(spec.hardware):
             pairs = training_pairs(spec)
+            with under_key("data"):
+                spec.data.check_test_data(spec.problem, pairs)
     if len(pairs):
         spec = with_enough_precision(spec, pairs)
     with running_on(spec.hardware):

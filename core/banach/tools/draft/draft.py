@@ -12,8 +12,8 @@ from banach.tools.draft.problem import DraftedProblem, draft_problem
 from banach.tools.draft.request import Request
 from banach.tools.draft.selection import Sections, Selection, choose_method
 from banach.tools.draft.shapes import draft_on_shapes, is_on_shapes
-from banach.tools.draft.text import comment, entry
 from banach.tools.draft.trajectories import draft_trajectories, is_step_in_time, with_uneven_times
+from banach.tools.spec_text import comment, entry
 
 #: For a spec's key that an error names, the option of `init` that writes it.
 _OPTIONS = {"missing": "--missing VALUE", "join": "--join order"}

@@ -1,7 +1,6 @@
 """Picks a method by a quick cross-validation on the training split."""
 
 import logging
-import math
 from dataclasses import dataclass, field
 from typing import Any, final
 
@@ -11,32 +10,20 @@ from pydantic import TypeAdapter
 from banach.components.choice import Choice
 from banach.components.registry import installed
 from banach.components.sources import Source
-from banach.components.stages import STAGES
-from banach.data.pairs import Pairs
 from banach.errors import BanachError, under_key
 from banach.model.building import sampling_of
-from banach.model.model import Model
-from banach.model.rollouts.measures import measure
-from banach.model.rollouts.scoring import starts_of
 from banach.model.scoring import ratio_on
 from banach.runtime.devices import running_on
 from banach.spec.candidates import candidates_for
 from banach.spec.loading import load_problem, load_spec
 from banach.spec.model import Spec
 from banach.tools.draft.invariants import proposed_step
+from banach.tools.folds import LEAST_PAIRS, ROLLOUT_STEPS, Fold, folds_of, rollout_ratio
 from banach.training.run import train
 
 Sections = dict[str, Any]
-#: The pairs that a method is trained on, and those that it is judged on.
-Fold = tuple[Pairs, Pairs]
 
 _MOST_SAMPLES = 2000
-_MOST_VALUES = 2**25
-_LEAST_SAMPLES = 4
-#: With more pairs than this, one fold is steady enough.
-_MOST_FOR_FOLDS = 500
-_FOLDS = 3
-_ROLLOUT_STEPS = 20
 #: A method must beat the baseline by this factor, or its lead may be the folds' noise.
 _LEAD = 0.9
 #: A method whose error is this share of the mean's is exact, and no other can improve on it.
@@ -86,20 +73,20 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
     source = adapter.validate_python(sections["data"], context={"registry": installed()})
     with under_key("data"):
         pairs = source.training_pairs(problem)
-    if len(pairs) < _LEAST_SAMPLES:
+    if len(pairs) < LEAST_PAIRS:
         raise BanachError(
-            f"expected at least {_LEAST_SAMPLES + 1} pairs to choose a method, found {len(pairs)} "
+            f"expected at least {LEAST_PAIRS + 1} pairs to choose a method, found {len(pairs)} "
             "to train on"
         )
     candidates = candidates_for(problem, sampling_of(pairs))
     methods = {candidate.name: candidate for candidate in candidates}
     preferred = next((each.name for each in candidates if each.is_preferred), None)
-    folds = _folds(pairs)
+    folds = folds_of(pairs, _MOST_SAMPLES)
 
     selection = Selection()
     if pairs.steps is not None:
         selection.measure = (
-            f"Errors of validation rollouts of up to {_ROLLOUT_STEPS} steps, as shares of the "
+            f"Errors of validation rollouts of up to {ROLLOUT_STEPS} steps, as shares of the "
             "better of the first and the mean state's"
         )
         selection.step, selection.step_notes = proposed_step(pairs, problem.output)
@@ -107,15 +94,14 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
     ratios: dict[str, list[float]] = {}
     for name, method in methods.items():
         spec = load_spec(sections | dict(method.sections))
-        is_network = any(getattr(spec, role).trainable for role in STAGES)
         is_solved = any(ratio < _EXACT for ratio in selection.ratios.values())
         # A trial of seconds says nothing of a preferred network, which needs minutes.
-        if is_network and (is_solved or not minutes or preferred):
+        if spec.descends and (is_solved or not minutes or preferred):
             continue
         _log.info("Trying %s", name)
         spec = spec.with_training(minutes=minutes or None, validation=0, calibration=0)
         try:
-            ratios[name] = [_ratio(spec, fold) for fold in (folds[:1] if is_network else folds)]
+            ratios[name] = [_ratio(spec, fold) for fold in (folds[:1] if spec.descends else folds)]
         except BanachError as error:
             selection.failures[name] = error.message
         else:
@@ -131,53 +117,16 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
     return selection
 
 
-def _folds(pairs: Pairs) -> list[Fold]:
-    if pairs.steps is None:
-        pairs = pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
-    else:
-        pairs = _whole_stretches(pairs)
-    # Where each sample has its own points, even a closed form takes seconds to compile.
-    is_costly = len(pairs) > _MOST_FOR_FOLDS or pairs.inputs.mesh.per_sample
-    count = 1 if is_costly or pairs.in_time else _FOLDS
-    return [pairs.split(0.2, seed=seed) for seed in range(count)]
-
-
-def _whole_stretches(pairs: Pairs) -> Pairs:
-    """As many steps as a trial takes, from the starts of up to some dozens of runs."""
-    assert pairs.steps is not None
-    each = math.prod(pairs.inputs.values.shape[1:]) + math.prod(pairs.outputs.values.shape[1:])
-    most = min(_MOST_SAMPLES, max(_MOST_VALUES // each, 10))
-    if len(pairs) > most:
-        runs, skipped = pairs.steps.runs, pairs.steps.skipped
-        names = np.random.default_rng(0).permutation(np.unique(runs))
-        length = min(max(most // len(names), _ROLLOUT_STEPS), int(skipped.max()) + 1)
-        chosen = names[: max(most // length, 5)]
-        pairs = pairs[np.isin(runs, chosen) & (skipped < max(most // len(chosen), 2))]
-    return pairs.loaded()
-
-
 def _ratio(spec: Spec, fold: Fold) -> float:
     kept, held = fold
-    if not len(held):
-        raise BanachError("the pairs are too few, or too alike, to hold any out")
     model = train(spec, data=kept, quiet=True)
     if held.steps is not None:
-        return _rollout_ratio(model, held)
+        return rollout_ratio(model, held)
     with running_on(model.spec.hardware):
         ratio = ratio_on(model.operator, held, kept.outputs.mean())
     if not np.isfinite(ratio):
         raise BanachError("its error is not finite")
     return ratio
-
-
-def _rollout_ratio(model: Model, held: Pairs) -> float:
-    runs = starts_of(held)
-    runs = runs.cut(0, runs.history + np.minimum(runs.steps, _ROLLOUT_STEPS))
-    measures = measure(model.operator, model.metadata, runs)
-    if measures.has_blown_up.any():
-        step = measures.has_blown_up.any(axis=0).argmax() + 1
-        raise BanachError(f"a rollout blew up at step {step}")
-    return measures.ratio_to_trivial
 
 
 def _unless_outdone(preferred: str, ratios: dict[str, list[float]]) -> str:

@@ -30,6 +30,8 @@ class SweepPoint:
         values: By key.
         errors: The mean relative L² test error, by seed.
         training_errors: The same on training pairs, without any added noise.
+        validation_errors: The same on pairs that were held out of training. Choose by these,
+            so that the test error stays honest.
         failures: Why a run failed, by seed.
         weights: Non-zero weights, as `diagnose` counts them.
         cost: What the error is fitted against, if that is a positive number.
@@ -38,6 +40,7 @@ class SweepPoint:
     values: dict[str, Any]
     errors: dict[int, float] = field(default_factory=dict)
     training_errors: dict[int, float] = field(default_factory=dict)
+    validation_errors: dict[int, float] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
     weights: int = 0
     cost: float | None = None

@@ -12,12 +12,14 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from banach.components.registry import Registry
+from banach.data.splits import Splits
 from banach.errors import BanachError
 from banach.expressions import evaluate_constant
 from banach.io.storage import write_atomically
 from banach.model.complexity import complexity
 from banach.model.datasets import split
 from banach.model.manifest import digest
+from banach.model.model import Model
 from banach.model.pictures import png
 from banach.model.reading import read_training_pairs, reading_once
 from banach.model.saving import Folder
@@ -29,6 +31,7 @@ from banach.tools.experiments.forecasts import Study, SweepPoint, fit_study
 from banach.tools.experiments.plots import study_figure
 from banach.tools.experiments.rates import LEAST_VALUES
 from banach.tools.experiments.runs import check_experiment, recording_failure
+from banach.tools.folds import LEAST_PAIRS
 from banach.training.identity import deciding_settings
 from banach.training.run import train
 
@@ -139,6 +142,20 @@ def _run(setting: SweepPoint, spec: Spec, folder: Path) -> None:
         error = score(model.operator, model.metadata).relative_l2
         with running_on(model.spec.hardware):
             setting.weights = complexity(model.spec, model.operator).size
-            pairs = split(spec, read_training_pairs(spec)).training[:_TRAINING_SCORED]
+            splits = split(spec, read_training_pairs(spec))
+            pairs = splits.training[:_TRAINING_SCORED]
             setting.training_errors[seed] = float(errors_on(model.operator, pairs).mean())
         setting.errors[seed] = error
+        if len(splits.validation) or (not spec.descends and len(splits.training) > LEAST_PAIRS):
+            setting.validation_errors[seed] = _validation_error(model, splits)
+
+
+def _validation_error(model: Model, splits: Splits) -> float:
+    """A closed form holds no pairs out, so it is fitted again without some."""
+    held = splits.validation
+    if not len(held):
+        spec = model.spec.with_training(calibration=0, samples=None)
+        kept, held = splits.training.split(0.2, seed=spec.training.seed)
+        model = train(spec, data=kept, quiet=True)
+    with running_on(model.spec.hardware):
+        return float(errors_on(model.operator, held).mean())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, final
 from annotated_types import Ge, Le
 
 from banach import Approximator, BanachError, Choice, Count, Objective, Particles, Size
-from banach.components import Claim, Problem, Recipe, Signature, Site
+from banach.components import Between, Claim, Problem, Recipe, SearchSpace, Signature, Site
 from banach.settings import Depth, Positive
 from banach_plugins.hamilton_jacobi.solvers.settings import Adaptive, CharacteristicSolver
 from banach_plugins.hamilton_jacobi.source.settings import equation_of
@@ -95,6 +95,9 @@ class LearnedFlow(_Flow):
 
     def enlargements(self, site: Site[Particles, Particles]) -> list[str]:
         return [f"approximator.width={2 * self._width(site)}"]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"width": Between(32, 128, multiple=16), "layers": Between(2, 5)}
 
     def build(self, site: Site[Particles, Particles], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.hamilton_jacobi.flows.modules import NetworkFlow, SolvedFlow

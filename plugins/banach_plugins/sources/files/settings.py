@@ -134,11 +134,13 @@ class Files(Source):
         from banach_plugins.sources.files.modules import without_pairs
 
         pairs = self._read(self, problem)
-        if isinstance(self.test, TestFiles):
-            self._read_test(self.test, problem, pairs)  # so that a fault shows before training
-        else:
+        if not isinstance(self.test, TestFiles):
             pairs = pairs.split(self.test, seed=self.seed)[0]
         return pairs if self.output else without_pairs(pairs.inputs, problem, self.resolution)
+
+    def check_test_data(self, problem: Problem, training: Pairs) -> None:
+        if isinstance(self.test, TestFiles):
+            self._read_test(self.test, problem, training)
 
     def unsolved_inputs(self, problem: Problem) -> Functions | None:
         from banach.io import with_labels_of

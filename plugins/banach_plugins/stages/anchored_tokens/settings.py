@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, final
 from annotated_types import Ge, Le
 
 from banach import Approximator, BanachError, Field, Size
-from banach.components import Claim, Recipe, Signature, Site
+from banach.components import Between, Claim, Problem, Recipe, SearchSpace, Signature, Site
 from banach.settings import Depth
 
 if TYPE_CHECKING:
@@ -67,6 +67,9 @@ class AnchoredTokens(Approximator):
 
     def enlargements(self, site: Site[Any, Any]) -> list[str]:
         return [f"decoder.width={2 * site.output.channels}", *super().enlargements(site)]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"tokens": Between(16, 64, multiple=8), "layers": Between(2, 6)}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.anchored_tokens.modules import AnchoredNetwork

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, final
 from annotated_types import Le
 
 from banach import BanachError, Component, Decoder, Encoder, Field, Vector
-from banach.components import Claim, Problem, Site
+from banach.components import Between, Claim, Problem, SearchSpace, Site
 from banach.settings import Resolution
 from banach.spaces import Domain, Type
 
@@ -31,6 +31,10 @@ class _InBasis(Component):
 
     def _terms(self, domain: Domain) -> int:
         return self.terms or _DEFAULT_TERMS[domain.dimension]
+
+    def _term_counts(self, domain: Domain) -> SearchSpace:
+        usual = _DEFAULT_TERMS[domain.dimension]
+        return {"terms": Between(usual // 2, 2 * usual)}
 
     def _coefficients(self, space: Field) -> Vector:
         size = space.channels * self._terms(space.domain) ** space.domain.dimension
@@ -71,6 +75,9 @@ class _BasisEncoder(_InBasis, Encoder):
     def enlargements(self, site: Site[Field, Vector]) -> list[str]:
         return [f"encoder.terms={2 * self._terms(site.input.domain) - 1}"]
 
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return self._term_counts(problem.input.domain)
+
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.bases.modules import BasisCoefficients
 
@@ -94,6 +101,9 @@ class _BasisDecoder(_InBasis, Decoder):
 
     def enlargements(self, site: Site[Vector, Field]) -> list[str]:
         return [f"decoder.terms={2 * self._terms(site.output.domain) - 1}"]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return self._term_counts(problem.output.domain)
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.bases.modules import BasisSeries

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal, final
 
 from banach import Field, Size
-from banach.components import Claim, Recipe, Signature, Site
+from banach.components import Between, Claim, Problem, Recipe, SearchSpace, Signature, Site
 from banach.settings import Depth
 from banach_plugins.stages.field_networks import FieldNetwork
 
@@ -52,6 +52,9 @@ class Born(FieldNetwork):
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", "shift-equivariance"]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"layers": Between(3, 12), "potentials": Between(2, 6)}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.born.modules import BornNetwork

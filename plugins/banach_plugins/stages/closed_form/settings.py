@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, final
 
 from banach import Approximator, BanachError, Size, Vector
-from banach.components import Candidate, Claim, Problem, Signature, Site
+from banach.components import Between, Candidate, Claim, Problem, SearchSpace, Signature, Site
 from banach.settings import Positive
 from banach_plugins.stages.nodal.settings import nodal_candidates
 from banach_plugins.stages.pca.settings import pca_sections
@@ -113,6 +113,9 @@ class Kernel(_ClosedForm):
 
         values = kernel_values_at_once(site.sampling.count, self._centres(site))
         return super().fit_memory(site) + _BYTES_PER_VALUE * values
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"centres": Between(500, 4000, multiple=500)}
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.closed_form.modules import KernelRegression

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Self, final
 from annotated_types import Le
 
 from banach import Approximator, Count, Size, Vector
-from banach.components import Recipe, Signature, Site
+from banach.components import Between, Problem, Recipe, SearchSpace, Signature, Site
 from banach.settings import Depth, Positive
 from banach_plugins.stages.mlp.settings import Activation
 
@@ -64,6 +64,9 @@ class BoundedRelu(_Componentwise):
     def enlargements(self, site: Site[Vector, Vector]) -> list[str]:
         return [f"approximator.width_factor={2 * self.width_factor:g}"]
 
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"width_factor": Between(2.0, 32.0)}
+
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.componentwise.modules import ScalarNetworks
 
@@ -95,6 +98,9 @@ class MultiIndex(_Componentwise):
     """The number of hidden layers."""
     activation: Activation = "gelu"
     """The function applied after each hidden layer."""
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"indices": Between(1, 16), "width": Between(16, 128, multiple=16)}
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.componentwise.modules import ScalarNetworks

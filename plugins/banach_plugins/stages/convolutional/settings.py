@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self, final
 
 from banach import Field
-from banach.components import Claim, Recipe, Signature, Site
+from banach.components import Between, Claim, Problem, Recipe, SearchSpace, Signature, Site
 from banach.settings import Depth
 from banach_plugins.stages.field_networks import (
     FieldNetwork,
@@ -65,6 +65,9 @@ class Unet(OnOwnGrid):
     def resolved(self, site: Site[Field, Field]) -> Self:
         return super().resolved(site).model_copy(update={"levels": self._levels(site)})
 
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"levels": Between(2, 6)}
+
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.convolutional.modules import UNetwork
 
@@ -93,6 +96,9 @@ class Resnet(OnOwnGrid):
 
     blocks: Depth = 7
     """The number of residual blocks, each of two convolutions."""
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"blocks": Between(3, 12)}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.convolutional.modules import ResidualNetwork

@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 from pydantic import StrictInt
 
 from banach import Decoder, Field, Size, Vector
-from banach.components import Claim, Problem, Site
+from banach.components import Between, Claim, Problem, SearchSpace, Site
 from banach.settings import Depth
 from banach.spaces import Type
 from banach_plugins.stages.mlp.settings import Activation
@@ -29,6 +29,13 @@ class _CoordinateNetwork(Decoder):
     """The function applied after each hidden layer."""
     waves: Annotated[StrictInt, Ge(0), Le(256)] = 3
     """How many further cosines and sines of each coordinate the network reads."""
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {
+            "width": Between(32, 128, multiple=16),
+            "layers": Between(2, 5),
+            "waves": Between(1, 12),
+        }
 
     def smoothness(self) -> float:
         return 1 if self.activation == "relu" else math.inf
@@ -59,6 +66,9 @@ class Trunk(_CoordinateNetwork):
         if self.terms <= self.width:
             return [f"decoder.terms={2 * self.terms}"]
         return [f"decoder.width={2 * self.width}"]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return super().search_space(problem) | {"terms": Between(16, 128, multiple=16)}
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.coordinate.modules import TrunkNetwork
@@ -94,6 +104,9 @@ class Nomad(_CoordinateNetwork):
         if 2 * self.latent <= self.width:
             return [f"decoder.latent={2 * self.latent}"]
         return [f"decoder.width={2 * self.width}"]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return super().search_space(problem) | {"latent": Between(8, 64, multiple=8)}
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.coordinate.modules import NomadNetwork

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self, final
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self, final
 
-from banach import Field
-from banach.components import Candidate, Claim, Problem, Recipe, Signature, Site
+from banach import Field, Size
+from banach.components import (
+    Between,
+    Candidate,
+    Claim,
+    Problem,
+    Recipe,
+    SearchSpace,
+    Signature,
+    Site,
+)
 from banach.settings import Depth, Fraction
 from banach_plugins.stages.field_networks import (
     FieldNetwork,
@@ -21,12 +31,12 @@ if TYPE_CHECKING:
     from banach.geometry import Sampling
     from banach_plugins.stages.fno.transform import Band
 
-#: By the domain's dimension.
-_DEFAULT_MODES = {1: 16, 2: 12, 3: 6}
-
 
 class WithFourierLayers(FieldNetwork):
     """A network with Fourier layers on a band of low frequencies."""
+
+    #: By the domain's dimension.
+    default_modes: ClassVar[Mapping[int, int]] = {1: 16, 2: 12, 3: 6}
 
     modes: Sizes | None = None
     """Frequencies kept for each axis and sign: one number, or one for each axis. By default 16, 12
@@ -43,6 +53,10 @@ class WithFourierLayers(FieldNetwork):
             return self
         return self.model_copy(update={"modes": as_setting(self._modes(site))})
 
+    def search_space(self, problem: Problem) -> SearchSpace:
+        usual = self.default_modes[problem.output.domain.dimension]
+        return {"modes": Between(max(usual // 3, 1), 2 * usual)}
+
     def _modes(self, site: Site[Field, Field]) -> tuple[int, ...]:
         from banach_plugins.stages.grids import network_grid
 
@@ -51,7 +65,7 @@ class WithFourierLayers(FieldNetwork):
             return self.modes
         if self.modes is not None:
             return (self.modes,) * len(shape)
-        return tuple(min(_DEFAULT_MODES[len(shape)], max(points // 3, 1)) for points in shape)
+        return tuple(min(self.default_modes[len(shape)], max(points // 3, 1)) for points in shape)
 
     def _band(self, site: Site[Field, Field]) -> Band:
         from banach_plugins.stages.fno.transform import Band
@@ -68,7 +82,7 @@ class _Fourier(WithFourierLayers):
         """More modes, if they are few beside the default, the width and the grid."""
         modes, shape = max(self._modes(site)), site.sampling.input.shape
         has_room = 2 * modes <= site.input.channels and 4 * modes <= min(shape)
-        if has_room and modes < _DEFAULT_MODES[len(shape)]:
+        if has_room and modes < self.default_modes[len(shape)]:
             return [f"approximator.modes={2 * modes}"]
         return super().enlargements(site)
 
@@ -86,10 +100,13 @@ class Fno(_Fourier):
     """
 
     kind = "fno"
-    recipe = Recipe(learning_rate=1e-2, optimizer_settings={"weight_decay": 0.3})
+    recipe = Recipe(optimizer="soap", learning_rate=1e-2)
 
     layers: Depth = 4
     """The number of Fourier layers."""
+    rank: Size | None = None
+    """Factorises each `R` into so many terms, each a product over the axes and the channels. In
+    three dimensions, two to four times the width leaves under a hundredth of the weights."""
 
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
@@ -98,11 +115,14 @@ class Fno(_Fourier):
         sections = {"encoder": "lift", "approximator": cls.kind, "decoder": "project"}
         return [Candidate("fno", sections)]
 
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return super().search_space(problem) | {"layers": Between(2, 6)}
+
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.modules import FourierNetwork
 
         widths = [site.input.channels] * self.layers + [site.output.channels]
-        return FourierNetwork(self._band(site), widths, key=key)
+        return FourierNetwork(self._band(site), widths, rank=self.rank, key=key)
 
 
 @final
@@ -124,6 +144,9 @@ class FactorisedFno(_Fourier):
     number, or one for each axis."""
     layers: Depth = 6
     """The number of residual layers."""
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return super().search_space(problem) | {"layers": Between(3, 12)}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.fno.factorised import FactorisedNetwork

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, final
 from annotated_types import Ge, Le
 
 from banach import Count, Field
-from banach.components import Candidate, Problem, Recipe, Site
+from banach.components import Between, Candidate, Problem, Recipe, SearchSpace, Site
 from banach.settings import Depth
 from banach_plugins.stages.convolutional.settings import OnOwnGrid
 
@@ -60,6 +60,9 @@ class GatedFilters(OnOwnGrid):
             return [Candidate(cls.kind, sections)]
         note = "This network suits steps in time. For less error, set training.minutes."
         return [Candidate(cls.kind, sections, is_preferred=True, note=note)]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"layers": Between(2, 8), "scales": Between(4, 12)}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.gated_filters.filters import FilterBasis

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, final
 from annotated_types import Ge
 
 from banach import Decoder, Encoder, Field, Size, Vector
-from banach.components import Claim, Problem, Site
+from banach.components import Between, Claim, Problem, SearchSpace, Site
 from banach.spaces import Type
 from banach_plugins.stages.claims import on_points
 
@@ -43,6 +43,9 @@ class IntegralEncoder(Encoder):
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", "point-order", *on_points(site, "remeshing")]
 
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"width": Between(4, 16), "nodes": Between(16, 64, multiple=8)}
+
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.integral.modules import KernelIntegrals
 
@@ -66,6 +69,9 @@ class IntegralDecoder(Decoder):
 
     def input_type(self, problem: Problem, encoded: Type) -> Vector:
         return Vector(self.width * self.nodes)
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"width": Between(4, 16), "nodes": Between(16, 64, multiple=8)}
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.integral.modules import KernelSum

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, final
 
 from banach import Approximator, Size, Vector
-from banach.components import Candidate, Problem, Recipe, Signature, Site
+from banach.components import Between, Candidate, Problem, Recipe, SearchSpace, Signature, Site
 from banach.settings import Depth
 from banach_plugins.stages.nodal.settings import nodal_candidates
 from banach_plugins.stages.pca.settings import pca_sections
@@ -46,6 +46,9 @@ class Mlp(Approximator):
 
     def check(self, signature: Signature) -> None:
         signature.require(Vector)
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"width": Between(32, 512, multiple=16), "layers": Between(1, 5)}
 
     def build(self, site: Site[Vector, Vector], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.layers import Perceptron

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, final
 
 from banach import BanachError, Decoder, Encoder, Field, Size, Vector
-from banach.components import Candidate, Claim, Problem, Site
+from banach.components import Between, Candidate, Claim, Problem, SearchSpace, Site
 from banach.spaces import Type
 
 if TYPE_CHECKING:
@@ -53,6 +53,9 @@ class NodalPcaEncoder(Encoder):
     def fit_memory(self, site: Site[Field, Vector]) -> int:
         return _fit_memory(site, site.input.given_channels, self.components)
 
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"components": Between(4, 256)}
+
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.nodal.modules import NodalCoefficients
 
@@ -88,6 +91,9 @@ class NodalPcaDecoder(Decoder):
 
     def fit_memory(self, site: Site[Vector, Field]) -> int:
         return _fit_memory(site, site.output.channels, self.components)
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"components": Between(16, 256)}
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.nodal.modules import NodalSeries

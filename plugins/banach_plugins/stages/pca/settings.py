@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, final
 
 from banach import Decoder, Encoder, Field, Size, Vector
-from banach.components import Claim, Problem, Site
+from banach.components import Between, Claim, Problem, SearchSpace, Site
 from banach.spaces import Type
 from banach_plugins.stages.claims import on_points
 
@@ -50,6 +50,9 @@ class PcaEncoder(Encoder):
         values = site.input.channels * site.sampling.input.size
         return memory_needed(site.sampling.count, values, self.components)
 
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"components": Between(4, 256)}
+
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.pca.modules import PcaBasis, PcaCoefficients
 
@@ -88,6 +91,9 @@ class PcaDecoder(Decoder):
 
         values = site.output.channels * site.sampling.output.size
         return memory_needed(site.sampling.count, values, self.components)
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"components": Between(16, 256)}
 
     def build(self, site: Site[Vector, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.pca.modules import PcaBasis, PcaSeries

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self, final
 from pydantic import Tag
 
 from banach import BanachError, Decoder, Encoder, Field, Size
-from banach.components import Claim, Problem, Site
+from banach.components import Between, Claim, Problem, SearchSpace, Site
 from banach.errors import suggest
 from banach.settings import ONE_OR_LIST
 from banach.spaces import Domain, Type
@@ -83,6 +83,9 @@ class Lift(Encoder):
         if not reads_periodic_position and _own_grid(site) is None:
             claims.append("shift-equivariance")
         return claims
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"width": Between(12, 64, multiple=4)}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> EncoderModule:
         from banach_plugins.stages.pointwise.modules import Lifting
@@ -164,6 +167,9 @@ class Project(_Pointwise):
 
     hidden: Size = 64
     """The width of the hidden layer."""
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"hidden": Between(16, 128, multiple=16)}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> DecoderModule:
         from banach_plugins.stages.pointwise.modules import PointwiseReadout

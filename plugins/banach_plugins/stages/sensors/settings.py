@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self, final
 
 from banach import BanachError, Encoder, Field, Vector
-from banach.components import Claim, Problem, Site
+from banach.components import Between, Claim, Problem, SearchSpace, Site
 from banach.settings import Resolution
 from banach_plugins.stages.claims import on_points
 
@@ -55,6 +55,12 @@ class Sensors(Encoder):
 
     def enlargements(self, site: Site[Field, Vector]) -> list[str]:
         return [f"encoder.points={2 * self._per_axis(site.input)}"]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        if problem.input.form == "scalars":
+            return {}
+        usual = _DEFAULT_POINTS[problem.input.domain.dimension]
+        return {"points": Between(usual // 4, 2 * usual)}
 
     def build(self, site: Site[Field, Vector], key: PRNGKeyArray) -> EncoderModule:
         from banach import Grid, Normaliser

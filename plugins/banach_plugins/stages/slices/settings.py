@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, final
 
 from banach import BanachError, Field, Size
-from banach.components import Claim, Recipe, Signature, Site
+from banach.components import Between, Claim, Problem, Recipe, SearchSpace, Signature, Site
 from banach.settings import Depth
 from banach_plugins.stages.field_networks import FieldNetwork
 
@@ -51,6 +51,9 @@ class SliceAttention(FieldNetwork):
         if site.input.layout == "points":
             return ["refinement", "remeshing", "point-order"]
         return ["refinement", "shift-equivariance"]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"slices": Between(8, 64, multiple=8), "layers": Between(2, 8)}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.slices.modules import SliceNetwork

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, final
 from annotated_types import Ge, Le
 
 from banach import BanachError, Field, Size
-from banach.components import Candidate, Claim, Problem, Recipe, Signature, Site
+from banach.components import (
+    Between,
+    Candidate,
+    Claim,
+    Problem,
+    Recipe,
+    SearchSpace,
+    Signature,
+    Site,
+)
 from banach.settings import Depth
 from banach_plugins.stages.claims import on_points
 from banach_plugins.stages.field_networks import FieldNetwork
@@ -71,6 +80,9 @@ class TokenAttention(FieldNetwork):
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", *on_points(site, "remeshing", "point-order")]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"tokens": Between(16, 64, multiple=8), "layers": Between(2, 6)}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.token_attention.modules import TokenNetwork

@@ -5,7 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal, final
 
 from banach import BanachError, Field, Size
-from banach.components import Candidate, Claim, Problem, Recipe, Signature, Site
+from banach.components import (
+    Between,
+    Candidate,
+    Claim,
+    OneOf,
+    Problem,
+    Recipe,
+    SearchSpace,
+    Signature,
+    Site,
+)
 from banach.settings import Depth
 from banach_plugins.stages.claims import on_points
 from banach_plugins.stages.field_networks import check_one_for_each_axis
@@ -59,6 +69,9 @@ class Transformer(WithFourierLayers):
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
         return ["refinement", *on_points(site, "remeshing", "point-order")]
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return super().search_space(problem) | {"layers": Between(2, 6), "heads": OneOf((1, 2, 4))}
 
     def build(self, site: Site[Field, Field], key: PRNGKeyArray) -> ApproximatorModule:
         from banach_plugins.stages.transformer.modules import AttentionNetwork

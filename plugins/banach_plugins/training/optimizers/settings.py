@@ -3,6 +3,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, final
 
 from banach import Count, Optimizer
+from banach.components import Between, Problem, SearchSpace
 from banach.settings import NonNegative
 
 if TYPE_CHECKING:
@@ -17,6 +18,9 @@ class AdamW(Optimizer):
 
     weight_decay: NonNegative = 1e-4
     """How much each step shrinks the weights, as a multiple of the learning rate."""
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"weight_decay": Between(1e-4, 0.5)}
 
     def build(self, learning_rate: float) -> optax.GradientTransformation:
         import optax
@@ -39,6 +43,9 @@ class Soap(Optimizer):
     """Steps between updates of the eigenbasis."""
     longest_axis: Count = 256
     """A weight's longer axes are not rotated."""
+
+    def search_space(self, problem: Problem) -> SearchSpace:
+        return {"weight_decay": Between(1e-4, 0.5)}
 
     def build(self, learning_rate: float) -> optax.GradientTransformation:
         import optax

@@ -69,8 +69,9 @@ class Multiresolution(_Rescaling):
 
     kind = "multiresolution"
 
-    weight: Positive = 1.0
-    """The factor λ on the resampled pairs' loss."""
+    weight: Positive | None = None
+    """The factor on the resampled pairs' loss. By default it is the number of `scales`, so that the
+    expected loss is the sum over all resolutions, as Ong, Shen and Yang (2022) train."""
     scales: Annotated[tuple[Annotated[Positive, Ge(1 / 64), Le(8)], ...], MinLen(1), MaxLen(8)] = (
         0.5,
         2.0,
@@ -80,7 +81,7 @@ class Multiresolution(_Rescaling):
     def phases(self, task: Task) -> tuple[Phase, ...]:
         from banach_plugins.training.supervised.modules import multiresolution_phase
 
-        return (multiresolution_phase(task, self.scales, self.weight),)
+        return (multiresolution_phase(task, self.scales, self.weight or len(self.scales)),)
 
 
 @final

@@ -1,0 +1,1 @@
+"""`banach tune`: a search for better settings, on validation data."""
