@@ -52,6 +52,7 @@ nav:
       - methods.md
       - python.md
       - training.md
+      - tuning.md
       - watching.md
       - fine-tuning.md
       - hardware.md

@@ -75,7 +75,7 @@ def error_with_offset(model: banach.Model) -> float:
     """The authors' error, in which each channel is first scaled to [0, 1] over the test set."""
     test = model.spec.data.test_pairs(model.spec.problem, None)
     truth = test.outputs.values
-    predicted = apply_to_all(model.operator, test.inputs, test.outputs.mesh).values
+    predicted = apply_to_all(model.operator, test.inputs, test.outputs.mesh)
     least, span = truth.min((0, 2, 3), keepdims=True), np.ptp(truth, (0, 2, 3), keepdims=True)
     misses, targets = (
         np.square(each / span).sum((1, 2, 3)) for each in (predicted - truth, truth - least)

@@ -63,7 +63,7 @@ def scattering(problem: str) -> Case:
 
 
 def ecg(methods: tuple[str, ...], minutes: float) -> Case:
-    return Case("ecg", methods, minutes, (500, 750, 1000, 1500, 2000), width=16)
+    return Case("iae-ecg", methods, minutes, (500, 750, 1000, 1500, 2000), width=16)
 
 
 CASES = {
@@ -94,7 +94,7 @@ def main(names: list[str]) -> None:
             for run in method.runs:
                 errors = (
                     f"{100 * score.relative_l2:.3g}"
-                    + (f" ({100 * score.by_channel['fetus']:.3g})" if case.problem == "ecg" else "")
+                    + (f" ({100 * score.by_channel['fetus']:.3g})" if case.problem == "iae-ecg" else "")
                     for score in run.scores
                 )
                 cost = f"{run.parameters:,} | {1000 * run.inference_seconds:.2g}"

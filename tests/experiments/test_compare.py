@@ -1,10 +1,12 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 import banach
+from banach.tools.experiments.comparison import ComparedMethod, ranked
 
 SMALL = ["--set=data.samples=30", "--set=data.test_samples=5", "--set=data.resolution=16"]
 
@@ -72,3 +74,14 @@ def test_a_mistake_in_python_is_refused_before_any_training(tmp_path, name, opti
     with pytest.raises(banach.BanachError, match=message):
         banach.compare({name: banach.load_spec("kernel")}, tmp_path / "o", **options)
     assert not (tmp_path / "o").exists()
+
+
+def test_differences_within_the_seeds_scatter_are_not_ranked():
+    def method(name, *errors):
+        runs = [SimpleNamespace(scores=[SimpleNamespace(relative_l2=each)]) for each in errors]
+        return ComparedMethod(name, runs)
+
+    methods = [method("c", 3, 3.1, 3.2), method("b", 0.9, 1.1, 1.3), method("a", 0.8, 1, 1.2)]
+    found = [(rank, each.name) for rank, each in ranked([*methods, method("failed")])]
+    assert found == [(1, "a"), (1, "b"), (3, "c")]
+    assert [rank for rank, _ in ranked([method("a", 1), method("b", 9)])] == [None, None]

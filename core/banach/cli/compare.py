@@ -28,31 +28,32 @@ def compare(
 ) -> None:
     """Train specs on the same data for the same time. Repeat the command to resume."""
     shapes = [parse_resolution(text) for text in resolution or ()]
-    from banach.tools.experiments.comparison import PLOT, RESULTS, compare, load_specs
+    from banach.tools.experiments.comparison import PLOT, RESULTS, compare, load_specs, ranked
 
     named = load_specs(specs, out, problem, overrides or ())
     methods = compare(named, out, minutes=minutes, seeds=seeds, resolutions=shapes)
     if as_json:
         print_json({"methods": [asdict(method) for method in methods], "plot": str(out / PLOT)})
-    elif finished := [method for method in methods if method.runs]:
-        _print_methods(sorted(finished, key=lambda method: method.errors.mean()))
+    elif finished := ranked(methods):
+        _print_methods(finished)
         print(f"Wrote {out / RESULTS} and {out / PLOT}.")
     exit_on_failures({method.name: method.failures for method in methods})
 
 
-def _print_methods(methods: "list[ComparedMethod]") -> None:
-    scores = methods[0].runs[0].scores
+def _print_methods(methods: "list[tuple[int | None, ComparedMethod]]") -> None:
+    scores = methods[0][1].runs[0].scores
     rows: list[list[object]] = []
-    for method in methods:
+    for rank, method in methods:
         training = mean(run.training_seconds for run in method.runs)
         inference = 1000 * mean(run.inference_seconds for run in method.runs)
         errors = [_with_deviation(list(column)) for column in method.errors.T]
         ratio = mean(score.ratio_to_mean for run in method.runs for score in run.scores)
-        rows.append([method.name, method.runs[0].parameters, training, inference, *errors, ratio])
-    rows.append(["training mean", "", "", "", *(score.mean_baseline for score in scores), 1])
+        costs = [method.runs[0].parameters, training, inference]
+        rows.append([method.name, *costs, *errors, ratio, rank or ""])
+    rows.append(["training mean", "", "", "", *(score.mean_baseline for score in scores), 1, ""])
     grids = [f"error at {'x'.join(map(str, score.resolution))}" for score in scores]
     headers = ("method", "parameters", "training, s", "inference, ms", *grids, "ratio to mean")
-    print_table(rows, headers)
+    print_table(rows, (*headers, "rank"))
 
 
 def _with_deviation(errors: list[float]) -> str:

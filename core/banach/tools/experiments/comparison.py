@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, final
 
@@ -125,6 +126,23 @@ def compare(
     draw_lines(figure.add_subplot(xlabel="points on the first axis"), lines)
     write_atomically(folder / PLOT, png(figure))
     return methods
+
+
+def ranked(methods: Iterable[ComparedMethod]) -> list[tuple[int | None, ComparedMethod]]:
+    """The methods that finished, from the least mean error, each with its rank.
+
+    A method shares the rank of the one before it, unless their difference is over two standard
+    errors of the seeds' scatter. With a single seed there are no ranks.
+    """
+    ordered = sorted((each for each in methods if each.runs), key=lambda each: each.errors.mean())
+    if any(len(each.runs) < 2 for each in ordered):
+        return [(None, each) for each in ordered]
+    by_seed = [each.errors.mean(axis=1) for each in ordered]
+    ranks = [1]
+    for place, (better, worse) in enumerate(pairwise(by_seed), start=2):
+        variance = sum(each.var(ddof=1) / len(each) for each in (better, worse))
+        ranks.append(place if worse.mean() - better.mean() > 2 * variance**0.5 else ranks[-1])
+    return list(zip(ranks, ordered, strict=False))
 
 
 def load_specs(
