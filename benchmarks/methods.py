@@ -94,7 +94,11 @@ def main(names: list[str]) -> None:
             for run in method.runs:
                 errors = (
                     f"{100 * score.relative_l2:.3g}"
-                    + (f" ({100 * score.by_channel['fetus']:.3g})" if case.problem == "iae-ecg" else "")
+                    + (
+                        f" ({100 * score.by_channel['fetus']:.3g})"
+                        if case.problem == "iae-ecg"
+                        else ""
+                    )
                     for score in run.scores
                 )
                 cost = f"{run.parameters:,} | {1000 * run.inference_seconds:.2g}"

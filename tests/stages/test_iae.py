@@ -9,7 +9,7 @@ from banach import Field, Sampled
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.iae.autoencoders import Autoencoder
 from banach_plugins.stages.iae.modules import BlockSizes, IaeNetwork
-from banach_plugins.stages.iae.positions import in_space
+from banach_plugins.stages.iae.positions import LatentAxis, in_space
 from support import CIRCLE, circle, grid, relative
 
 KEY = jax.random.key(0)
@@ -19,12 +19,13 @@ KEY = jax.random.key(0)
 def test_an_autoencoder_equals_its_sums_with_the_kernels_formed():
     mesh = grid(7, 9)
     lines = in_space(mesh)
-    sizes = {"nodes": (3, 4), "periodic": (False, False), "kernel_width": 2}
-    autoencoder = Autoencoder(2, 3, **sizes, key=KEY)
+    autoencoder = Autoencoder(2, 3, [LatentAxis(3, 5, False), LatentAxis(4, 5, False)], key=KEY)
     values = jax.random.normal(KEY, (2, mesh.size))
 
     def formed(kernels):
-        return np.kron(*(each(line) for each, line in zip(kernels, lines, strict=True)))
+        return np.kron(
+            *(each @ line.harmonics(5) for each, line in zip(kernels, lines, strict=True))
+        )
 
     factors = 1 + np.tanh(autoencoder.by_value(values))
     integrals = (factors * values * mesh.weights.ravel()) @ formed(autoencoder.encoders).T
@@ -42,8 +43,9 @@ def test_an_autoencoder_equals_its_sums_with_the_kernels_formed():
 @pytest.mark.usefixtures("float64")
 def test_iae_net_gives_one_function_on_every_grid(shapes, periodic, skips):
     coarse, fine = (grid(*shape, periodic=periodic, placement="nodes") for shape in shapes)
-    band, nodes = Band.resolved_by(coarse, 3, padding=0.25), (4,) * len(coarse.shape)
-    sizes = BlockSizes(Field(coarse.domain, 4), nodes, band, nodes, 2, band.coarsest)
+    band = Band.resolved_by(coarse, 3, padding=0.25)
+    axes = (LatentAxis(4, 6, periodic),) * len(coarse.shape)
+    sizes = BlockSizes(Field(coarse.domain, 4), axes, axes, band, band.coarsest)
     network = IaeNetwork(sizes, 1, band, blocks=1, skips=skips, key=KEY)
 
     def output(mesh):

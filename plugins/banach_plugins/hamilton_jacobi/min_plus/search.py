@@ -96,7 +96,7 @@ def _chunks(count: int, size: int) -> list[NDArray[np.intp]]:
 
 def _promising(values: Floats, accuracy: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Pairs of a function and a node to start from, for values of shape (*lattice, function)."""
-    count = values.shape[-1]
+    count, is_line = values.shape[-1], values.ndim == 2
     least = _over_neighbours(np.minimum, values).reshape(-1, count)
     most = _over_neighbours(np.maximum, values).reshape(-1, count)
     values = values.reshape(-1, count)
@@ -104,7 +104,11 @@ def _promising(values: Floats, accuracy: float) -> tuple[NDArray[np.intp], NDArr
     owners, nodes = [functions], [values.argmin(axis=0)]
     # Between the nodes, a function may fall about as far as it rises to the next ones.
     could_win = 2 * values - most < values[nodes[0], functions] - accuracy
-    others = np.where((values == least) & could_win, values, np.inf)
+    is_well = values == least
+    if is_line:  # a well may also hide in a sharp bend, between two nodes that both descend
+        bends = np.diff(np.pad(values, [(1, 1), (0, 0)], "edge"), 2, axis=0)
+        is_well |= bends == _over_neighbours(np.maximum, bends)
+    others = np.where(is_well & could_win, values, np.inf)
     for _ in range(_MOST_STARTS - 1):
         others[nodes[-1], owners[-1]] = np.inf
         (owner,) = np.nonzero(others.min(axis=0) < np.inf)

@@ -7,41 +7,12 @@ from typing import final
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import Pointwise
 from banach.nn import weight_times
-from banach_plugins.stages.iae.positions import Line, first_kernels
+from banach_plugins.stages.iae.positions import LatentAxis, Line
 from banach_plugins.stages.layers import affine
-
-
-@final
-class PositionKernels(eqx.Module):
-    """The kernels φ_j(t) of one axis: a small network of the position's harmonics.
-
-    At first, φ_j is a bump at node j, and the bumps together hold all of the harmonics.
-
-    Args:
-        nodes: The number of kernels, and of harmonics.
-        hidden: The network's width.
-        periodic: Whether the axis wraps round.
-        key: Draws the initial weights.
-    """
-
-    first: Float[Array, "hidden nodes"]
-    last: Float[Array, "nodes nodes+hidden"]
-
-    def __init__(self, nodes: int, hidden: int, *, periodic: bool, key: PRNGKeyArray) -> None:
-        # The hidden units start smooth, so that the training grid resolves them.
-        self.first = jax.random.normal(key, (hidden, nodes)) / jnp.arange(1.0, nodes + 1)[None]
-        bumps = first_kernels(nodes, periodic=periodic)
-        self.last = jnp.asarray(np.pad(bumps, [(0, 0), (0, hidden)]), float)
-
-    def __call__(self, line: Line) -> Float[Array, "nodes points"]:
-        harmonics = jnp.asarray(line.harmonics(len(self.last)), self.first.dtype)
-        hidden = jnp.tanh(self.first @ harmonics) / len(self.first) ** 0.5
-        return self.last @ jnp.concatenate([harmonics, hidden])
 
 
 @final
@@ -86,43 +57,31 @@ class Autoencoder(eqx.Module):
 
     The encoder gives z_j = ∫ κ_j(h(x), x) h(x) dx, with κ_j(h, x) = γ(h) φ_j(x). Here γ has one
     factor for each channel, and φ_j is a product over the axes. The decoder gives Σ ψ_j(x) z′_j.
+    Each factor of φ and ψ is a sum of harmonics that the training grid resolves. A network of the
+    position would learn finer ones, and then give other answers on a finer grid.
 
     Args:
         inputs: The number of input channels.
         outputs: The number of output channels.
-        nodes: The number of latent nodes on each axis.
-        periodic: For each axis, whether it wraps round.
-        kernel_width: The hidden width of the networks φ and ψ.
+        axes: The latent nodes and the kernels of each axis.
         key: Draws the initial weights.
     """
 
     by_value: Pointwise
-    encoders: tuple[PositionKernels, ...]
+    #: For each axis, the coefficients of the harmonics in each node's φ, and then in its ψ.
+    encoders: tuple[Float[Array, "_nodes _harmonics"], ...]
+    decoders: tuple[Float[Array, "_nodes _harmonics"], ...]
     latent: LatentNetwork
-    decoders: tuple[PositionKernels, ...]
 
     def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        *,
-        nodes: Sequence[int],
-        periodic: Sequence[bool],
-        kernel_width: int,
-        key: PRNGKeyArray,
+        self, inputs: int, outputs: int, axes: Sequence[LatentAxis], *, key: PRNGKeyArray
     ) -> None:
-        keys = iter(jax.random.split(key, 2 * len(nodes) + 2))
-
-        def kernels() -> tuple[PositionKernels, ...]:
-            return tuple(
-                PositionKernels(count, kernel_width, periodic=wraps, key=next(keys))
-                for count, wraps in zip(nodes, periodic, strict=True)
-            )
-
-        self.by_value = Pointwise(inputs, inputs, key=next(keys))
-        self.encoders = kernels()
-        self.latent = LatentNetwork(inputs, outputs, math.prod(nodes), key=next(keys))
-        self.decoders = kernels()
+        value_key, latent_key = jax.random.split(key)
+        nodes = math.prod(axis.nodes for axis in axes)
+        self.by_value = Pointwise(inputs, inputs, key=value_key)
+        self.encoders = tuple(jnp.asarray(axis.first_kernels(), float) for axis in axes)
+        self.decoders = tuple(jnp.asarray(axis.first_kernels(), float) for axis in axes)
+        self.latent = LatentNetwork(inputs, outputs, nodes, key=latent_key)
 
     def __call__(
         self,
@@ -136,14 +95,15 @@ class Autoencoder(eqx.Module):
         The points are those of the grid whose axes are `lines`, flattened.
         """
         weighted = (1 + jnp.tanh(self.by_value(values))) * values
-        encoders = [
-            kernels(line) * jnp.asarray(line.weights * len(kernels.last) ** 0.5, values.dtype)[None]
-            for kernels, line in zip(self.encoders, lines, strict=True)
-        ]
-        decoders = [
-            kernels(line).T / len(kernels.last) ** 0.5
-            for kernels, line in zip(self.decoders, lines, strict=True)
-        ]
+        encoders, decoders = [], []
+        for encoder, decoder, line in zip(self.encoders, self.decoders, lines, strict=True):
+            nodes, count = encoder.shape
+            harmonics = line.harmonics(count)
+            # With these factors, a node's integral is a mean near it, and its kernel has height 1.
+            encoders.append(
+                encoder @ jnp.asarray(harmonics * line.weights * nodes**0.5, values.dtype)
+            )
+            decoders.append((decoder @ jnp.asarray(harmonics / nodes**0.5, values.dtype)).T)
         latent = gains[:, None] * self.latent(_reduced(weighted, encoders))
         return _expanded(latent if offsets is None else latent + offsets, decoders)
 

@@ -1,5 +1,6 @@
 """The blocks of IAE-Net, and the network that they make."""
 
+import math
 from dataclasses import dataclass
 from typing import final
 
@@ -15,7 +16,7 @@ from banach_plugins.stages.fno.modules import FourierNetwork
 from banach_plugins.stages.fno.transform import Band
 from banach_plugins.stages.grids import at_least
 from banach_plugins.stages.iae.autoencoders import Autoencoder
-from banach_plugins.stages.iae.positions import in_frequency, in_space
+from banach_plugins.stages.iae.positions import LatentAxis, in_frequency, in_space
 
 #: An autoencoder starts this small, so that it does not drown the paths that already carry signal.
 _FIRST_GAIN = 0.3
@@ -28,18 +29,16 @@ class BlockSizes:
 
     Attributes:
         space: The field that a block reads and gives. Its number of channels is the width.
-        nodes: The spatial autoencoder's nodes on each axis, or None if there is no such path.
-        band: The Fourier path's frequencies, or None if there is no such path.
-        band_nodes: That path's nodes on each axis.
-        kernel_width: The hidden width of the kernels' networks.
+        in_space: The spatial autoencoder's axes, or None if there is no such path.
+        in_frequency: The same for the Fourier path.
+        band: That path's frequencies.
         coarsest: The coarsest grid that resolves the kernels and the band.
     """
 
     space: Field
-    nodes: tuple[int, ...] | None
-    band: Band | None
-    band_nodes: tuple[int, ...]
-    kernel_width: int
+    in_space: tuple[LatentAxis, ...] | None
+    in_frequency: tuple[LatentAxis, ...] | None
+    band: Band
     coarsest: tuple[int, ...]
 
 
@@ -51,16 +50,9 @@ class SpatialPath(eqx.Module):
     gains: Float[Array, " width"]
 
     def __init__(self, sizes: BlockSizes, *, key: PRNGKeyArray) -> None:
-        assert sizes.nodes is not None
+        assert sizes.in_space is not None
         width = sizes.space.channels
-        self.autoencoder = Autoencoder(
-            width,
-            width,
-            nodes=sizes.nodes,
-            periodic=[axis.periodic for axis in sizes.space.domain.axes],
-            kernel_width=sizes.kernel_width,
-            key=key,
-        )
+        self.autoencoder = Autoencoder(width, width, sizes.in_space, key=key)
         self.gains = jnp.full(width, _FIRST_GAIN, float)
 
     def __call__(
@@ -85,19 +77,14 @@ class FourierPath(eqx.Module):
     band: Band = eqx.field(static=True)
 
     def __init__(self, sizes: BlockSizes, *, key: PRNGKeyArray) -> None:
-        assert sizes.band is not None
+        assert sizes.in_frequency is not None
         autoencoder_key, filter_key = jax.random.split(key)
-        width, nodes = sizes.space.channels, sizes.band_nodes
+        width, nodes = sizes.space.channels, math.prod(axis.nodes for axis in sizes.in_frequency)
         self.autoencoder = Autoencoder(
-            2 * width,
-            4 * width,
-            nodes=nodes,
-            periodic=[False] * len(nodes),
-            kernel_width=sizes.kernel_width,
-            key=autoencoder_key,
+            2 * width, 4 * width, sizes.in_frequency, key=autoencoder_key
         )
         self.gains = jnp.full(4 * width, _FIRST_GAIN, float)
-        filters = 0.5 * jax.random.normal(filter_key, (2 * width, np.prod(nodes)))
+        filters = 0.5 * jax.random.normal(filter_key, (2 * width, nodes))
         self.filters = jnp.concatenate([filters, jnp.zeros_like(filters)])
         self.band = sizes.band
 
@@ -135,9 +122,9 @@ class IaeBlock(eqx.Module):
         keys = jax.random.split(key, 4)
         width = sizes.space.channels
         paths: list[SpatialPath | FourierPath] = []
-        if sizes.nodes is not None:
+        if sizes.in_space is not None:
             paths.append(SpatialPath(sizes, key=keys[0]))
-        if sizes.band is not None:
+        if sizes.in_frequency is not None:
             paths.append(FourierPath(sizes, key=keys[1]))
         self.paths = tuple(paths)
         terms = 2 * width if paths else width

@@ -32,12 +32,30 @@ class Line(NamedTuple):
         return np.asarray(np.where(orders == 0, 1, 2**0.5 * np.cos(angles)))
 
 
-def first_kernels(nodes: int, *, periodic: bool) -> Floats:
-    """The orthogonal matrix that takes the harmonics to a bump at each node."""
-    # With an even number of nodes, the last sine vanishes at the left ends of the cells.
-    centres = (np.arange(nodes) + 0.5) / nodes
-    values = Line(centres, np.full(nodes, 1 / nodes), periodic).harmonics(nodes).T
-    return np.asarray(values / np.linalg.norm(values, axis=0))
+class LatentAxis(NamedTuple):
+    """What an autoencoder keeps of one axis.
+
+    Attributes:
+        nodes: The number of latent nodes.
+        harmonics: The number of harmonics in each node's kernel. It is at least `nodes`.
+        periodic: Whether the axis wraps round.
+    """
+
+    nodes: int
+    harmonics: int
+    periodic: bool
+
+    def first_kernels(self) -> Floats:
+        """Orthonormal coefficients of shape (node, harmonic), which give a bump at each node."""
+        # With an even number of nodes, the last sine vanishes at the left ends of the cells.
+        centres = (np.arange(self.nodes) + 0.5) / self.nodes
+        values = (
+            Line(centres, np.full(self.nodes, 1 / self.nodes), self.periodic)
+            .harmonics(self.nodes)
+            .T
+        )
+        bumps = values / np.linalg.norm(values, axis=0)
+        return np.pad(bumps, [(0, 0), (0, self.harmonics - self.nodes)])
 
 
 def in_space(grid: Grid) -> list[Line]:

@@ -53,12 +53,13 @@ class Iae(WithFourierLayers):
     one, two or three dimensions."""
     nodes: Size | None = None
     """The spatial autoencoder's latent nodes on each axis. By default 32, 8 or 4 in one, two or
-    three dimensions, and at most the training grid's points."""
+    three dimensions, and at most `kernel_width`."""
     band: Sizes | None = None
     """The Fourier path's highest frequency: one number, or one for each axis. By default a quarter
     of the training grid's points."""
-    kernel_width: Size = 8
-    """The hidden width of the networks that give the kernels' dependence on position."""
+    kernel_width: Size | None = None
+    """The harmonics of the position that each spatial kernel is a sum of. By default half as many
+    again as the `nodes`, and at most what the training grid resolves."""
     paths: Literal["both", "spatial", "fourier", "neither"] = "both"
     """Which autoencoders a block has. The pointwise path is always there."""
     blocks: Depth = 4
@@ -78,7 +79,11 @@ class Iae(WithFourierLayers):
         check_one_for_each_axis("band", self.band, signature.require_same_mesh())
 
     def resolved(self, site: Site[Field, Field]) -> Self:
-        settled = {"nodes": self._nodes(site), "band": as_setting(self._band_limits(site))}
+        settled = {
+            "nodes": self._nodes(site),
+            "kernel_width": self._kernel_width(site),
+            "band": as_setting(self._band_limits(site)),
+        }
         return super().resolved(site).model_copy(update=settled)
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
@@ -111,19 +116,28 @@ class Iae(WithFourierLayers):
         from banach_plugins.stages.fno.transform import Band
         from banach_plugins.stages.grids import network_grid
         from banach_plugins.stages.iae.modules import BlockSizes
+        from banach_plugins.stages.iae.positions import LatentAxis
 
         grid = network_grid(site)
         band = Band.resolved_by(grid, self._band_limits(site), self.padding)
-        # More kernels than cells would alias on the training grid, and differ on any other.
-        nodes = tuple(min(self._nodes(site), axis.cells(points)) for axis, points in grid.axes)
+        in_space = []
+        for axis, points in grid.axes:
+            # Finer harmonics would alias on the training grid, and differ on any other.
+            harmonics = min(self._kernel_width(site), max(axis.cells(points) - 1, 1))
+            in_space.append(LatentAxis(min(self._nodes(site), harmonics), harmonics, axis.periodic))
+        counts = map(min, band.shape, _NODES_IN_FREQUENCY[len(grid.shape)])
+        in_frequency = tuple(LatentAxis(count, count, periodic=False) for count in counts)
+        for_kernels = map(min, grid.shape, (2 * axis.harmonics for axis in in_space))
         return BlockSizes(
             space=site.input,
-            nodes=nodes if self.paths in ("both", "spatial") else None,
-            band=band if self.paths in ("both", "fourier") else None,
-            band_nodes=tuple(map(min, band.shape, _NODES_IN_FREQUENCY[len(grid.shape)])),
-            kernel_width=self.kernel_width,
-            coarsest=tuple(map(max, band.coarsest, map(min, grid.shape, (2 * n for n in nodes)))),
+            in_space=tuple(in_space) if self.paths in ("both", "spatial") else None,
+            in_frequency=in_frequency if self.paths in ("both", "fourier") else None,
+            band=band,
+            coarsest=tuple(map(max, band.coarsest, for_kernels)),
         )
+
+    def _kernel_width(self, site: Site[Field, Field]) -> int:
+        return self.kernel_width or self._nodes(site) * 3 // 2
 
     def _nodes(self, site: Site[Field, Field]) -> int:
         return self.nodes or _DEFAULT_NODES[site.input.domain.dimension]
