@@ -178,7 +178,7 @@ def test_validate_rejects(setting, message):
         banach.load_spec("level-set", [setting])
 
 
-@pytest.mark.parametrize("number", [*range(8), 38, 95, 123])  # the last three hide a minimum
+@pytest.mark.parametrize("number", [*range(8), 38, 95, 123, 248])  # the last hide a minimum
 @pytest.mark.slow
 def test_drawn_problems_are_within_three_times_their_estimate(number):
     outcome = attempt(number)

@@ -21,6 +21,7 @@ _FIRST_NODES = {1: 96, 2: 24, 3: 12}
 WIDE_SOFTNESS = 1 / 3
 _NARROW_SOFTNESS = 1 / 64
 _MOST_SUBSTEPS = 256
+_MOST_NODES = 2**24
 
 
 @final
@@ -153,4 +154,9 @@ class Plan:
                 Axis(axis.name, lower, upper, axis.periodic, "left" if axis.periodic else "nodes")
             )
             shape.append(round(self.nodes * (1 + below + above)))
+        if math.prod(shape) > _MOST_NODES:
+            raise RefusalError(
+                "the solution has features too narrow to be held on a grid between steps",
+                hint="raise data.tolerance, or ask for an earlier time",
+            )
         return Grid(Domain(tuple(axes)), tuple(shape))

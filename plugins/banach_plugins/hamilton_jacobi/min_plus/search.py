@@ -20,7 +20,7 @@ _WINDOW = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]) / 4
 #: Each minimum's surroundings are scanned again this many cells far, with so many nodes an axis.
 _REACHES_OF_RESCANS = (2.0, 0.7)
 _RESCAN_NODES = {2: 10, 3: 6}
-_MOST_ZOOMS = 24
+_MOST_ZOOMS = 36
 _MOST_ITERATIONS = 100
 _MOST_RESTARTS = 4
 #: A simplex can straddle a minimum with equal values, but not so many times in a row.
@@ -142,7 +142,8 @@ def _zoom(
         # The window's own ends come last, so they win only if the minimum lies beyond.
         at_end = np.abs(_WINDOW[lowest]) == 1
         half_width = np.where(at_end, 2 * half_width, half_width / 4)
-        is_open = found.max(axis=0) > values[going] + 8 * accuracy
+        # A short window looks level even on a long descent.
+        is_open = at_end | (found.max(axis=0) > values[going] + 8 * accuracy)
         going, half_width = going[is_open], half_width[is_open]
         if len(going) == 0:
             break
