@@ -203,7 +203,9 @@ def test_trajectories_share_no_state_across_a_split_and_roll_out(tmp_path, count
 
 
 @pytest.mark.parametrize(
-    "stages", [RIDGE, TINY_FNO | {"training": {"epochs": 3}}], ids=["pca", "fno"]
+    "stages",
+    [RIDGE, TINY_FNO | {"training": {"epochs": 3, "optimizer": "adamw"}}],
+    ids=["pca", "fno"],
 )
 def test_streaming_gives_the_model_that_memory_does(tmp_path, stages):
     new = heat_pairs(3, circle(32), seed=1)[0]

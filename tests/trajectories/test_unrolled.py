@@ -111,7 +111,7 @@ def test_the_noise_follows_each_channels_change_in_one_step():
     window = Window(start=jnp.zeros((1, 2, 4096)), mesh=grid(4096, periodic=True))
     keys = jax.random.split(jax.random.key(0), 400)
     noisy = jax.vmap(lambda key: phase.draw.transforms[0](window, key).start[0])(keys)
-    decades = np.log10(np.std(noisy, axis=2) / [1e2, 1e-4])
+    decades = np.log10(np.std(np.asarray(noisy), axis=2) / [1e2, 1e-4])
     assert decades[:, 0] == pytest.approx(decades[:, 1], abs=0.05)
     assert np.quantile(decades, [0, 0.5, 1]) == pytest.approx([-3, -1.5, 0], abs=0.15)
 

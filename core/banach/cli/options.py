@@ -50,7 +50,7 @@ def parse_values(options: list[str]) -> dict[str, list[Any]]:
         if not (key and values):
             raise BanachError(
                 f"expected KEY=V1,V2,..., found {option[:80]!r}",
-                hint="for example, --vary encoder.width=16,32,64",
+                hint="for example, --vary training.batch_size=8,16,32",
                 place="--vary",
             )
         if key in listed:

@@ -68,7 +68,7 @@ def _as_range(values: list[Any]) -> Range:
         )
     except ValueError:
         message = f"expected two numbers as LOW:HIGH, found {first[:80]!r}"
-        hint = "for example, --vary encoder.width=16:64"
+        hint = "for example, --vary training.batch_size=4:32"
         raise BanachError(message, hint=hint, place="--vary") from None
     return Between(low, high)
 
