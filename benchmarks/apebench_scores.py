@@ -38,6 +38,8 @@ class Scenario:
     points: int
     baseline: str
     published: float
+    #: Of Banach's training. Each has 600 steps.
+    epochs: int = 6
 
     def build(self, **settings: Any) -> Any:
         return apebench.scenarios.scenario_dict[self.name](
@@ -49,10 +51,10 @@ class Scenario:
 
 
 SCENARIOS = {
-    "burgers": Scenario("diff_burgers", 1, 160, "Res;26;8;relu", 0.013),
+    "burgers": Scenario("diff_burgers", 1, 160, "Res;26;8;relu", 0.013, epochs=12),
     "kdv": Scenario("diff_kdv", 1, 160, "Dil;2;32;2;relu", 0.08),
     "ks": Scenario("diff_ks", 1, 160, "Dil;2;32;2;relu", 0.16),
-    "ks-2d": Scenario("diff_ks", 2, 32, "Dil;2;26;2;relu", 0.29),
+    "ks-2d": Scenario("diff_ks", 2, 32, "Dil;2;26;2;relu", 0.29, epochs=3),
 }
 
 
@@ -95,7 +97,7 @@ def train_banach(scenario: Scenario, overrides: Sequence[str]) -> banach.Model:
         "decoder": "affine",
         "step": {"conserve": True},
         "data": {"kind": "trajectories", "test": 0},
-        "training": {"epochs": 6 if scenario.axes == 1 else 3, "calibration": 0},
+        "training": {"epochs": scenario.epochs, "calibration": 0},
     }
     return banach.train(spec, data=training_runs(scenario), overrides=overrides, quiet=True)
 

@@ -25,7 +25,7 @@ def _in_own_folder(tmp_path, monkeypatch):
 
 def test_streamed_runs_train_the_model_that_runs_in_memory_do():
     driven_waves(8, 7).to_netcdf("waves.nc")
-    spec = {"input": CIRCLE, **TINY_FNO, "training": BRIEF}
+    spec = {"input": CIRCLE, **TINY_FNO, "training": BRIEF | {"optimizer": "adamw"}}
     start = known_until(driven_waves(1, 6, seed=1), 2)
     models = [
         banach.train(spec | {"data": DATA | {"stream": stream}}, quiet=True)
