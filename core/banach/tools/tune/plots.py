@@ -34,13 +34,17 @@ def tuning_figure(trials: Sequence[Trial], best: int, importances: Mapping[str, 
     """The errors over time, the settings' importances, and the error against the main ones."""
     shown = list(importances)[:_PANELS]
     figure = Figure(figsize=(11, 6.5 if shown else 4), layout="constrained")
-    rows = figure.add_gridspec(2 if shown else 1, _PANELS)
-    _draw_progress(figure.add_subplot(rows[0, :2]), trials, best)
-    _draw_importances(figure.add_subplot(rows[0, 2:]), importances)
-    for column, name in enumerate(shown):
-        axes = figure.add_subplot(rows[1, column], yscale="log")
-        _draw_setting(axes, name, [each for each in trials if each.error is not None], trials[best])
-        axes.set_ylabel("" if column else "validation error")
+    upper, lower = figure.subfigures(2) if shown else (figure, figure)
+    left, right = upper.subplots(1, 2)
+    _draw_progress(left, trials, best)
+    _draw_importances(right, importances)
+    finished = [each for each in trials if each.error is not None]
+    right.set_title(f"Which settings mattered, from {len(finished)} trials")
+    if shown:
+        (panels,) = lower.subplots(1, len(shown), sharey=True, squeeze=False)
+        panels[0].set(yscale="log", ylabel="validation error")
+        for axes, name in zip(panels, shown, strict=True):
+            _draw_setting(axes, name, finished, trials[best])
     return figure
 
 
@@ -60,7 +64,6 @@ def _draw_progress(axes: Axes, trials: Sequence[Trial], best: int) -> None:
 
 
 def _draw_importances(axes: Axes, importances: Mapping[str, float]) -> None:
-    axes.set_title("Which settings mattered")
     if not importances:
         axes.text(0.5, 0.5, "Too few trials finished to tell.", ha="center")
         axes.set_axis_off()
@@ -85,4 +88,4 @@ def _draw_setting(axes: Axes, name: str, trials: Sequence[Trial], best: Trial) -
         axes.xaxis.set_minor_formatter(NullFormatter())
     colours = ["C1" if each is best else "C0" for each in trials]
     axes.scatter(values, np.array([each.error for each in trials]), c=colours)
-    axes.set_xlabel(name, parse_math=False)
+    axes.set_xlabel(name.replace(" (", "\n("), parse_math=False)

@@ -105,22 +105,23 @@ class Trials:
 
     def run_given(self, method: str, start: Changes) -> Trial:
         """Try a spec as it is, as far as it lies within the user's ranges."""
-        within: dict[str, Setting] = {}
+        chosen: dict[str, Setting] = {}
 
         def choose(setting: Setting) -> Any:
             value = setting.present
             if setting.key in self._space.asked and value not in setting.range:
                 value = setting.range.nearest(value)
-            if value in setting.range:
-                within[setting.name] = setting._replace(present=value)
+            chosen[setting.name] = setting._replace(present=value)
             return value
 
         choose(self._method(method))
         changes = self._space.drawn(choose, start)
-        params = {name: _encoded(each.range, each.present) for name, each in within.items()}
-        self.study.enqueue_trial(params)
-        trial = self.study.ask({name: _distribution(each.range) for name, each in within.items()})
-        values = {name: each.present for name, each in within.items()}
+        values = {name: each.present for name, each in chosen.items()}
+        # Optuna cannot hold a value outside its range, and would blame the other settings for it.
+        is_within = all(each.present in each.range for each in chosen.values())
+        told = chosen if is_within else {}
+        self.study.enqueue_trial({name: _encoded(s.range, s.present) for name, s in told.items()})
+        trial = self.study.ask({name: _distribution(each.range) for name, each in told.items()})
         return self._run(trial, lambda: changes, values, may_prune=False)
 
     def run_next(self) -> Trial:
