@@ -34,13 +34,14 @@ def tuning_figure(trials: Sequence[Trial], best: int, importances: Mapping[str, 
     """The errors over time, the settings' importances, and the error against the main ones."""
     shown = list(importances)[:_PANELS]
     figure = Figure(figsize=(11, 6.5 if shown else 4), layout="constrained")
-    upper, lower = figure.subfigures(2) if shown else (figure, figure)
-    left, right = upper.subplots(1, 2)
+    rows = figure.add_gridspec(2 if shown else 1)
+    left, right = figure.add_subfigure(rows[0]).subplots(1, 2)
     _draw_progress(left, trials, best)
     _draw_importances(right, importances)
     finished = [each for each in trials if each.error is not None]
     right.set_title(f"Which settings mattered, from {len(finished)} trials")
     if shown:
+        lower = figure.add_subfigure(rows[1])
         (panels,) = lower.subplots(1, len(shown), sharey=True, squeeze=False)
         panels[0].set(yscale="log", ylabel="validation error")
         for axes, name in zip(panels, shown, strict=True):
