@@ -11,6 +11,7 @@ from banach.cli.output import print_json
 from banach.errors import BanachError, suggest
 from banach.spaces.domains import Placement
 from banach.tools.draft.request import EVERY_AXIS, Request, SideRequest
+from banach.tools.spec_text import check_yaml_name
 
 Axes = Annotated[
     list[str] | None,
@@ -74,8 +75,7 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Draft a spec for your files, and pick its method by a quick cross-validation."""
-    if out.suffix not in (".yaml", ".yml"):
-        raise BanachError(f"expected a name that ends in .yaml, found {out}", place="--out")
+    check_yaml_name(out)
     check_free(out, overwrite=overwrite)
     request = Request(
         files=tuple(files),

@@ -8,8 +8,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from banach.errors import BanachError
+
 _WIDTH = 100
 _PLAIN = re.compile(r"(\.\./)*[A-Za-z][\w./-]*", re.ASCII)
+
+
+def check_yaml_name(out: Path) -> None:
+    """Refuse an `--out` whose name does not say that it is YAML."""
+    if out.suffix not in (".yaml", ".yml"):
+        raise BanachError(f"expected a name that ends in .yaml, found {out}", place="--out")
 
 
 def comment(sentences: Iterable[str]) -> list[str]:

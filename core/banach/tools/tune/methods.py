@@ -9,10 +9,7 @@ from banach.errors import BanachError, SpecError, suggest
 from banach.spec.bundled import bundled_specs
 from banach.spec.candidates import candidates_for
 from banach.spec.loading import document_of
-from banach.tools.tune.space import Space
-
-#: Of another spec's `training`, these keys belong to its method. The others are its problem's.
-_RECIPE = ("optimizer", "learning_rate", "batch_size")
+from banach.tools.tune.space import RECIPE_KEYS, Space
 
 
 def methods_named(names: Sequence[str], space: Space) -> dict[str, Mapping[str, Any]]:
@@ -62,5 +59,5 @@ def _from_spec(name: str, others: list[str]) -> dict[str, Any]:
         message = f"expected a spec that names its three stages, found {name}"
         raise BanachError(message, place="--method")
     training = data.get("training") or {}
-    recipe = {key: training[key] for key in _RECIPE if key in training}
+    recipe = {key: training[key] for key in RECIPE_KEYS if key in training}
     return {role: data[role] for role in STAGES} | {"training": recipe}

@@ -25,6 +25,8 @@ _OPTIMIZER = "training.optimizer"
 #: These keys choose a component, which then decides what other keys there are.
 _COMPONENT_KEYS = (*STAGES, _OPTIMIZER, "training.objective", "training.loss")
 _FIXED_SECTIONS = ("input", "output", "data")
+#: Of a spec's `training`, these keys belong to its method. The others are its problem's.
+RECIPE_KEYS = ("optimizer", "learning_rate", "batch_size")
 
 
 class Setting(NamedTuple):
@@ -95,10 +97,11 @@ class Space:
                 changes[setting.key] = value
 
         for key in _COMPONENT_KEYS:
-            spec = self.spec(changes)
-            offered = self.asked.get(key) or self._optimizers(key, spec)
-            if offered:
-                settle(Setting(key, None, offered, _value_of(spec, key)))
+            offered = self.asked.get(key)
+            if offered is None and key == _OPTIMIZER:
+                offered = self._optimizers(changes)
+            if offered is not None:
+                settle(Setting(key, None, offered, _value_of(self.spec(changes), key)))
         for setting in self._settings(changes):
             settle(setting)
         return changes
@@ -106,7 +109,7 @@ class Space:
     def defaults(self) -> Changes:
         """The changes that return each setting with a declared range to its default."""
         keys = [each.key for each in self._settings({}) if each.owner]
-        if self._optimizers(_OPTIMIZER, self.spec({})):
+        if self._optimizers({}):
             keys.append(_OPTIMIZER)
         data = self.document.data
         for key in keys:
@@ -130,8 +133,9 @@ class Space:
             hint = "give a setting with --vary, or other methods with --method"
             raise BanachError("no stage of this spec declares a setting to search", hint=hint)
 
-    def _optimizers(self, key: str, spec: Spec) -> OneOf | None:
-        if key != _OPTIMIZER or not spec.descends or self._is_taken(f"{key}."):
+    def _optimizers(self, changes: Changes) -> OneOf | None:
+        """All that are installed, unless none is needed or the user decides any of its settings."""
+        if _any_within(self._taken, _OPTIMIZER) or not self.spec(changes).descends:
             return None
         return OneOf(tuple(self.registry.kinds("optimizer")))
 
@@ -141,20 +145,17 @@ class Space:
         settings = [
             Setting(key, owner, declared, _value_of(spec, key))
             for key, owner, declared in _declared(spec)
-            if not self._is_taken(key)
+            if key not in self._taken
         ]
         for key, offered in self.asked.items():
             if key not in _COMPONENT_KEYS and self.accepts(changes | {key: _ends(offered)[0]}):
                 settings.append(Setting(key, None, offered, _value_of(spec, key)))
         return settings
 
-    def _is_taken(self, key: str) -> bool:
-        """Whether the user decides `key` or, if it ends in a dot, any key under it."""
-        asked = (each for each in self.asked if each not in _COMPONENT_KEYS)
-        names = [*asked, *self.fixed]
-        if key.endswith("."):
-            return any(f"{name}.".startswith(key) for name in names)
-        return key in names
+    @property
+    def _taken(self) -> set[str]:
+        """The keys whose values or ranges the user has given."""
+        return (self.asked.keys() - set(_COMPONENT_KEYS)) | self.fixed
 
     def accepts(self, changes: Changes) -> bool:
         """Whether the starting spec is valid with `changes`."""
@@ -166,8 +167,8 @@ class Space:
     def with_methods(self, methods: Mapping[str, Mapping[str, Any]]) -> "Space":
         """With more methods, each given as a spec's sections. They bring their own recipes."""
         training = self.document.data.get("training") or {}
-        for key in ("optimizer", "learning_rate", "batch_size"):
-            if not any(f"{name}.".startswith(f"training.{key}.") for name in self.fixed):
+        for key in RECIPE_KEYS:
+            if not _any_within(self.fixed, f"training.{key}"):
                 training = _without(training, [key])
         more = {}
         for name, sections in methods.items():
@@ -191,6 +192,11 @@ def _declared(spec: Spec) -> Iterable[tuple[str, str, Range]]:
     for prefix, owner in owners.items():
         for name, declared in owner.search_space(spec.problem).items():
             yield f"{prefix}.{name}", owner.kind, declared
+
+
+def _any_within(keys: Iterable[str], section: str) -> bool:
+    """Whether one of the `keys` is `section`, or lies under it."""
+    return any(key == section or key.startswith(f"{section}.") for key in keys)
 
 
 def _ends(offered: Range) -> tuple[Any, ...]:

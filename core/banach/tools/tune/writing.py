@@ -7,7 +7,7 @@ from banach.errors import BanachError
 from banach.io.storage import write_atomically
 from banach.settings import Settings
 from banach.spec.model import Spec
-from banach.tools.spec_text import comment, entry
+from banach.tools.spec_text import check_yaml_name, comment, entry
 from banach.tools.tune.space import Changes, Space
 
 #: A copy of the last spec that was written, which shows whether the user has edited that since.
@@ -17,8 +17,7 @@ _LONGEST_LINE = 100
 
 def check_replaceable(out: Path, folder: Path, *, overwrite: bool) -> None:
     """Refuse an `out` that holds anything but what the search in `folder` last wrote."""
-    if out.suffix not in (".yaml", ".yml"):
-        raise BanachError(f"expected a name that ends in .yaml, found {out}", place="--out")
+    check_yaml_name(out)
     if out.is_dir():
         raise BanachError("is a folder", hint="give a file for the spec", place=str(out))
     copy = folder / _COPY
