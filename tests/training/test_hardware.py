@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -13,9 +14,10 @@ import psutil
 import pytest
 
 import banach
-from banach.nn import rows_times, weight_times
-from banach.runtime import threads
+from banach.nn import attention, rows_times, weight_times
+from banach.nn.products import mixing_in
 from banach.runtime.devices import running_on
+from banach.runtime.factorisations import without_deadlocks
 from banach.runtime.hardware import Hardware
 from banach.runtime.memory import device_memory
 from banach.runtime.program_cache import keep_compiled_programs
@@ -146,11 +148,78 @@ def test_threads_give_the_losses_and_errors_of_the_compiled_loop(single):
         np.testing.assert_allclose(divided.best[name], best, atol=1e-4)
 
 
-def test_a_program_that_factorises_matrices_gets_one_thread(monkeypatch):
-    monkeypatch.setattr(threads, "available_cores", lambda: 4)
-    programs = (lambda each: jax.lax.map(jnp.linalg.inv, each)), (lambda each: each @ each)
-    found = [threads.in_parallel(Hardware(), jax.jit(p), jnp.ones((3, 2, 2))) for p in programs]
-    assert [each.count for each in found] == [1, 4]
+def test_batches_of_factorisations_keep_their_results_and_gradients_in_loops():
+    rng = np.random.default_rng(0)
+    matrices = rng.standard_normal((3, 7, 12, 12), "f4") + 8 * np.eye(12, dtype="f4")
+
+    def total(matrices):
+        squares = matrices @ matrices.mT
+        found = [jnp.linalg.inv(matrices), jnp.linalg.cholesky(squares), *jnp.linalg.qr(matrices)]
+        found += [jnp.linalg.eigvalsh(squares), jnp.linalg.svdvals(matrices)]
+        return sum(jnp.square(each / 10).sum() for each in found)
+
+    function = jax.value_and_grad(jax.jit(total))
+    looped = jax.jit(without_deadlocks(function))
+    for found, expected in zip(looped(matrices), jax.jit(function)(matrices), strict=True):
+        assert relative(found, expected) < 1e-5
+    calls = [line for line in looped.lower(matrices).as_text().splitlines() if "@lapack_" in line]
+    assert len(calls) >= 5
+    assert not any("x7x12x12" in line or "21x12x12" in line for line in calls)
+
+
+FACTORISING_IN_THREADS = """
+import jax, jax.numpy as jnp
+from concurrent.futures import ThreadPoolExecutor
+from banach.runtime.factorisations import without_deadlocks
+
+stacks = [jax.random.normal(jax.random.key(0), (8, 48, 512 + more)) for more in range(12)]
+total = lambda stacks: sum(jnp.linalg.eigh(jnp.sin(a) @ jnp.sin(a).mT)[1].sum() for a in stacks)
+program = jax.jit(without_deadlocks(total)).lower(stacks).compile()
+list(ThreadPoolExecutor(4).map(lambda _: program(stacks).block_until_ready(), range(100)))
+"""
+
+
+@pytest.mark.slow
+def test_programs_that_factorise_batches_side_by_side_finish():
+    subprocess.run([sys.executable, "-c", FACTORISING_IN_THREADS], check=True, timeout=300)
+
+
+def test_many_steps_with_augmentation_refreshes_and_validation_are_one_call_to_the_device(tmp_path):
+    training = {"batch_size": 4, "validation": 0.3, "optimizer": "soap"}
+    data = {"symmetries": ["shift", "negate"]}
+    step = only_step(
+        banach.load_spec(write_problem(tmp_path, data=data, training=training, **TINY_FNO))
+    )
+    executor, calls = executor_for(step), []
+    program = executor.program
+    executor.program = lambda *arguments: calls.append(1) or program(*arguments)
+
+    outcome = run(executor, step, 40)
+    assert (len(calls), len(outcome.terms["channel 0"])) == (1, 40)
+    assert (outcome.errors[1::2] > 0).all()
+    text = program.as_text()
+    assert {"lapack_ssyevd_ffi"} == set(re.findall(r'custom_call_target="(\w+)"', text))
+    assert not re.search(r" (infeed|outfeed|send|recv)\(", text)
+
+
+def test_the_fused_kernel_is_asked_for_the_same_attention_and_only_in_low_precision(monkeypatch):
+    rng = np.random.default_rng(0)
+    queries, keys, values = (rng.standard_normal(s, "f4") / 2 for s in ((16, 50), (6, 16), (16, 6)))
+    weights = np.exp(keys @ queries)
+    expected = values @ (weights / weights.sum(0))
+    asked, kernel = [], jax.nn.dot_product_attention
+
+    def on_a_cpu(*arrays, implementation, **options):
+        asked.append(implementation)
+        return kernel(*arrays, **options)
+
+    monkeypatch.setattr(jax.nn, "dot_product_attention", on_a_cpu)
+    monkeypatch.setattr(attention, "_has_fused_kernel", lambda: True)
+    arrays = [jnp.asarray(each) for each in (queries, keys, values)]
+    assert relative(attention.attended(*arrays), expected) < 1e-5
+    with mixing_in("bfloat16"):
+        assert relative(attention.attended(*arrays), expected) < 2e-2
+    assert asked == ["cudnn"]
 
 
 @pytest.mark.slow
@@ -208,7 +277,9 @@ def test_a_sample_too_large_for_one_device_is_divided_among_four(tmp_path):
     training = TRAINING | {"epochs": 2, "batch_size": 2, "validation": 0.2}
     spec = write_problem(tmp_path, fields, np.tanh(fields), **stages, training=training)
     banach.train(spec, tmp_path / "one")
-    limit = f"--set=hardware.memory_gib={0.4 * first_step(spec)[0].peak_bytes / 2**30}"
+    # One sample's memory, which does not depend on the number of cores.
+    alone = first_step(spec, "training.batch_size=1")[0].peak_bytes
+    limit = f"--set=hardware.memory_gib={0.4 * alone / 2**30}"
 
     def train(devices):
         command = [*BANACH, "train", spec, "--out", tmp_path / "many", limit]

@@ -108,6 +108,7 @@ def _check_many(
     from banach.tools.check.combinations import check_combinations
 
     counts: dict[str, Counter[str]] = {law: Counter() for law in installed().kinds("law")}
+    refusals: Counter[str] = Counter()
     failures = []
     drawn = 0
     # To replay a failure, every section is overridden, so any bundled spec serves as the base.
@@ -118,6 +119,7 @@ def _check_many(
         drawn += 1
         for verdict in verdicts:
             counts[verdict.law][verdict.status] += 1
+        refusals.update({verdict.reason for verdict in verdicts if verdict.status == "refused"})
         overrides = [f"{key}={json.dumps(value)}" for key, value in sections.items()]
         for failure in _failures(verdicts, base, overrides):
             # Shown at once, since the whole run may take long.
@@ -129,8 +131,10 @@ def _check_many(
         statuses = ("passed", "failed", "refused")
         rows = [[law, *(count[status] for status in statuses)] for law, count in counts.items()]
         print_table(rows, ("law", *statuses))
+        for reason, count in refusals.most_common():
+            print(f"Refused in {count}: {reason}")
         print(f"Checked {drawn} combinations.")
-    return {"combinations": drawn, "laws": counts}, failures
+    return {"combinations": drawn, "laws": counts, "refusals": refusals}, failures
 
 
 def _failures(verdicts: "list[Verdict]", target: str, overrides: list[str]) -> list[Failure]:

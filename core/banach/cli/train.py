@@ -50,15 +50,14 @@ def train(
     joins = distributed or (coordinator, processes, rank) != (None, None, None)
     with among_hosts(coordinator, processes, rank) if joins else nullcontext():
         train(checked, out, start=start, resume=resume, overwrite=overwrite)
-        reports = host_rank() == 0
-    if not reports:
-        return
-    result = {"model": str(out), "seconds": round(time.monotonic() - started, 1)}
-    try:
-        score = evaluate(out, [f"hardware.platform={checked.hardware.platform}"])
-    except BanachError as error:
-        score = None
-        print(f"warning: the model has no test score: {error}", file=sys.stderr)
+        if host_rank() > 0:
+            return
+        result = {"model": str(out), "seconds": round(time.monotonic() - started, 1)}
+        try:
+            score = evaluate(out, [f"hardware.platform={checked.hardware.platform}"])
+        except BanachError as error:
+            score = None
+            print(f"warning: the model has no test score: {error}", file=sys.stderr)
     if as_json:
         print_json(result | (asdict(score) if score else {}))
         return

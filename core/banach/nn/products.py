@@ -8,6 +8,7 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 #: Inside `with mixing_in("tf32")` or `"bfloat16"`, `weight_times` rounds its factors to it.
@@ -15,6 +16,9 @@ mixing_in = jax.make_user_context(None)
 
 #: Thinner products are never rounded. They cost little, and they carry the data's own digits.
 _LEAST_ROUNDED = 8
+
+#: A CPU's vectors hold this many numbers. A product is slow on the columns that are left over.
+_LANES = 8
 
 _Pair = tuple[Array, Array]
 
@@ -58,3 +62,22 @@ def _rows_times_jvp(primals: _Pair, tangents: _Pair) -> _Pair:
     d_rows, d_weights = tangents
     transposed = jax.lax.optimization_barrier(weights.mT)
     return rows @ weights, d_rows @ transposed.mT + rows @ d_weights
+
+
+def times_constant(
+    rows: Float[Array, "*batch inputs"], matrix: Float[np.ndarray, "inputs outputs"]
+) -> Float[Array, "*batch outputs"]:
+    """`rows @ matrix`, for a matrix that is not learned, and that is narrow on one side."""
+    inputs, outputs = matrix.shape
+
+    def product(rows: Array, extra_inputs: int, extra_outputs: int) -> Array:
+        padded = np.pad(matrix, ((0, extra_inputs), (0, extra_outputs)))
+        rows = jnp.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, extra_inputs)])
+        return (rows @ jnp.asarray(padded, rows.dtype))[..., :outputs]
+
+    # Only a narrow result is padded. The tangent's input is the result of the reverse pass.
+    narrows = outputs < inputs
+    times = jax.custom_jvp(lambda rows: product(rows, 0, -outputs % _LANES if narrows else 0))
+    times.defjvps(lambda tangent, *_: product(tangent, 0 if narrows else -inputs % _LANES, 0))
+    result: Array = times(rows)
+    return result

@@ -26,8 +26,9 @@ from banach.operator.operator import Operator
 from banach.operator.padding import padded_points, padded_values
 from banach.runtime.batching import map_batch
 from banach.runtime.devices import running_on
+from banach.runtime.factorisations import without_deadlocks
 from banach.runtime.refusals import raising_refusals
-from banach.runtime.threads import Threads, cpu_workers, in_parallel
+from banach.runtime.threads import Threads, cpu_workers
 
 _Mesh = TypeVar("_Mesh", bound=Mesh)
 
@@ -68,10 +69,7 @@ def _apply_to_chunk(operator: Operator, inputs: Functions, query: Mesh, first: i
     inputs = _padded(inputs, is_query=asked is None)
     groups = _groups(len(inputs), inputs.mesh, asked or inputs.mesh)
     apply = partial(_apply_to_group, operator, inputs, query=asked, first=first)
-    workers = Threads(operator.hardware, 1)
-    if len(groups) > 1:
-        example = _batch(inputs, asked, groups[0])
-        workers = in_parallel(operator.hardware, _apply_batch, operator, *example)
+    workers = Threads(operator.hardware, cpu_workers())
     outputs = np.concatenate(workers.map(apply, list(groups)))[: len(inputs)]
     return outputs[..., : query.size] if isinstance(query, PointSet) else outputs
 
@@ -175,5 +173,5 @@ def _apply_batch(operator: Operator, batch: Sampled, query: Mesh | None) -> Arra
         own = replace(function.mesh, domain=operator.output.domain) if asked is None else asked
         return operator(function, own).values
 
-    outputs: Array = map_batch(apply, (batch, query))
+    outputs: Array = without_deadlocks(map_batch)(apply, (batch, query))
     return outputs

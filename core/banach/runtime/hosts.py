@@ -19,6 +19,8 @@ _T = TypeVar("_T")
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _HEARTBEAT_SECONDS = 30
+#: How long the others wait for rank 0 to finish. A process that dies is noticed by its heartbeat.
+_PARTING_SECONDS = 24 * 3600
 
 
 def join_hosts(
@@ -38,6 +40,7 @@ def join_hosts(
             processes,
             rank,
             heartbeat_timeout_seconds=_HEARTBEAT_SECONDS,
+            shutdown_timeout_seconds=_PARTING_SECONDS,
             coordinator_bind_address=coordinator if local else None,
         )
     except (ValueError, RuntimeError, IndexError) as error:
@@ -49,7 +52,10 @@ def join_hosts(
 
 @contextmanager
 def among_hosts(coordinator: str | None, processes: int | None, rank: int | None) -> Iterator[None]:
-    """For a command. It parts from the others at the end, so that none waits on rank 0."""
+    """For a command, which must do all its work inside, and then exit.
+
+    Parting stops the coordinator. JAX's threads go on calling it, and can then abort the process.
+    """
     join_hosts(coordinator, processes, rank)
     results = os.dup(1)
     os.dup2(2, 1)  # Gloo greets on standard output, which is for results

@@ -9,17 +9,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar, final
 
-import equinox as eqx
 import jax
-from jax.extend.core import jaxprs_in_params
 
 from banach.runtime.batching import available_cores, current_device
 from banach.runtime.devices import running_on
 from banach.runtime.hardware import Hardware
 
 _Part = TypeVar("_Part")
-
-_LAPACK = {"cholesky", "eig", "eigh", "lu", "qr", "schur", "svd", "triangular_solve"}
 
 
 @final
@@ -45,32 +41,6 @@ class Threads:
 def cpu_workers() -> int:
     """How many compiled programs are worth running at once."""
     return available_cores() if current_device().platform == "cpu" else 1
-
-
-def in_parallel(hardware: Hardware, program: Callable[..., Any], *arguments: Any) -> Threads:
-    """As many threads as can safely run `program` at once.
-
-    That is one if it factorises matrices: a batched LAPACK call waits on XLA's own threads, and
-    deadlocks if all of them are waiting.
-
-    Args:
-        hardware: Where it runs.
-        program: A function that JAX can trace. It is not run here.
-        arguments: An example of its arguments.
-    """
-    count = cpu_workers()
-    if count > 1 and _calls_lapack(eqx.filter_make_jaxpr(program)(*arguments)[0].jaxpr):
-        count = 1
-    return Threads(hardware, count)
-
-
-def _calls_lapack(jaxpr: Any) -> bool:
-    for equation in jaxpr.eqns:
-        if equation.primitive.name in _LAPACK:
-            return True
-        if any(_calls_lapack(inner) for inner in jaxprs_in_params(equation.params)):
-            return True
-    return False
 
 
 @cache

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+import equinox as eqx
 import jax
 
 from banach.errors import BanachError, suggest
@@ -12,8 +13,9 @@ from banach.model.model import load
 from banach.model.saving import Folder
 from banach.progress import progress_bar
 from banach.runtime.devices import running_on
+from banach.runtime.factorisations import calls_lapack
 from banach.runtime.hardware import Hardware
-from banach.runtime.threads import in_parallel
+from banach.runtime.threads import cpu_workers
 from banach.spec.model import Spec
 from banach.tools.check.counterexamples import CheckOptions, LawTest, Verdict, run_test
 from banach.tools.check.law import Law
@@ -128,12 +130,12 @@ def _run_in_threads(tests: list[LawTest], options: CheckOptions, threads: int) -
 
 
 def _thread_count(subjects: list[Subject]) -> int:
-    """One if the operator calls LAPACK, which can deadlock when programs run side by side."""
+    """One if the operator calls LAPACK: laws compile their own programs, which could deadlock."""
     operator = next(subject for subject in subjects if subject.is_operator)
     try:
         example = operator.example({"seed": 0, "waves": 1})
         query = operator.site.sampling.output
-        threads = in_parallel(operator.spec.hardware, operator.module, example, query)
+        traced = eqx.filter_make_jaxpr(operator.module)(example, query)[0]
     except Exception:  # the laws will say what is wrong with it
         return 1
-    return min(threads.count, _MOST_THREADS)
+    return 1 if calls_lapack(traced) else min(cpu_workers(), _MOST_THREADS)

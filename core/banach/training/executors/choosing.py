@@ -3,14 +3,11 @@
 import math
 from functools import partial
 
-import jax
-import jax.numpy as jnp
-
 from banach.errors import BanachError
 from banach.runtime.batching import runs_one_by_one
 from banach.runtime.hosts import host_count
 from banach.runtime.memory import device_memory, tree_bytes
-from banach.runtime.threads import in_parallel
+from banach.runtime.threads import cpu_workers
 from banach.training.executors.base import Executor
 from banach.training.executors.feeds import Streamed
 from banach.training.executors.on_device import OnDevice
@@ -50,9 +47,8 @@ def _fastest_plan(workload: Workload) -> Plan:
     if len(small) == len(examples):
         samples = math.ceil(own / parts)
         return Plan(parts, samples, samples)
-    if parts == 1 and own > 1:
-        example = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), examples[0])
-        parts = min(in_parallel(step.hardware, jax.vmap(loss), example).count, own)
+    if parts == 1:
+        parts = min(cpu_workers(), own)
     return Plan(parts, math.ceil(own / parts), 1, small_transforms=tuple(small))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, PyTree
 
 from banach.data.streams import prefetched
+from banach.runtime.factorisations import without_deadlocks
 from banach.runtime.hosts import host_count, summed_over_hosts
 from banach.runtime.memory import program_bytes
 from banach.runtime.threads import Threads, cpu_workers
@@ -49,13 +50,15 @@ class StepByStep(Executor):
         if host_count() == 1:
             found *= self._threads.count
         state = (step.weights, workload.optimizer_shapes, step.fixed)
+        update = jax.jit(without_deadlocks(self._summed_update))
         lowered = [
             workload.lowered(gradient, step.weights, step.fixed, batch, self._shares[0]),
-            jax.jit(self._summed_update).lower(*state, self._for_update(batch), found),
+            update.lower(*state, self._for_update(batch), found),
         ]
         if workload.validation is not None:
             data, rows = self._held_out(0)
-            lowered.append(jax.jit(self._errors_at).lower(step.weights, step.fixed, data, rows[0]))
+            errors = jax.jit(without_deadlocks(self._errors_at))
+            lowered.append(errors.lower(step.weights, step.fixed, data, rows[0]))
         programs = Threads(step.hardware, cpu_workers()).map(lambda each: each.compile(), lowered)
         self.program, self._update = programs[:2]
         self._errors = programs[-1]
@@ -66,13 +69,15 @@ class StepByStep(Executor):
         logged: list[Terms] = []
         errors = np.zeros(len(dispatch))
         best, best_error = weights, dispatch.best_error
+        batch = self._batches.at(dispatch.first, dispatch.progress[0])
         for index in range(len(dispatch)):
-            batch = self._batches.at(dispatch.first + index, dispatch.progress[index])
             found = self._gradients(weights, batch)
             weights, optimizer, terms = self._update(
                 weights, optimizer, self._step.fixed, self._for_update(batch), found
             )
             logged.append(terms)
+            if index + 1 < len(dispatch):  # sent now, it travels while the device still works
+                batch = self._batches.at(dispatch.first + index + 1, dispatch.progress[index + 1])
             if not all(math.isfinite(term) for term in terms.values()):
                 break
             if dispatch.ends_epoch[index] and self._workload.validation is not None:

@@ -12,6 +12,7 @@ from jaxtyping import Array, PyTree
 
 from banach.errors import BanachError
 from banach.runtime.devices import find_devices
+from banach.runtime.factorisations import without_deadlocks
 from banach.training.executors.feeds import feed_of
 from banach.training.executors.step import Batch, Step
 
@@ -72,6 +73,7 @@ class Workload:
 
     def lowered(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """`function`, traced for all the devices, each with its own copy of the arguments."""
+        function = without_deadlocks(function)
         if self.mesh.size == 1:
             return jax.jit(function).lower(*arguments)
         everywhere = NamedSharding(self.mesh, PartitionSpec())

@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import Array, Complex, Float
 from scipy.fft import next_fast_len
 
-#: From these many modes on, an FFT is faster than the matrix: a plain one, and Bluestein's.
-_MODES_FOR_FFT = 64
+#: From these many modes on, an FFT beats the matrix: a plain one whose length has only small
+#: factors, and any other. On a CPU, the plain one and the matrix are level at about 32 modes.
+_MODES_FOR_FFT = 40
 _MODES_FOR_CHIRP = 256
 
 
@@ -35,7 +36,8 @@ class FastTransform:
     @property
     def is_faster(self) -> bool:
         """Whether it takes less time than a product with the transform's matrix."""
-        least = _MODES_FOR_FFT if self._is_whole else _MODES_FOR_CHIRP
+        is_plain = self._is_whole and next_fast_len(round(self.period)) == round(self.period)
+        least = _MODES_FOR_FFT if is_plain else _MODES_FOR_CHIRP
         return least <= self.modes < self.period / 2
 
     def analyse(self, values: Float[Array, "lines points"]) -> Float[Array, "lines 2 frequencies"]:

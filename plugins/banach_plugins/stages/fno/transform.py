@@ -18,7 +18,7 @@ from jaxtyping import Array, Float
 
 from banach import Grid
 from banach.geometry import Floats, axis_fractions, axis_weights
-from banach.nn import divided, only_real_numbers
+from banach.nn import divided, only_real_numbers, times_constant
 from banach_plugins.stages.fno.fast_transform import FastTransform
 
 
@@ -79,18 +79,12 @@ class Band:
     ) -> Float[Array, "channels 2 frequencies"]:
         """The Fourier coefficients ∫ u(x) exp(−2πi k·x) dx of values on `grid`."""
         # The last axis goes first, so that only the small truncated arrays are ever transposed.
-        spectrum = values
-        trailing = 1
-        for index in reversed(range(len(grid.shape))):
-            weights = axis_weights(*grid.axes[index]) / self.periods[index]
-            fast = self._fast_transform(grid, index)
-            if fast is None:
-                waves = self._waves(grid, index) * weights[:, None, None, None]
-                matrix = jnp.asarray(waves.reshape(-1, 2 * self.shape[index]), values.dtype)
-                spectrum = _contract_axis(spectrum, matrix, trailing)
-            else:
-                lines = spectrum.reshape(-1, fast.points) * jnp.asarray(weights, values.dtype)[None]
-                spectrum = fast.analyse(lines).reshape(len(values), -1)
+        spectrum = self._analysed_along_last(values, grid)
+        trailing = self.shape[-1]
+        for index in reversed(range(len(grid.shape) - 1)):
+            matrix = self._cosines_and_sines(grid, index) * self._weights(grid, index)[:, None]
+            sums = _contract_axis(spectrum, matrix, 2 * trailing)
+            spectrum = _as_exponentials(sums.reshape(*sums.shape[:3], 2, trailing))
             trailing *= self.shape[index]
         return spectrum.reshape(len(values), 2, self.size)
 
@@ -100,47 +94,88 @@ class Band:
         """The values on `grid` of the real function Σ c_k exp(2πi k·x)."""
         values = spectrum
         trailing = self.size
-        for index in range(len(grid.shape)):
-            fast = self._fast_transform(grid, index)
-            if fast is not None:
-                values = fast.synthesise(values.reshape(-1, 2, self.shape[index]))
-                continue
-            waves = self._waves(grid, index)
-            points, parts, _, frequencies = waves.shape
-            if index == len(grid.shape) - 1:
-                waves[..., 1:] *= 2  # each k > 0 also stands for -k
-            trailing //= frequencies
-            matrix = jnp.asarray(waves.reshape(points * parts, -1).T, spectrum.dtype)
-            values = _contract_axis(values, matrix, trailing)
+        for index, count in enumerate(self.shape[:-1]):
+            trailing //= count
+            terms = _as_cosines_and_sines(values.reshape(len(spectrum), -1, 2, count, trailing))
+            values = _contract_axis(terms, self._cosines_and_sines(grid, index).T, 2 * trailing)
+        values = self._synthesised_along_last(values, grid)
         return divided(values.reshape(len(spectrum), *grid.shape))
 
-    def _fast_transform(self, grid: Grid, index: int) -> FastTransform | None:
-        """The FFT of an axis, if it should be used. Before the last, few lines are left to gain."""
-        if index < len(grid.shape) - 1 or only_real_numbers.value:
-            return None
-        axis, points = grid.axes[index]
-        period = axis.cells(points) * self.periods[index]
-        fast = FastTransform(points, self.modes[index], period, axis.offset)
-        return fast if fast.is_faster else None
+    def _analysed_along_last(self, values: Array, grid: Grid) -> Array:
+        weights = self._weights(grid, -1)
+        fast = self._fast_transform(grid)
+        if fast is None:
+            return _contract_axis(values, self._last_waves(grid) * weights[:, None], 1)
+        lines = values.reshape(-1, fast.points) * jnp.asarray(weights, values.dtype)[None]
+        return fast.analyse(lines).reshape(len(values), -1)
 
-    def _waves(self, grid: Grid, index: int) -> Floats:
-        """Multiplication by exp(−2πikx) on one axis, as (point, part in, part out, frequency).
+    def _synthesised_along_last(self, spectrum: Array, grid: Grid) -> Array:
+        fast = self._fast_transform(grid)
+        if fast is not None:
+            return fast.synthesise(spectrum.reshape(-1, 2, self.shape[-1]))
+        # Each k > 0 also stands for -k.
+        copies = np.tile(np.where(np.arange(self.shape[-1]) > 0, 2, 1), 2)
+        return _contract_axis(spectrum, (self._last_waves(grid) * copies).T, 1)
 
-        The parts are the real and the imaginary. The last axis has only a real part going in.
+    def _fast_transform(self, grid: Grid) -> FastTransform | None:
+        """The last axis's FFT, if it should be used. On the others, few lines are left to gain."""
+        axis, points = grid.axes[-1]
+        period = axis.cells(points) * self.periods[-1]
+        fast = FastTransform(points, self.modes[-1], period, axis.offset)
+        return fast if fast.is_faster and not only_real_numbers.value else None
+
+    def _weights(self, grid: Grid, index: int) -> Floats:
+        return axis_weights(*grid.axes[index]) / self.periods[index]
+
+    def _angles(self, grid: Grid, index: int) -> Floats:
+        """2πkx on one axis, for k >= 0, of shape (point, frequency)."""
+        frequencies = np.arange(self.modes[index] + 1) / self.periods[index]
+        return 2 * np.pi * np.outer(axis_fractions(*grid.axes[index]), frequencies)
+
+    def _last_waves(self, grid: Grid) -> Floats:
+        """The real and then the imaginary parts of exp(−2πikx), in a row for each point."""
+        angles = self._angles(grid, -1)
+        return np.hstack([np.cos(angles), -np.sin(angles)])
+
+    def _cosines_and_sines(self, grid: Grid, index: int) -> Floats:
+        """The cosines from k = 0, and then the sines from k = 1, in a row for each point.
+
+        They span the same waves as the exponentials, whose complex matrix would cost twice as much.
         """
-        is_last = index == len(grid.shape) - 1
-        lowest = 0 if is_last else -self.modes[index]
-        frequencies = np.arange(lowest, self.modes[index] + 1) / self.periods[index]
-        angles = 2 * np.pi * np.outer(axis_fractions(*grid.axes[index]), frequencies)
-        cos, sin = np.cos(angles), np.sin(angles)
-        rotation = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1, 3)
-        return rotation[:, :1] if is_last else rotation
+        angles = self._angles(grid, index)
+        return np.hstack([np.cos(angles), np.sin(angles[:, 1:])])
 
 
-def _contract_axis(array: Array, matrix: Array, trailing: int) -> Array:
+def _as_exponentials(
+    sums: Float[Array, "channels leading count 2 trailing"],
+) -> Float[Array, "channels leading 2 count trailing"]:
+    """From the sums C_k and S_k against cosines and sines, those against exp(∓ikx): C_k ∓ i S_k."""
+    modes = sums.shape[2] // 2
+    mean, cosines, sines = jnp.split(sums.swapaxes(2, 3), [1, modes + 1], 3)
+    turned = _times_i(sines)
+    return jnp.concatenate([jnp.flip(cosines + turned, 3), mean, cosines - turned], 3)
+
+
+def _as_cosines_and_sines(
+    spectrum: Float[Array, "channels leading 2 count trailing"],
+) -> Float[Array, "channels leading count 2 trailing"]:
+    """From the c_k, the coefficients of cosines, c_k + c_−k, and of sines, i (c_k − c_−k)."""
+    modes = spectrum.shape[3] // 2
+    negative, mean, positive = jnp.split(spectrum, [modes, modes + 1], 3)
+    negative = jnp.flip(negative, 3)
+    terms = [mean, positive + negative, _times_i(positive - negative)]
+    return jnp.concatenate(terms, 3).swapaxes(2, 3)
+
+
+def _times_i(parts: Array) -> Array:
+    """The parts are the real and the imaginary, along the third axis."""
+    return jnp.stack([-parts[:, :, 1], parts[:, :, 0]], 2)
+
+
+def _contract_axis(array: Array, matrix: Floats, trailing: int) -> Array:
     """Contract `matrix` with the axis of `array` that has `trailing` values behind it."""
     # A plain product, since einsum would transpose the largest arrays. The channels stay an axis
     # of their own, so that the next one can be divided among devices.
     channels, (size, new_size) = len(array), matrix.shape
     rows = array.reshape(channels, -1, size, trailing).mT.reshape(channels, -1, size)
-    return (rows @ matrix).reshape(channels, -1, trailing, new_size).mT
+    return times_constant(rows, matrix).reshape(channels, -1, trailing, new_size).mT

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from banach import Pointwise
-from banach.nn import weight_times
+from banach.nn import attended, weight_times
 from banach_plugins.stages.layers import activated, affine, rms_norm
 
 
@@ -129,6 +129,5 @@ class TokenLayer(eqx.Module):
         state: Float[Array, "width points"],
     ) -> Float[Array, "width points"]:
         """The next state: each point attends to the tokens, and then passes a small network."""
-        attention = jax.nn.softmax(weight_times(keys, rms_norm(state)), axis=0)
-        state = state + weight_times(values, attention)
+        state = state + attended(rms_norm(state), keys, values)
         return state + self.narrow(activated(self.widen(rms_norm(state))))

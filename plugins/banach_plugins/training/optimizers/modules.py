@@ -87,16 +87,9 @@ def _refreshed(gradient: Array, moments: _Moments) -> _Moments:
 
     covariances = {axis: updated(axis) for axis in moments.bases}
     # Eigenvectors come sorted, so each entry of `square` still describes much the same direction.
-    bases = {axis: _eigenvectors(matrix) for axis, matrix in covariances.items()}
+    bases = {axis: jnp.linalg.eigh(matrix)[1] for axis, matrix in covariances.items()}
     change = {axis: moments.bases[axis].T @ basis for axis, basis in bases.items()}
     return _Moments(_rotated(moments.mean, change), moments.square, covariances, bases)
-
-
-@jax.custom_batching.sequential_vmap  # type: ignore[untyped-decorator]
-def _eigenvectors(matrix: Array) -> Array:
-    # A batched `eigh` waits on XLA's own threads, and several at once can deadlock them.
-    vectors: Array = jnp.linalg.eigh(matrix)[1]
-    return vectors
 
 
 def _with_averages(gradient: Array, moments: _Moments) -> _Moments:
