@@ -1,6 +1,6 @@
 """Every architecture on the benchmark problems, through `banach.compare`.
 
-    python benchmarks/methods.py              # all: about an hour and a half on one core
+    python benchmarks/methods.py              # all: about a day
     python benchmarks/methods.py darcy ecg    # some
 
 Runs are kept in runs/methods, so an interrupted benchmark continues where it stopped.
@@ -11,27 +11,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import banach
+from banach.tools.experiments.comparison import ranked
+from iae_net import INVERSE, as_percent
 from machine import describe, table_head
 
 OUT = Path("runs/methods")
+MINUTES, SEEDS = 3, 3
 CORE = ("iae", "fno", "galerkin-transformer")
 PUBLISHED = (*CORE, "fourier-transformer", "resnet", "deeponet")
 NEWER = ("born", "slice-attention")
 OTHERS = ("ffno", "unet", "pod-deeponet", "nomad", "pca-net", "integral", "spectral", "kernel")
-#: A third of the full problem: as many points to a wavelength, and to a scatterer.
-SMALL_SCATTERING = (
-    "data.frequency=6*pi",
-    "data.width=0.045",
-    "data.resolution=27",
-    "data.samples=4000",
-)
 
 
 @dataclass(frozen=True)
 class Case:
     problem: str
     methods: tuple[str, ...]
-    minutes: float
     resolutions: tuple[int, ...]
     overrides: tuple[str, ...] = ()
     #: Of `lift`.
@@ -48,35 +43,30 @@ class Case:
         )
 
 
-def shocks(viscosity: str, methods: tuple[str, ...], minutes: float = 0.5) -> Case:
+def shocks(viscosity: str, methods: tuple[str, ...]) -> Case:
     resolutions = (128, 256, 384, 700, 1024)
-    return Case("burgers-shocks", methods, minutes, resolutions, (f"data.viscosity={viscosity}",))
+    return Case("burgers-shocks", methods, resolutions, (f"data.viscosity={viscosity}",))
 
 
-def darcy(methods: tuple[str, ...], minutes: float) -> Case:
-    return Case("darcy", methods, minutes, (22, 43, 61, 85, 141), ("data.resolution=43",), 16)
-
-
-def scattering(problem: str) -> Case:
-    methods = (*CORE, "resnet", "deeponet")
-    return Case(problem, methods, 0.75, (20, 27, 41, 54, 81), SMALL_SCATTERING, 16)
-
-
-def ecg(methods: tuple[str, ...], minutes: float) -> Case:
-    return Case("iae-ecg", methods, minutes, (500, 750, 1000, 1500, 2000), width=16)
+def scattering(*overrides: str) -> Case:
+    methods = ("iae-scattering", "fno", "galerkin-transformer", "resnet", "deeponet")
+    return Case("iae-scattering", methods, (20, 27, 41, 54, 81), overrides, 16)
 
 
 CASES = {
-    "burgers": Case("burgers", (*PUBLISHED, *NEWER, *OTHERS), 0.5, (128, 256, 384, 700, 2048)),
+    "burgers": Case("burgers", (*PUBLISHED, *NEWER, *OTHERS), (128, 256, 384, 700, 2048)),
     "viscosity-1e-1": shocks("1e-1", CORE),
     "viscosity-1e-2": shocks("1e-2", CORE),
     "viscosity-1e-3": shocks("1e-3", CORE),
     "viscosity-1e-4": shocks("1e-4", PUBLISHED),
-    "darcy": darcy((*CORE, *NEWER, "resnet", "deeponet"), 1),
-    "scattering": scattering("scattering"),
-    "inverse-scattering": scattering("inverse-scattering"),
-    "ecg": ecg((*CORE, "iae-residual", "iae-no-skips", "resnet", "unet", "deeponet"), 0.75),
-    "viscosity-1e-4-longer": shocks("1e-4", ("iae",), 3),
+    "darcy": Case(
+        "iae-darcy", (*CORE, *NEWER, "resnet", "deeponet"), (22, 43, 61, 85, 141), (), 16
+    ),
+    "scattering": scattering(),
+    "inverse-scattering": scattering(*INVERSE),
+    "ecg": Case(
+        "iae-ecg", (*CORE, "resnet", "unet", "deeponet"), (250, 500, 1000, 2000, 4000), (), 16
+    ),
 }
 
 
@@ -86,25 +76,17 @@ def main(names: list[str]) -> None:
         case = CASES[name]
         specs = {method: case.spec(method) for method in case.methods}
         methods = banach.compare(
-            specs, OUT / name, minutes=case.minutes, seeds=1, resolutions=case.resolutions
+            specs, OUT / name, minutes=MINUTES, seeds=SEEDS, resolutions=case.resolutions
         )
-        head = table_head("Method", "Parameters", "Inference, ms", *case.resolutions)
-        print(f"\n{name}, {case.minutes:g} min each\n\n{head}")
+        head = table_head("Rank", "Method", "Parameters", "Inference, ms", *case.resolutions)
+        print(f"\n{name}\n\n{head}")
+        for rank, method in ranked(methods):
+            run, errors = method.runs[0], " | ".join(map(as_percent, method.errors.T))
+            cost = f"{run.parameters:,} | {1000 * run.inference_seconds:.2g}"
+            print(f"| {rank} | `{method.name}` | {cost} | {errors} |", flush=True)
         for method in methods:
-            for run in method.runs:
-                errors = (
-                    f"{100 * score.relative_l2:.3g}"
-                    + (
-                        f" ({100 * score.by_channel['fetus']:.3g})"
-                        if case.problem == "iae-ecg"
-                        else ""
-                    )
-                    for score in run.scores
-                )
-                cost = f"{run.parameters:,} | {1000 * run.inference_seconds:.2g}"
-                print(f"| `{method.name}` | {cost} | {' | '.join(errors)} |", flush=True)
             for failure in method.failures.values():
-                print(f"| `{method.name}` | failed: {failure} |")
+                print(f"`{method.name}` failed: {failure}")
 
 
 if __name__ == "__main__":

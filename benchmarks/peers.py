@@ -1,28 +1,36 @@
-"""Banach beside neuraloperator and DeepXDE, on the same cores, data and architectures.
+"""Banach beside neuraloperator and DeepXDE, on the same device and the same data.
 
     pip install ".[peers]"
-    python benchmarks/peers.py
+    python benchmarks/peers.py epochs --device gpu    # the same architectures
+    python benchmarks/peers.py budgets --minutes 5    # the error after equal time
+    python benchmarks/peers.py recipes                # the time to the error of a standard recipe
 
-Each library runs in a process of its own, in turns. The peers' full recipes take most of an hour,
-so their errors are kept in the folder and reused; every time is measured afresh.
+Each library runs in a process of its own, in turns. Names after the table's choose its rows.
 """
 
 import argparse
 from pathlib import Path
 
+import peer_budgets
+import peer_epochs
 import peer_races
-import peer_steps
 from machine import describe
 from peer_recipes import RACES
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", nargs="*", default=peer_steps.CASES)
-    parser.add_argument("--races", nargs="*", default=RACES, choices=RACES)
-    parser.add_argument("--folder", type=Path, default=Path("runs/peers"))
+    parser.add_argument("table", choices=["epochs", "budgets", "recipes"])
+    parser.add_argument("rows", nargs="*")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    parser.add_argument("--minutes", type=float, default=2, help="of training, for `budgets`")
     options = parser.parse_args()
     print(describe("banach", "jax", "neuraloperator", "deepxde", "torch"), end="\n\n")
-    if options.steps:
-        peer_steps.report(options.steps)
-    if options.races:
-        peer_races.report(options.folder, options.races)
+    if options.table == "epochs":
+        peer_epochs.report(options.rows or None, options.device)
+    elif options.table == "budgets":
+        rows = options.rows or list(peer_budgets.CONTESTS)
+        peer_budgets.report(rows, options.minutes, options.device)
+    elif options.device == "cpu":
+        peer_races.report(Path("runs/peers"), options.rows or list(RACES))
+    else:
+        parser.error("the standard recipes run only on a CPU")

@@ -1,4 +1,5 @@
 # Inverse Helmholtz scattering, from the far field to the medium, with IAE-Net.
+# The default nodes are too few for so many waves. On a CPU, start from `iae-scattering`.
 input:
   domain: {x: [-0.5, 0.5], y: [-0.5, 0.5]}  # here directions, in turns
   periodic: true
