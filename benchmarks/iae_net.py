@@ -37,12 +37,19 @@ INVERSE = (
     "data.direction=inverse",
     "decoder={kind: project, hidden: 16}",
 )
-SHOCKS = ("encoder.width=16", "approximator.blocks=3", "approximator.nodes=16", "decoder.hidden=32")
+#: At the authors' resolution. A pair's coarse copies meet its shocks at other places in a cell.
+SHOCKS = (
+    "data={kind: burgers, viscosity: 1e-4, resolution: 1024, test_samples: 100}",
+    "encoder={kind: lift, width: 16, coordinates: false}",
+    "approximator={kind: iae, blocks: 3, nodes: 4, band: 32}",
+    "decoder.hidden=32",
+    "training={objective: {kind: coarse-to-fine, scale: 0.25, share: 0.95}, schedule: linear}",
+)
 CASES = {
     "darcy": Case("iae-darcy", (), (43, 85, 169), (0.6, 0.75, 1.5)),
     "scattering": Case("iae-scattering", (), (27, 54, 108), (1 / 3, 0.5, 2, 3)),
     "inverse-scattering": Case("iae-scattering", INVERSE, (27, 54, 108), (1 / 3, 0.5, 2, 3)),
-    "shocks": Case("burgers-shocks", SHOCKS, (256, 512, 1024), (0.25, 0.5, 2, 4, 8)),
+    "shocks": Case("burgers-shocks", SHOCKS, (1024, 4096), (0.25, 0.5, 2, 4, 8)),
     "ecg": Case("iae-ecg", (), (250, 1000, 2000, 4000), (0.125, 0.25, 0.5, 2)),
 }
 ABLATIONS = {

@@ -1,12 +1,12 @@
 """Every architecture on the benchmark problems, through `banach.compare`.
 
-    python benchmarks/methods.py              # all: about a day
-    python benchmarks/methods.py darcy ecg    # some
+    python benchmarks/methods.py                  # all, with three seeds: about ten hours
+    python benchmarks/methods.py darcy ecg --seeds 1 --only fno unet
 
 Runs are kept in runs/methods, so an interrupted benchmark continues where it stopped.
 """
 
-import sys
+import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,10 +15,9 @@ from banach.tools.experiments.comparison import ranked
 from iae_net import INVERSE, as_percent
 from machine import describe, table_head
 
-OUT = Path("runs/methods")
-MINUTES, SEEDS = 3, 3
 CORE = ("iae", "fno", "galerkin-transformer")
-PUBLISHED = (*CORE, "fourier-transformer", "resnet", "deeponet")
+RIVALS = ("fno", "galerkin-transformer", "resnet", "deeponet")
+PUBLISHED = ("iae", "fourier-transformer", *RIVALS)
 NEWER = ("born", "slice-attention")
 OTHERS = ("ffno", "unet", "pod-deeponet", "nomad", "pca-net", "integral", "spectral", "kernel")
 
@@ -33,23 +32,25 @@ class Case:
     width: int = 32
 
     def spec(self, method: str) -> banach.Spec:
+        """The method's stages and training on this problem. The problem's own spec stays whole."""
         problem = banach.load_spec(self.problem, ["data.test_samples=100", *self.overrides])
+        if method == self.problem:
+            return problem
         stages = banach.load_spec(method)
         resolved = stages.model_dump(mode="json") | problem.model_dump(
             mode="json", include={"input", "output", "data"}
         )
-        return banach.load_spec(
-            resolved, [f"encoder.width={self.width}"] * (stages.encoder.kind == "lift")
-        )
+        widths = [f"encoder.width={self.width}"] if stages.encoder.kind == "lift" else []
+        return banach.load_spec(resolved, widths)
 
 
 def shocks(viscosity: str, methods: tuple[str, ...]) -> Case:
     resolutions = (128, 256, 384, 700, 1024)
-    return Case("burgers-shocks", methods, resolutions, (f"data.viscosity={viscosity}",))
+    return Case("burgers-shocks", methods, resolutions, (f"data.viscosity={viscosity}",), 16)
 
 
 def scattering(*overrides: str) -> Case:
-    methods = ("iae-scattering", "fno", "galerkin-transformer", "resnet", "deeponet")
+    methods = ("iae-scattering", *RIVALS)
     return Case("iae-scattering", methods, (20, 27, 41, 54, 81), overrides, 16)
 
 
@@ -59,35 +60,42 @@ CASES = {
     "viscosity-1e-2": shocks("1e-2", CORE),
     "viscosity-1e-3": shocks("1e-3", CORE),
     "viscosity-1e-4": shocks("1e-4", PUBLISHED),
-    "darcy": Case(
-        "iae-darcy", (*CORE, *NEWER, "resnet", "deeponet"), (22, 43, 61, 85, 141), (), 16
-    ),
+    "darcy": Case("iae-darcy", ("iae-darcy", *RIVALS, *NEWER), (22, 43, 61, 85, 141), (), 16),
     "scattering": scattering(),
     "inverse-scattering": scattering(*INVERSE),
-    "ecg": Case(
-        "iae-ecg", (*CORE, "resnet", "unet", "deeponet"), (250, 500, 1000, 2000, 4000), (), 16
-    ),
+    "ecg": Case("iae-ecg", ("iae-ecg", "unet", *RIVALS), (250, 500, 1000, 2000, 4000), (), 16),
 }
 
 
-def main(names: list[str]) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--minutes", type=float, default=3, help="each run's time budget")
+    parser.add_argument("--seeds", type=int, default=3, help="ranks need two or more")
+    parser.add_argument("--only", nargs="*", help="the methods to run")
+    parser.add_argument("--out", type=Path, default=Path("runs/methods"))
+    options = parser.parse_args()
     print(describe("banach", "jax"))
-    for name in names:
+    for name in options.cases:
         case = CASES[name]
-        specs = {method: case.spec(method) for method in case.methods}
+        chosen = [each for each in case.methods if not options.only or each in options.only]
         methods = banach.compare(
-            specs, OUT / name, minutes=MINUTES, seeds=SEEDS, resolutions=case.resolutions
+            {method: case.spec(method) for method in chosen},
+            options.out / name,
+            minutes=options.minutes,
+            seeds=options.seeds,
+            resolutions=case.resolutions,
         )
         head = table_head("Rank", "Method", "Parameters", "Inference, ms", *case.resolutions)
         print(f"\n{name}\n\n{head}")
         for rank, method in ranked(methods):
             run, errors = method.runs[0], " | ".join(map(as_percent, method.errors.T))
             cost = f"{run.parameters:,} | {1000 * run.inference_seconds:.2g}"
-            print(f"| {rank} | `{method.name}` | {cost} | {errors} |", flush=True)
+            print(f"| {rank or ''} | `{method.name}` | {cost} | {errors} |", flush=True)
         for method in methods:
             for failure in method.failures.values():
                 print(f"`{method.name}` failed: {failure}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(CASES))
+    main()

@@ -44,7 +44,7 @@ class SpecError(BanachError):
 
 @final
 class RefusalError(BanachError):
-    """An input for which an operator cannot give a sound answer."""
+    """An input for which an operator or a solver cannot give a sound answer."""
 
 
 @final

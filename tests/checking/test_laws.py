@@ -187,3 +187,12 @@ def test_a_trained_model_is_checked_with_its_own_weights(cli, tmp_path):
     ]
     passed = {verdict["law"] for verdict in verdicts if verdict["status"] == "passed"}
     assert passed >= {"gradients", "saving", "affine", "projection", "refinement"}
+
+
+@pytest.mark.parametrize("axes", [{}, {"x": [0, 1]}])
+def test_a_stage_after_an_input_on_fewer_axes_is_tried_on_the_outputs_axes(axes):
+    stages = {"encoder": {"kind": "lift", "width": 2}, "approximator": "fno", "decoder": "affine"}
+    spaces = {"input": {"domain": axes}, "output": {"domain": {"x": [0, 1], "y": [0, 1]}}}
+    spec = banach.load_spec({**spaces, **stages, "data": UNREAD_FILES})
+    verdicts = banach.check(spec, CheckOptions(examples=1, law="shapes", subject="decoder"))
+    assert [verdict.status for verdict in verdicts if verdict.subject == "decoder"] == ["passed"]

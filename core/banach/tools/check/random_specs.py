@@ -17,6 +17,7 @@ from banach.components.registry import Registry
 from banach.components.sources import Problem
 from banach.components.stages import STAGES
 from banach.errors import BanachError, SpecError, suggest
+from banach.progress import progress_bar
 from banach.spec.bundled import bundled_specs
 from banach.spec.loading import load_problem, load_spec
 from banach.tools.check.compatible import Sections, compatible_stages
@@ -39,11 +40,14 @@ def draw_specs(registry: Registry, count: int, seed: int, plugin: str | None) ->
     # Hypothesis often varies an example only slightly, so draw many more than are needed.
     attempts = 10 + 5 * math.ceil(count / len(stages))
     by_stage = []
-    for stage in rng.sample(stages, min(count, len(stages))):
-        found = _specs_with(stage, registry, any_problem, attempts, rng)
-        if not found and (own := _bundled_problems(stage)):
-            found = _specs_with(stage, registry, strategies.sampled_from(own), attempts, rng)
-        by_stage.append(found)
+    chosen = rng.sample(stages, min(count, len(stages)))
+    with progress_bar("Drawing combinations") as show:
+        for stage in chosen:
+            found = _specs_with(stage, registry, any_problem, attempts, rng)
+            if not found and (own := _bundled_problems(stage)):
+                found = _specs_with(stage, registry, strategies.sampled_from(own), attempts, rng)
+            by_stage.append(found)
+            show(len(by_stage) / len(chosen), stage.kind)
 
     distinct = {}
     for turn in itertools.zip_longest(*by_stage):

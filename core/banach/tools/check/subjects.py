@@ -15,7 +15,7 @@ from banach.components.stages import STAGES, Site
 from banach.geometry.grids import Grid
 from banach.geometry.sampled import Mesh, Sampled, Value
 from banach.runtime.refusals import raising_refusals
-from banach.spaces.types import Vector
+from banach.spaces.types import Field, Vector
 from banach.spec.model import Spec
 from banach.tools.check.meshes import mesh_of
 from banach.tools.check.random_functions import RandomFunctions
@@ -65,7 +65,9 @@ class Subject:
     @property
     def shapes(self) -> tuple[tuple[int, ...], ...]:
         """Two shapes of grid: the training inputs', and one whose sizes are odd and unequal."""
-        mesh = self.site.sampling.input
+        mesh, space = self.site.sampling.input, self.site.input
+        if isinstance(space, Field) and space.domain.dimension != mesh.domain.dimension:
+            mesh = self.site.sampling.output  # the encoder has repeated the input along more axes
         if isinstance(mesh, Grid):
             trained = mesh.shape
         else:

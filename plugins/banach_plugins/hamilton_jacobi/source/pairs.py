@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.ndimage import map_coordinates, spline_filter
 
-from banach import BanachError, Grid
+from banach import BanachError, Grid, RefusalError
 from banach.data import Functions, Pairs
 from banach.expressions import Expression
 from banach.geometry import Floats
@@ -170,7 +170,7 @@ def _series_through(values: Floats, grid: Grid) -> Trigonometric:
     finest = Trigonometric(np.where(is_finest, series.coefficients, 0)).on_lines(lines)
     rounding = np.finfo(float).eps * np.abs(values).max()
     if np.abs(finest).max() > _MAX_FINEST * np.ptp(values) / 2 + 100 * rounding:
-        raise BanachError(
+        raise RefusalError(
             f"a grid of {grid} does not resolve the initial data: detail as fine as that grid "
             f"reaches more than {100 * _MAX_FINEST:g}% of their amplitude",
             hint="sample the initial data more finely, or smooth them if that detail is noise",

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from banach import BanachError
+from banach import RefusalError
 from banach.geometry import Floats
 from banach_plugins.hamilton_jacobi.equation import Equation
 from banach_plugins.hamilton_jacobi.truth.scheme import march
@@ -32,10 +32,10 @@ def on_finer_grids(
         places: Positions at which H may have detail that a grid would miss.
 
     Raises:
-        BanachError: If it cannot vouch for the solution.
+        RefusalError: If it cannot vouch for the solution.
     """
     if equation.domain.dimension not in _CELLS:
-        raise BanachError(
+        raise RefusalError(
             "the reference solution needs a grid for this problem, which is too slow on three axes",
             hint="use smooth data and a smooth H on a periodic box, and an earlier time",
         )
@@ -53,7 +53,7 @@ def on_finer_grids(
             if change <= _SETTLED * spread:
                 break
     if values is None or not change <= _UNSETTLED * spread:
-        raise BanachError(
+        raise RefusalError(
             f"the reference solution does not converge on a grid of {cells} cells an axis",
             hint="use smoother initial data or an earlier time; H must have no detail finer than "
             "that, and given boundary values must meet the initial data",

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from banach import BanachError
+from banach import RefusalError
 from banach.geometry import Floats
 from banach_plugins.hamilton_jacobi.truth import checks
 from banach_plugins.hamilton_jacobi.truth.branches import find_branches
@@ -37,7 +37,7 @@ def solve(
         An array with an axis for each of `lines`.
 
     Raises:
-        BanachError: If it cannot vouch for the solution.
+        RefusalError: If it cannot vouch for the solution.
     """
     most = _MAX_LABELS[system.dimension]
     count = max(_FIRST_LABELS[system.dimension], _LABELS_PER_WAVE * initial.degree)
@@ -47,7 +47,7 @@ def solve(
         if values is not None:
             return values.reshape([len(line) for line in lines])
         if count >= most:
-            raise BanachError(
+            raise RefusalError(
                 f"the reference solution does not converge with {count} characteristics an axis",
                 hint="use smoother initial data or an earlier time; H must be smooth, and have "
                 "no detail finer than that",
@@ -75,7 +75,7 @@ def _solve_with(
 
     if not checks.is_convex(system, _momentum_reach(system, start, end), places):
         if checks.ever_crosses(system, start, steps):
-            raise BanachError(
+            raise RefusalError(
                 "characteristics cross, and the Hamiltonian is not convex in p, so they do not "
                 "give the viscosity solution",
                 hint="choose an earlier data.time or smaller initial data",

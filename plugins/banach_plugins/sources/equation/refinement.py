@@ -6,7 +6,7 @@ from functools import lru_cache
 import jax
 import numpy as np
 
-from banach import BanachError, Grid
+from banach import Grid, RefusalError
 from banach.components import Problem
 from banach.geometry import Floats
 from banach.spaces import Axis
@@ -39,7 +39,7 @@ def solve(problem: Problem, inputs: Sequence[GridFunction], grid: Grid, toleranc
     the first level that differs from the one before by at most `tolerance`, in relative L².
 
     Raises:
-        BanachError: If no level does.
+        RefusalError: If no level does.
     """
     assert problem.physics is not None
     form = form_of(problem.physics)
@@ -116,14 +116,14 @@ def _difference(fine: Floats, coarse: Floats) -> float:
     return float(np.max(gaps / np.maximum(norms, 1e-10 * norms.max() + 1e-300)))
 
 
-def _refusal(differences: list[float], tolerance: float) -> BanachError:
+def _refusal(differences: list[float], tolerance: float) -> RefusalError:
     if not differences:
-        return BanachError(
+        return RefusalError(
             "the solver found no solution",
             hint="it may blow up, or be too stiff for this solver: check the equation's signs, and "
             "that `inputs` keeps each coefficient in range, as with `formula: exp(g)`",
         )
-    return BanachError(
+    return RefusalError(
         f"the solver did not converge: two refinements differ by {min(differences):.2g} at best, "
         f"and the tolerance is {tolerance:g}",
         hint="the solution may have a shock, a jump or very fine detail: use smoother inputs or "

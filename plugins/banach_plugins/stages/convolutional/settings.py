@@ -93,6 +93,7 @@ class Resnet(OnOwnGrid):
     """
 
     kind = "resnet"
+    recipe = Recipe(optimizer="soap", learning_rate=1e-2, epochs=20)
 
     blocks: Depth = 7
     """The number of residual blocks, each of two convolutions."""

@@ -40,7 +40,7 @@ class Transformer(WithFourierLayers):
     """
 
     kind = "transformer"
-    recipe = Recipe(optimizer="soap", learning_rate=5e-3, points=4096)
+    recipe = Recipe(optimizer="soap", learning_rate=1e-2, points=4096)
 
     attention: Literal["galerkin", "fourier"] = "galerkin"
     """Whether K and V are normalised, or Q and K."""
