@@ -91,6 +91,8 @@ def train_banach(spec, epochs: int, overrides: list[str], data=None):
 def time_banach(case: Case, device: str) -> Timing:
     import jax
 
+    import banach.training.run  # noqa: F401  (imports count for neither side's memory)
+
     inputs, outputs = case.fields(device)
     spec = {
         "input": {"domain": dict.fromkeys("xyz"[: len(case.shape)], (0, 1)), "grid": "left"},

@@ -13,7 +13,6 @@ from banach.components.sources import Problem
 from banach.geometry.sampled import Mesh, Sampled
 from banach.operator.conditions import ExactConditions
 from banach.operator.discretisation import Discretisation, Network
-from banach.operator.operator import Operator
 from banach.residuals.least_squares import least_squares
 
 #: The most steps of conjugate gradients in a correction. Diffusion takes a few, and transport all.
@@ -55,14 +54,6 @@ class Residual:
         error. For transport and waves, the error may be several times as large.
         """
         return self.discretisation.sizes(function, output, variations(output), own=own)
-
-    def of_operator(
-        self, operator: Operator, function: Sampled, mesh: Mesh, own: Any = None
-    ) -> Sizes:
-        """`of_values` for the operator's output on `mesh`."""
-        output, network = operator(function, mesh), operator.network(function)
-        scales = variations(output)
-        return self.discretisation.sizes(function, output, scales, own=own, network=network)
 
     def corrected(
         self,
