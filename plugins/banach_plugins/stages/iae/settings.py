@@ -87,6 +87,8 @@ class Iae(WithFourierLayers):
         return super().resolved(site).model_copy(update=settled)
 
     def claims(self, site: Site[Any, Any]) -> list[Claim]:
+        if self.design == 1 and site.input.channels <= 2:
+            return []  # its layer norm makes two channels a sign, whose jumps converge erratically
         return ["refinement"]
 
     def enlargements(self, site: Site[Any, Any]) -> list[str]:
