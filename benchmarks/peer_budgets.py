@@ -120,18 +120,27 @@ def banach_result(name: str, minutes: float, device: str) -> tuple[float, float,
     return model.evaluate().relative_l2, seconds, arrays
 
 
+def peer_result(
+    name: str, stride: int, pairs: np.ndarray, test: np.ndarray, seconds: float, device: str
+) -> tuple[float, Recipe]:
+    """The test error of the recipe that does best in short trials, among those of one stride."""
+    pairs, validation = np.split(pairs, [-VALIDATION_PAIRS], axis=1)
+
+    def trial(recipe: Recipe) -> float:
+        error = alone(peer_error, name, recipe, pairs, validation, TRIAL_SHARE * seconds, device)
+        return np.nan_to_num(error, nan=np.inf)
+
+    recipes = [recipe for recipe in CONTESTS[name].recipes if recipe.stride == stride]
+    best = min(recipes, key=trial) if len(recipes) > 1 else recipes[0]
+    return alone(peer_error, name, best, pairs, test, seconds, device), best
+
+
 def report(names: list[str], minutes: float, device: str) -> None:
+    """Short trials favour a coarse grid, so the peer gets a whole run for each stride."""
     print(table_head("Data", "Seconds", "Banach", "neuraloperator", "Ratio", "Its recipe"))
     for name in names:
-        ours, seconds, (pairs, test) = alone(banach_result, name, minutes, device)
-        pairs, validation = np.split(pairs, [-VALIDATION_PAIRS], axis=1)
-        trials = {
-            recipe: alone(
-                peer_error, name, recipe, pairs, validation, TRIAL_SHARE * seconds, device
-            )
-            for recipe in CONTESTS[name].recipes
-        }
-        best = min(trials, key=lambda recipe: np.nan_to_num(trials[recipe], nan=np.inf))
-        theirs = alone(peer_error, name, best, pairs, test, seconds, device)
-        errors = f"{ours:.2g} | {theirs:.2g} | {ours / theirs:.2f}"
-        print(f"| `{name}` | {seconds:.0f} | {errors} | {best} |", flush=True)
+        ours, seconds, arrays = alone(banach_result, name, minutes, device)
+        for stride in sorted({recipe.stride for recipe in CONTESTS[name].recipes}):
+            theirs, recipe = peer_result(name, stride, *arrays, seconds, device)
+            errors = f"{ours:.2g} | {theirs:.2g} | {ours / theirs:.2f}"
+            print(f"| `{name}` | {seconds:.0f} | {errors} | {recipe} |", flush=True)
