@@ -85,3 +85,19 @@ def test_l_bfgs_reuses_the_gradient_that_its_line_search_found(tmp_path):
     np.testing.assert_allclose(*losses, rtol=1e-3)
     assert losses[0][-1] < 0.1 * losses[0][0]
     assert counts[0] == counts[1] - 5
+
+
+def test_soap_takes_no_huge_step_when_its_basis_changes():
+    rng, optimizer = np.random.default_rng(0), Soap(weight_decay=0).build(1.0)
+    weights = np.zeros((12, 12), "f4")
+    state, update = optimizer.init(weights), jax.jit(optimizer.update)
+    for step in range(60):
+        gradient = np.zeros_like(weights)
+        gradient[0, 0] = 1
+        if step >= 25 and step % 10:  # a direction that no refresh sees
+            gradient[5, 7] = 1
+        elif step >= 25:
+            gradient[1:3, 1:3] = 5 * rng.standard_normal((2, 2))
+        with jax.numpy_dtype_promotion("standard"):
+            change, state = update(gradient, state, weights)
+        assert np.linalg.norm(change) <= 2 * weights.size**0.5

@@ -12,6 +12,9 @@ _MEMORY = 0.99
 #: From one refresh to the next. The steps between them would add cost, and little else.
 _COVARIANCE_MEMORY = 0.9
 _EPSILON = 1e-8
+#: Adam's own ratio of mean to root mean square stays below this. A new basis can break that, by
+#: moving the mean to where `square` is nearly zero, and one such step can make a run diverge.
+_LARGEST_RATIO = 2.0
 
 
 class _Moments(NamedTuple):
@@ -104,7 +107,8 @@ def _direction(moments: _Moments, steps: Array) -> Array:
     mean = optax.tree.bias_correction(moments.mean, _MOMENTUM, steps)
     square = optax.tree.bias_correction(moments.square, _MEMORY, steps)
     inverses = {axis: basis.T for axis, basis in moments.bases.items()}
-    return _rotated(mean / (jnp.sqrt(square) + _EPSILON), inverses)
+    ratio = jnp.clip(mean / (jnp.sqrt(square) + _EPSILON), -_LARGEST_RATIO, _LARGEST_RATIO)
+    return _rotated(ratio, inverses)
 
 
 def _rotated(array: Array, bases: dict[int, Array]) -> Array:
