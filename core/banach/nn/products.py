@@ -72,7 +72,8 @@ def times_constant(
 
     def product(rows: Array, extra_inputs: int, extra_outputs: int) -> Array:
         padded = np.pad(matrix, ((0, extra_inputs), (0, extra_outputs)))
-        rows = jnp.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, extra_inputs)])
+        if extra_inputs:
+            rows = jnp.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, extra_inputs)])
         return (rows @ jnp.asarray(padded, rows.dtype))[..., :outputs]
 
     # Only a narrow result is padded. The tangent's input is the result of the reverse pass.

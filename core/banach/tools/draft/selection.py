@@ -114,6 +114,9 @@ def choose_method(sections: Sections, minutes: float) -> Selection:
         )
     best = methods[_unless_outdone(preferred, ratios) if preferred else _best(ratios)]
     selection.sections, selection.note = dict(best.sections), best.note
+    if len({len(each) for each in ratios.values()}) > 1:
+        there = f"{best.name} had {ratios[best.name][0]:.2g}"
+        selection.measure += f" (networks had only the first fold, where {there})"
     return selection
 
 
