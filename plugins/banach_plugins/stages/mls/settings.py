@@ -65,6 +65,8 @@ class Mls(Decoder):
         claims = fit_claims(self._degree(site.input))
         if isinstance(site.input, Field):
             claims += ["affine", "refinement", "point-order", *on_points(site, "remeshing")]
+            # A stencil's outermost weight is 1e-6, so the fit jumps that little where it moves on.
+            claims.append({"kind": "query-independence", "tolerance": 1e-5})
         return claims
 
     def build(self, site: Site[Particles | Field, Field], key: PRNGKeyArray) -> DecoderModule:
