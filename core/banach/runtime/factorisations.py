@@ -7,7 +7,7 @@ left to do the work. A small batch is not divided, so a loop over small batches 
 
 import math
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial
 from typing import Any
 
 import jax
@@ -26,7 +26,6 @@ _UNDIVIDED_WORK = 8000
 def without_deadlocks(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function` of arrays, with each large batch of factorisations made a loop over small ones."""
 
-    @wraps(function)
     def rewritten(*arguments: Any) -> Any:
         if current_device().platform != "cpu":
             return function(*arguments)
@@ -34,6 +33,8 @@ def without_deadlocks(function: Callable[..., Any]) -> Callable[..., Any]:
         results = jaxpr_as_fun(_with_loops(traced))()
         return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
+    # XLA names the program after the function, and a `partial` has no name of its own.
+    rewritten.__name__ = getattr(function, "func", function).__name__
     return rewritten
 
 
