@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import banach
+from banach.model.building import sites
 from banach.model.diagnosis.geometry import Spectrum, intrinsic_dimension
 from banach_plugins.measures.settings import Manifold
 from support import TINY_FNO, circle, heat_pairs, write_problem
@@ -98,3 +99,12 @@ def test_the_intrinsic_dimension_of_curved_and_flat_sets(dimension):
 def test_the_decay_of_a_spectrum():
     rows = np.random.default_rng(0).standard_normal((2000, 50)) * np.arange(1, 51) ** -1.5
     assert Spectrum.of(rows).decay == pytest.approx(1.5, abs=0.05)
+
+
+def test_an_fno_of_scalars_is_enlarged_by_the_grid_that_it_works_on():
+    x, numbers = np.linspace(0, 1, 32), np.random.default_rng(0).random((12, 2))
+    spaces = {"input": {"domain": {}, "channels": 2}, "output": {"domain": {"x": [0, 1]}}}
+    spec = TINY_FNO | spaces | {"training": {"epochs": 1}}
+    model = banach.train(spec, data=(numbers, numbers[:, :1] * x + numbers[:, 1:]), quiet=True)
+    site = sites(model.spec, model.operator.sampling)["approximator"]
+    assert model.spec.approximator.enlargements(site) == ["approximator.modes=6"]

@@ -190,3 +190,22 @@ def test_an_exact_linear_map_is_chosen_and_trains_with_no_edit(init):
     spec = init("d.npz --input u --output u --input-axes sample,time,x")
     assert spec.approximator.kind == "linear"
     assert banach.train(spec, quiet=True).evaluate().rollout.relative_l2 < 1e-4
+
+
+def test_a_known_vector_is_in_the_order_of_the_axes(describe):
+    rng, dimensions = np.random.default_rng(0), ("run", "time", "lon", "lat")
+    wind = np.stack([1 + rng.random((6, 5)), -1 - rng.random((6, 5))], axis=-1)
+    xr.Dataset(
+        {"u": (dimensions, rng.random((4, 5, 6, 5))), "wind": (("lon", "lat", "channel"), wind)},
+        {"lon": np.arange(6.0), "lat": np.arange(5.0), "channel": ["wind_lon", "wind_lat"]},
+    ).to_netcdf("d.nc")
+    spec = describe("d.nc --input u --input wind --output u")
+    assert spec.problem.stepping.static == ("wind_lon", "wind_lat")
+
+
+def test_a_missing_value_is_missing_in_a_static_field_too(describe):
+    data = flow(depth=("x", 1 + X))
+    data.u[..., :2] = data.depth[:2] = -999
+    data.to_netcdf("d.nc")
+    spec = describe("d.nc --input u --input depth --output u --missing -999")
+    assert np.nanmin(np.asarray(all_pairs(spec).inputs.values)) > -2

@@ -137,3 +137,13 @@ class TestPoints:
                 file[f"{number}/xy"] = self.points[: 40 + number]
         spec = describe("d.h5 --input */mu --output */u")
         assert (all_pairs(spec).outputs.mesh.per_sample, spec.output.masked) == (True, False)
+
+
+def test_a_real_value_that_looks_like_a_fill_value_can_be_kept(describe):
+    values = curves()
+    values[0, 3] = -999
+    np.savez("d.npz", a=values, u=curves())
+    assert "--missing" in describe("d.npz --input a --output u", status=2)
+    assert (
+        all_pairs(describe("d.npz --input a --output u --missing -77")).inputs.values.min() == -999
+    )

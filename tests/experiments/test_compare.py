@@ -85,3 +85,10 @@ def test_differences_within_the_seeds_scatter_are_not_ranked():
     found = [(rank, each.name) for rank, each in ranked([*methods, method("failed")])]
     assert found == [(1, "a"), (1, "b"), (3, "c")]
     assert [rank for rank, _ in ranked([method("a", 1), method("b", 9)])] == [None, None]
+
+
+def test_resolutions_that_the_plot_cannot_tell_apart_are_refused(tmp_path):
+    small = ["data.samples=2", "data.test_samples=2", "data.solver_resolution=33"]
+    specs = {name: banach.load_spec("darcy", small) for name in "ab"}
+    with pytest.raises(banach.BanachError, match="differ on the first axis"):
+        banach.compare(specs, tmp_path, resolutions=[(17, 17), (17, 33)])

@@ -151,3 +151,9 @@ def test_a_study_gives_validation_errors_that_no_test_pair_enters(tmp_path):
     few, enough = banach.study(spec, {"encoder.components": [2, 8]}, tmp_path, seeds=1).settings
     assert enough.error == pytest.approx(2, rel=1e-3)
     assert enough.validation_errors[0] < 1e-3 < 0.3 < few.validation_errors[0]
+
+
+def test_a_closed_forms_validation_error_sees_the_noise_and_numpys_numbers_are_taken(tmp_path):
+    vary = {"data.output_noise": np.array([0.01, 1.0]), "training.samples": np.array([30, 31])}
+    quiet, noisy = banach.study(write_problem(tmp_path), vary, tmp_path / "runs", seeds=1).settings
+    assert noisy.validation_errors[0] > 20 * quiet.validation_errors[0] > 0.01

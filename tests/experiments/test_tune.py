@@ -7,6 +7,7 @@ from matplotlib.image import imread
 import banach
 from banach.components import Between
 from banach.errors import BanachError
+from banach.tools.spec_text import entry
 from banach.tools.tune import search
 from banach.tools.tune.judging import Judge
 from support import TINY_MLP, circle, heat_pairs, write_problem
@@ -161,3 +162,7 @@ def test_a_network_is_tuned_by_real_training(tmp_path, few_trials):
     fixed = ["training.batch_size=8"]
     result = banach.tune(spec, tmp_path / "best.yaml", minutes=60, overrides=fixed)
     assert result.last_round[result.best] < 0.3 * result.last_round[0]
+
+
+def test_an_empty_list_is_written_as_one(tmp_path):
+    assert entry("symmetries", [], tmp_path, "") == ["symmetries: []"]

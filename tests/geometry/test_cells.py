@@ -127,3 +127,14 @@ def test_a_faulty_cell_is_refused(fault, is_numbered_either_way):
     else:
         with pytest.raises(BanachError, match=fault):
             check()
+
+
+def test_an_array_of_wedges_or_of_a_surfaces_quadrilaterals_is_known_by_its_nodes():
+    assert CellMesh.of_array(WEDGE, np.arange(6)[None]).weights("cell").sum() == pytest.approx(0.5)
+    two_faces = CellMesh.of_array(CUBE, np.array([[0, 1, 2, 3], [0, 1, 5, 4]]))
+    np.testing.assert_allclose(two_faces.weights("cell"), 1)
+    assert CellMesh.of_array(CUBE, Delaunay(CUBE).simplices).weights("cell").sum() == pytest.approx(
+        1
+    )
+    quadratic = np.array([*TETRA[:3], *(TETRA[:3] + TETRA[[1, 2, 0]]) / 2])
+    assert CellMesh.of_array(quadratic, np.arange(6)[None]).blocks[0][0] == "triangle6"

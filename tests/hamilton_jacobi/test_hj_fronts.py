@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 
 import banach
-from banach import Grid, RefusalError, SpecError
+from banach import Grid, PointSet, RefusalError, SpecError
 from banach.expressions import Expression
 from banach.spaces import Axis, Domain
 from banach_plugins.hamilton_jacobi import Equation
+from banach_plugins.hamilton_jacobi.answers.differences import differenced
 from banach_plugins.hamilton_jacobi.initial import Formula, Samples
 from banach_plugins.hamilton_jacobi.min_plus.paths import ConvexForm
 from banach_plugins.hamilton_jacobi.min_plus.refining import solve
+from banach_plugins.hamilton_jacobi.solution import Solution
 from hj_cases import Waves, by_hopf_lax, grid, spec, untrained
 from hj_drawn import hopf_lax
 from hj_estimates import attempt
@@ -221,3 +223,20 @@ def test_the_bundled_level_set_scores_against_its_truth(cli, tmp_path):
     errors = np.abs(model.predict(pairs.inputs.values[0, 0]) - pairs.outputs.values[0, 0])
     assert errors.max() < 2 / 40
     assert np.median(errors) < 1e-4
+
+
+def test_nearly_level_data_in_a_potential_differ_from_level_ones_by_no_more_than_at_first():
+    equation, q = Equation(RING, "p_x**2 / 2 - cos(x)", 0.5), np.linspace(0, 6, 33)[None]
+    level, rippled = (solve(equation, Formula(RING, u0), q) for u0 in ("0", "1e-6 * sin(x)"))
+    assert np.abs(level.values - rippled.values).max() <= 1e-6 + level.error + rippled.error < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("u", "x", "slope"), [(np.square, 0.02, 0.04), (np.square, 0.0, 0.0), (np.abs, 1e-4, 1.0)]
+)
+def test_the_gradient_at_one_point_tells_an_extremum_from_a_kink(u, x, slope):
+    def exact(mesh):
+        return Solution(u(mesh.coordinates[0]), 1e-4, "closed form")
+
+    found = differenced(exact, PointSet.equally_weighted(ROD, np.array([[x]])))
+    assert found.gradient.item() == pytest.approx(slope, abs=1e-9)

@@ -95,3 +95,10 @@ def test_predict_exits_cleanly_on_a_refusal(learned, cli, tmp_path, caplog):
     assert result.stderr.startswith("error: sample 0: the flow was learnt for another")
     assert not caplog.records
     assert not (tmp_path / "u.npy").exists()
+
+
+def test_intervals_do_not_outlive_a_change_of_the_equation(tmp_path):
+    banach.train("caustic", tmp_path, overrides=[*FEW, "data.samples=20"], quiet=True)
+    assert np.isfinite(banach.load(tmp_path).interval(0.5)).all()
+    with pytest.raises(banach.BanachError, match="calibrated for the equation"):
+        banach.load(tmp_path, ["data.time=8"]).interval(0.5)

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 import banach
 from banach import Normaliser, RefusalError, Sampled, raising_refusals
 from banach.geometry import PointSet, nearest
+from banach.operator.padding import padded_points
 from banach_plugins.hamilton_jacobi.decoders.pruned_mls import prune
 from banach_plugins.stages.mls.modules import FieldFit
 from support import TINY_FNO, circle, grid, heat_pairs, relative, write_problem
@@ -101,3 +102,12 @@ def test_an_fno_trains_and_answers_anywhere_through_mls(tmp_path):
     places = np.random.default_rng(0).uniform(0, 2 * np.pi, 30)
     found = operator.predict(heat_pairs(5, circle(32), seed=1)[0], points=places)
     assert relative(found, heat_pairs(5, places, seed=1)[1]) < 0.1
+
+
+def test_padding_is_no_neighbour():
+    plain = PointSet.equally_weighted(grid(2, 2).domain, cloud(400))
+    mesh = padded_points(plain).on_device()
+    latent = jnp.where(mesh.mask, mesh.coordinates[0] ** 2, 100.0)
+    with raising_refusals():
+        found = FieldFit(Normaliser.identity(1), 2)(Sampled(latent[None], mesh), mesh)
+    np.testing.assert_allclose(found.values[0, :400], cloud(400)[0] ** 2, atol=1e-6)

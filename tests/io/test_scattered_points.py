@@ -7,6 +7,7 @@ import xarray as xr
 
 import banach
 from banach.geometry import density_weights
+from banach.io import LabelledArray, LabelledPoints, align
 from banach.spaces import Axis, Domain
 from labelled import EXACT, assert_close, files
 
@@ -78,3 +79,58 @@ def test_a_data_array_carries_its_own_points():
     model = banach.train({"input": SPACES["output"], **EXACT}, data=fields(20, x, y))
     given, expected = fields(3, x[::-1], y[::-1])
     xr.testing.assert_allclose(model.predict(given), expected, atol=1e-6)
+
+
+LINE = Domain((Axis("x"),))
+
+
+def test_points_with_numeric_ids_go_to_the_columns_of_those_ids_with_their_weights_and_cells():
+    stations = pd.DataFrame({"x": [0.9, 0.1, 0.6]}, pd.Index([30, 10, 20], name="id"))
+    values = [LabelledArray.of(pd.DataFrame([[0.1, 0.6, 0.9]] * 2, columns=["10", "20", "30"]))]
+    space, arrays = banach.Field(LINE, 1, "points"), [LabelledArray.of(stations)]
+    weighted = LabelledPoints(arrays, weights=LabelledArray.of(stations.x.to_numpy()))
+    found = align(values, space, weighted).functions
+    assert_close(found.mesh.coordinates, found.values[0])
+    assert_close(found.mesh.weights / found.mesh.weights.sum(), found.values[0, 0] / 1.6)
+    joined = LabelledPoints(arrays, cells=LabelledArray.of(np.array([[1, 2], [2, 0]])))
+    weights = align(values, space, joined).functions.mesh.weights
+    assert_close(weights / weights.sum(), np.array([0.25, 0.4, 0.15]) / 0.8)
+
+
+def test_own_weights_follow_a_selection_of_the_points_and_need_no_new_ones_in_a_call():
+    x, numbers = np.linspace(0, 1, 8), RNG.random((12, 2))
+    np.savez("d.npz", x=x, w=1.0 + np.arange(8), u=numbers[:, :1] * x + numbers[:, 1:])
+    half = {"file": "d.npz", "select": {"point": "::2"}}
+    stored = half | {"key": "u", "points": half | {"key": "x", "weights": {"key": "w"}}}
+    spec = SMALL | {"input": {"domain": {"x": [0, 1]}}, "data": files(stored, stored)}
+    model = banach.train(spec | {"decoder": SMALL["encoder"]}, quiet=True)
+    weights = model.operator.sampling.output.weights
+    assert_close(weights / weights[0], np.array([1, 3, 5, 7]))
+    assert_close(np.ravel(model(x[::2])), x[::2], 1e-4)
+
+
+@pytest.mark.parametrize("kind", ["coordinates", "headers"])
+def test_arrays_that_are_joined_must_have_the_same_points(kind):
+    x = np.array([0.1, 0.4, 0.9])
+    first = xr.DataArray([x, 2 * x], {"x": ("node", x)}, ("run", "node"))
+    turned, points = first.isel(node=[2, 1, 0]), None
+    if kind == "headers":
+        first = pd.DataFrame([x, 2 * x], columns=["a", "b", "c"])
+        points = LabelledPoints([LabelledArray.of(x)])
+        turned = first[["c", "b", "a"]]
+
+    def joined(second):
+        arrays = [LabelledArray.of(first, "u"), LabelledArray.of(second, "v")]
+        return align(arrays, banach.Field(LINE, 2, "points"), points).functions.values
+
+    assert_close(joined(first)[0], np.array([x, x]))
+    with pytest.raises(banach.BanachError, match="do not have the same points"):
+        joined(turned)
+
+
+def test_a_shape_with_no_points_is_named():
+    points = RNG.random((3, 20, 2))
+    points[1] = np.nan
+    space = banach.Field(SQUARE, 1, "points")
+    with pytest.raises(banach.BanachError, match=r"sample 1.*all its points are NaN"):
+        align([LabelledArray.of(points[..., 0])], space, LabelledPoints([LabelledArray.of(points)]))

@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 
 import banach
+from banach.cli.output import print_json
 from support import CIRCLE, RIDGE, circle, heat_pairs, write_problem
 
 X = circle(16)
@@ -93,3 +94,16 @@ def test_given_data_are_scored_at_a_nesting_resolution_unless_their_grid_is_unkn
     for options in ({"resolution": 8}, {"data": new}):
         with pytest.raises(banach.BanachError, match="had no coordinates"):
             model.evaluate(**options)
+
+
+def test_outputs_from_python_have_the_missing_value_of_the_training_files(tmp_path):
+    inputs, outputs = heat_pairs(60, X)
+    outputs[:, :3] = -50
+    stored = {"output": {"file": "pairs.npz", "key": "u", "missing": -50}}
+    spec = write_problem(tmp_path, inputs[:40], outputs[:40], data=stored, output={"masked": True})
+    assert banach.train(spec, quiet=True).evaluate((inputs[40:], outputs[40:])).relative_l2 < 1e-3
+
+
+def test_an_infinite_error_is_still_json(capsys):
+    print_json({"errors": [0.5, np.inf, np.nan]})
+    assert json.loads(capsys.readouterr().out) == {"errors": [0.5, None, None]}

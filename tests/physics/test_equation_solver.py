@@ -8,7 +8,8 @@ from numpy import cos, cosh, exp, pi, sin, sinh, sqrt
 from banach import BanachError
 from banach.data import Functions
 from banach_plugins.sources.burgers.solver import solve_sampled
-from support import relative
+from banach_plugins.sources.equation.inputs import through_samples
+from support import grid, relative
 
 slow = pytest.mark.slow
 
@@ -215,3 +216,11 @@ def test_what_the_solver_cannot_take_is_refused_at_once():
         problem_of(*arguments, output={"periodic": ["x"]})
     problem = problem_of(*arguments, output={"periodic": ["x"]}, test_samples=0)
     assert len(problem.source.test_inputs(problem)) == 100
+
+
+def test_a_periodic_input_may_have_both_ends():
+    nodes = grid(33, periodic=True, placement="nodes")
+    wave = through_samples(sin(2 * pi * nodes.coordinates[0]), nodes)
+    np.testing.assert_allclose(
+        wave([np.array([0.3, 0.99])]), sin(2 * pi * np.array([0.3, 0.99])), atol=1e-4
+    )

@@ -214,3 +214,10 @@ def test_validate_imports_no_array_library(tmp_path):
         "assert not {'jax', 'numpy', 'sympy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+def test_a_name_is_never_silently_a_laplacian_or_a_constants_slope():
+    with pytest.raises(BanachError, match="as the Laplacian of t"):
+        parsed("u_t = u_xx + g + Δt*u**2", constants={"Δt": 0.1})
+    walls = WALLS | {"x_max": "u_x = 5*n_x"}
+    assert parsed(HEAT, walls, constants={"n": 3}).conditions == parsed(HEAT, walls).conditions

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from closed_forms import SOLVED, sampled
+from closed_forms import LINE, SOLVED, Solved, sampled, spec_of
 
 from banach import Sampled
 from banach.data import Functions
@@ -56,3 +56,13 @@ def test_rough_solutions_find_each_channels_offset_and_size(name):
     inputs = Functions(np.asarray(function.values)[None], function.mesh)
     rough = rough_solutions(residual_of(SOLVED[name].spec), inputs, truth.mesh)
     assert error_of(rough.values[0], truth.values) < 0.1
+
+
+def test_the_flux_is_continuous_across_a_jump_that_the_formula_has():
+    equation, walls = "((1 + 8*step(x - 0.5))*u_x)_x = 0", {"x_min": "u = 0", "x_max": "u = g"}
+    spec = spec_of([equation], walls, LINE, LINE)
+    case = Solved(
+        spec, lambda x: 1 + 0 * x, lambda x: np.minimum(1.8 * x, 0.8 + 0.2 * x), points=24
+    )
+    given, truth = case.pair()
+    assert np.abs(residual_of(case.spec).corrected(given, truth).values - truth.values).max() < 0.02

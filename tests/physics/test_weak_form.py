@@ -11,8 +11,10 @@ from skfem.helpers import dot, grad
 import banach
 from banach import BanachError
 from banach.data import Functions, Pairs
+from banach.geometry import CellMesh
 from banach.model.corrections import Corrector
-from support import relative
+from banach_plugins.derivatives.weak.elements import _elements
+from support import grid, relative
 
 HEAT = {
     "equations": "-div(k*grad(u)) = 1 + x",
@@ -137,3 +139,17 @@ def test_bare_points_are_refused(plates):
 def test_what_the_weak_form_cannot_take_is_refused_by_validate(changes, expected):
     with pytest.raises(BanachError, match=expected):
         spec_of(**changes)
+
+
+def test_a_collapsed_quadrilateral_is_a_triangle():
+    mesh = CellMesh.of_array(np.array([[0.0, 0], [1, 0], [0, 1]]), np.array([[0, 1, 2, 2]]))
+    assert _elements(mesh, 3, grid(2, 2).domain, {"boundary": [None]}).cells.sizes.tolist() == [0.5]
+
+
+def test_two_conditions_on_one_of_two_outputs_are_refused():
+    physics = {
+        "equations": ["laplacian(u) = v", "laplacian(v) = k"],
+        "conditions": {"x_min": "u = 0, u_n = 0", "boundary": "u_n = 0, v_n = 0"},
+    }
+    with pytest.raises(BanachError, match="neither the value nor a flux"):
+        spec_of(physics=physics, solved=False, output={"channels": ["u", "v"]})

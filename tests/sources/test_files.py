@@ -5,6 +5,7 @@ import pytest
 
 import banach
 from banach.data import Functions, Pairs
+from labelled import EXACT, REGION, files, weather
 from support import CIRCLE, circle, grid, heat_pairs, relative, write_problem
 
 INPUTS, OUTPUTS = heat_pairs(40, circle(32))
@@ -107,3 +108,14 @@ def test_units_do_not_change_which_pairs_are_held_out(scale, offset):
         return Pairs(functions, functions).split(0.3, seed=0)[1].inputs.cases.tolist()
 
     assert held_out(scale * values + offset) == held_out(values)
+
+
+def test_test_files_do_not_inherit_a_slice_of_the_samples_by_any_name(tmp_path):
+    weather(40).to_netcdf(tmp_path / "a.nc")
+    weather(30, seed=1).to_netcdf(tmp_path / "b.nc")
+    training = {"file": tmp_path / "a.nc", "select": {"run": ":12"}}
+    test = {"input": {"file": tmp_path / "b.nc", "key": "heat"}}
+    test["output"] = test["input"] | {"key": "rise"}
+    data = files(training | {"key": "heat"}, training | {"key": "rise"}, test=test)
+    spec = banach.load_spec({"input": REGION, **EXACT, "data": data})
+    assert len(spec.data.test_pairs(spec.problem, None)) == 30

@@ -7,6 +7,7 @@ import pytest
 
 import banach
 from banach import PointSet, Sampled, SpecError
+from banach_plugins.symmetries.components import negation_signs
 
 NAMES = ["f", "f_x", "f_y", "f_xx", "f_yy", "f_xy"]
 SPACE = {
@@ -61,3 +62,22 @@ def test_a_tensor_whose_components_have_no_axes_is_refused():
     space = SPACE | {"channels": ["a", "b", "c"], "vectors": {}, "tensors": {"s": ["a", "b", "c"]}}
     with pytest.raises(SpecError, match="'a' must end in its two axes"):
         spec_with("reflect", space)
+
+
+def test_a_change_of_sign_leaves_the_shape_as_it_is():
+    space = {"domain": SPACE["domain"], "features": ["distance", "normal"]}
+    assert negation_signs(spec_with("negate", space).problem.input) == [-1, 1, 1, 1]
+
+
+def test_a_half_turn_moves_points_that_all_samples_share():
+    problem = spec_with(
+        {"kind": "glide", "reflect": [True, True]}, {"domain": SPACE["domain"]}
+    ).problem
+    points = np.random.default_rng(0).uniform(-1, 1, (2, 9))
+    u = Sampled(
+        jnp.ones((1, 9)), PointSet.equally_weighted(problem.input.domain, points, is_fixed=True)
+    )
+    (glide,) = problem.symmetries
+    images = [glide.transform((u, u), problem, jax.random.key(seed))[0] for seed in range(8)]
+    signs = np.array([np.asarray(image.mesh.coordinates) / points for image in images]).round(3)
+    assert {tuple(np.unique(each)) for each in signs} == {(1,), (-1,)}

@@ -248,3 +248,11 @@ def test_the_columns_of_a_table_may_be_given_one_by_one(cli):
     assert "expected g, h together" in cli(*command, status=2).output
     cli(*command, "--parameter", "h=2")
     np.testing.assert_allclose(np.load("a.npy"), TRUTH[0], atol=1e-6)
+
+
+def test_surplus_columns_of_parameters_are_refused():
+    rng = np.random.default_rng(0)
+    runs, parameters = rng.normal(size=(20, 6, 16)), {"nu": rng.random(20), "g": rng.random(20)}
+    model = banach.train(EXACT, data={"states": runs, "parameters": parameters}, quiet=True)
+    with pytest.raises(BanachError, match="each of nu, g, found 3 columns"):
+        model.rollout(runs[:3, :1], 1, parameters=np.array([0.1, 0.2, 0.3]))

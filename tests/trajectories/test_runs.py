@@ -186,3 +186,35 @@ def test_arrays_of_states_with_different_time_steps_are_refused():
     data = {"kind": "trajectories", "states": [DATA["states"], {"file": "slow.nc", "key": "v"}]}
     with pytest.raises(BanachError, match=r"the time steps 0\.5 and 1"):
         banach.train(EXACT | {"input": EXACT["input"] | {"channels": 2}, "data": data})
+
+
+@pytest.mark.parametrize(("column", "message"), [("push", "is repeated"), ("psuh", "no column")])
+def test_a_forcing_table_is_never_read_as_another_runs_or_another_column(column, message):
+    waves = driven_waves(3, 5)
+    waves.to_netcdf("waves.nc")
+    table = waves.push.to_dataframe().reset_index().rename(columns={"run": "case"})
+    table.to_csv("push.csv", index=False)
+    with pytest.raises(BanachError, match=message):
+        runs_of(forcing={"file": "push.csv", "columns": [column]})
+
+
+def test_a_surface_temperature_is_not_the_time():
+    driven_waves(3, 5).drop_vars("time").to_netcdf("waves.nc")
+    pd.DataFrame({"Ts": [5.0, 1, 4, 2, 3]}).to_csv("f.csv", index=False)
+    forcing = runs_of(forcing={"file": "f.csv", "key": "Ts"}).forcing
+    assert forcing.read(np.arange(5))[0, :, 0, 0].tolist() == [5, 1, 4, 2, 3]
+
+
+def test_from_python_a_forcing_tables_time_is_its_clock():
+    waves = driven_waves(6, 5)
+    table = pd.DataFrame({"time": waves.time.values, "push": [3.0, 1, 4, 1, 5]})[::-1]
+    model = banach.train(EXACT, data={"states": waves.u, "forcing": table}, quiet=True)
+    assert model.spec.problem.stepping.forcing == ("push",)
+    runs = model.spec.data.trajectories(model.spec.problem)
+    assert runs.forcing.read(np.arange(5))[0, :, 0, 0].tolist() == [3, 1, 4, 1, 5]
+
+
+def test_a_list_of_datasets_is_told_how_to_be_joined():
+    waves = driven_waves(3, 5)
+    with pytest.raises(BanachError, match="found a Dataset"):
+        banach.train(EXACT | {"data": {"history": 2}}, data=[waves.isel(run=i) for i in range(3)])

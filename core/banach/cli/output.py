@@ -40,8 +40,9 @@ class PrintableFormatter(logging.Formatter):
 
 
 def print_json(result: Any) -> None:
-    """Print a result as JSON, in ASCII."""
-    print(json.dumps(result, indent=2))
+    """Print a result as JSON, in ASCII. JSON has no infinity or NaN, so those become null."""
+    finite = json.loads(json.dumps(result), parse_constant=lambda _: None)
+    print(json.dumps(finite, indent=2))
 
 
 def print_table(rows: Iterable[Sequence[object]], headers: Sequence[str] = ()) -> None:

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import sys
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -11,7 +10,7 @@ from typing import Annotated
 import typer
 
 from banach.cli.options import AsJson
-from banach.cli.output import print_json, print_table
+from banach.cli.output import print_error, print_json, print_table
 from banach.components.registry import API_VERSION, installed
 from banach.errors import BanachError
 
@@ -43,7 +42,7 @@ def plugins(context: typer.Context, as_json: AsJson = False) -> None:
     else:
         print_table((list(row.values()) for row in components), ("role", "kind", "from", "summary"))
     for fault in registry.faults:
-        print(f"warning: {fault}", file=sys.stderr)
+        print_error(f"warning: {fault}")
 
 
 def new(

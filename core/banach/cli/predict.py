@@ -92,7 +92,7 @@ def predict(
     from banach.io.roles import is_mesh_file
     from banach.io.writing import writer_for
     from banach.model.inputs import Inputs
-    from banach.model.manifest import FILES
+    from banach.model.manifest import files_in
     from banach.model.model import load
     from banach.model.prediction import Prediction, Request
 
@@ -104,7 +104,7 @@ def predict(
     model = load(folder, overrides or ())
     point_files = [parse_files(parse_array(text)[0]) for text in (input_points, points) if text]
     read = [model.spec, files, tables, static or [], forcing or [], point_files]
-    read.append([folder / name for name in FILES])
+    read.append(files_in(folder))
     check_not_read(targets, read)
     if model.spec.problem.stepping is None:
         files, tables = [*files, *tables], []

@@ -1,6 +1,5 @@
 """`banach train`."""
 
-import sys
 import time
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -11,7 +10,7 @@ import typer
 
 from banach.cli.evaluate import print_scores
 from banach.cli.options import AsJson, Overrides, SpecName
-from banach.cli.output import print_json
+from banach.cli.output import print_error, print_json
 from banach.errors import BanachError
 from banach.spec.loading import load_spec
 
@@ -57,7 +56,7 @@ def train(
             score = evaluate(out, [f"hardware.platform={checked.hardware.platform}"])
         except BanachError as error:
             score = None
-            print(f"warning: the model has no test score: {error}", file=sys.stderr)
+            print_error(f"warning: the model has no test score: {error}")
     if as_json:
         print_json(result | (asdict(score) if score else {}))
         return

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias, TypeVar, final
 from annotated_types import Ge, Le, MinLen
 from pydantic import AfterValidator, Discriminator, Strict, StrictInt, Tag
 
-from banach.settings import Real, Settings, SpecPath
+from banach.settings import ONE_OR_LIST, Real, Settings, SpecPath
 
 _Array = TypeVar("_Array")
 
@@ -23,10 +23,6 @@ def _slice_text(text: str) -> str:
     return text.replace(" ", "")
 
 
-def _is_list(value: object) -> str:
-    return "<list>" if isinstance(value, list | tuple) else "<one>"
-
-
 _Selection = Annotated[
     Annotated[StrictInt, Tag("<index>")]
     | Annotated[str, AfterValidator(_slice_text), Tag("<slice>")],
@@ -40,7 +36,7 @@ class LocatedArray(Settings):
     file: Annotated[
         Annotated[SpecPath, Tag("<one>")]
         | Annotated[tuple[SpecPath, ...], MinLen(1), Tag("<list>")],
-        Discriminator(_is_list),
+        ONE_OR_LIST,
     ]
     """A file, relative to the spec; or a list or a pattern such as `run*.h5`, whose samples are
     joined. The files of a pattern give their names to their cases."""
@@ -64,7 +60,7 @@ class StoredPoints(LocatedArray):
 
     key: Annotated[
         Annotated[str | None, Tag("<one>")] | Annotated[tuple[str, ...], MinLen(1), Tag("<list>")],
-        Discriminator(_is_list),
+        ONE_OR_LIST,
     ] = None
     """The array's name, if the file holds several; or a name for each axis, as in `[x, y]`."""
     axes: tuple[str, ...] | None = None
@@ -120,7 +116,7 @@ class KnownArray(_KeyedArray):
         Annotated[
             Annotated[int, Ge(1), Le(8192), Strict(), Tag("<one>")]
             | Annotated[tuple[str, ...], MinLen(1), Tag("<list>")],
-            Discriminator(_is_list),
+            ONE_OR_LIST,
         ]
         | None
     ) = None
@@ -144,14 +140,14 @@ class KnownArray(_KeyedArray):
 #: One array, or a list of arrays that are joined as channels.
 StoredArrays: TypeAlias = Annotated[
     Annotated[StoredArray, Tag("<one>")] | Annotated[tuple[StoredArray, ...], Tag("<list>")],
-    Discriminator(_is_list),
+    ONE_OR_LIST,
 ]
 
 
 #: The same for what is known of trajectories.
 KnownArrays: TypeAlias = Annotated[
     Annotated[KnownArray, Tag("<one>")] | Annotated[tuple[KnownArray, ...], Tag("<list>")],
-    Discriminator(_is_list),
+    ONE_OR_LIST,
 ]
 
 

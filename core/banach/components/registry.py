@@ -11,7 +11,7 @@ import pluggy
 from banach.components.base import Component
 from banach.errors import BanachError, suggest
 
-#: Raised when a change would break existing plugins. A plugin states its own as `BANACH_API`.
+#: Goes up when a change would break existing plugins. A plugin states its own as `BANACH_API`.
 API_VERSION = 1
 
 #: The decorator that marks a plugin's `banach_components` function.

@@ -144,6 +144,10 @@ class Source(Component):
         """How the inputs were stored, so that `predict` can read a file of the same layout."""
         return ()
 
+    def stored_output(self) -> tuple[StoredArray, ...]:
+        """The same for the outputs, so that new ones have the same `missing` value."""
+        return ()
+
     def stored_known(self, role: str) -> tuple[KnownArray, ...]:
         """The same for the `parameters`, the `static` fields or the `forcing` of trajectories."""
         return ()
@@ -184,7 +188,7 @@ class Source(Component):
         return None
 
     def fresh_inputs(self, problem: Problem, count: int, seed: int) -> "Functions | None":
-        """New unsolved inputs for each `seed`, if it can draw them. None is a test input."""
+        """New unsolved inputs for each `seed`, if it can draw them. They are never test inputs."""
         return None
 
     def test_inputs(self, problem: Problem) -> "Functions | None":

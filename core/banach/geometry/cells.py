@@ -42,7 +42,7 @@ class CellMesh:
 
     @classmethod
     def of_array(cls, points: Floats, cells: Indices) -> Self:
-        """From cells of shape (cell, node), whose kind follows from their number of nodes."""
+        """From cells of shape (cell, node), whose kind follows from their nodes."""
         kinds = {2: "line", 3: "triangle", 4: "quad", 6: "triangle6", 8: "quad8", 9: "quad9"}
         if points.shape[1] == 3:
             kinds |= {4: "tetra", 8: "hexahedron", 10: "tetra10", 20: "hexahedron20"}
@@ -51,7 +51,10 @@ class CellMesh:
                 f"expected cells of shape (cell, node), with {sorted(kinds)} nodes in each, found "
                 f"the shape {cells.shape}"
             )
-        return cls(points, [(kinds[cells.shape[1]], cells)])
+        kind = kinds[cells.shape[1]]
+        if points.shape[1] == 3 and len(cells):
+            kind = _told_apart(kind, points, cells)
+        return cls(points, [(kind, cells)])
 
     @classmethod
     def structured(cls, points: Floats, shape: Sequence[int]) -> Self:
@@ -186,3 +189,19 @@ def _refuse(is_faulty: NDArray[np.bool_], first: int, fault: str) -> None:
             f"cell {first + is_faulty.argmax()} (counting from 0) {fault}",
             hint="repair the mesh, or leave the case out",
         )
+
+
+def _told_apart(kind: str, points: Floats, cells: Indices) -> str:
+    """In three dimensions, four nodes may also be a quadrilateral, and six a wedge."""
+    if kind == "tetra":
+        # A tetrahedron shares three nodes with a neighbour, and a quadrilateral only two.
+        shared = np.isin(cells, cells[0]).sum(axis=1)
+        return "quad" if 2 in shared and 3 not in shared else kind
+    if kind == "triangle6":
+        # A quadratic triangle's last three nodes lie near the middles of its sides.
+        corners, others = np.split(points.take(cells[0], axis=0, mode="clip"), 2)
+        following = np.roll(corners, -1, axis=0)
+        offsets = np.linalg.norm(others - (corners + following) / 2, axis=1)
+        perimeter = np.linalg.norm(following - corners, axis=1).sum()
+        return "wedge" if offsets.sum() > perimeter / 3 else kind
+    return kind

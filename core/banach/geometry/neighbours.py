@@ -53,7 +53,7 @@ def nearest(
     )
     marked = jnp.ones(len(points), bool) if among is None else among
     dimension = len(periodic)
-    # At the mean density, a ball of one bin's radius holds half as many again as are wanted.
+    # At the mean density, a ball of one bin's radius holds 1.5 times the points wanted, and 4 more.
     crowd = (1.5 * count + 4) / _BALL_VOLUMES[dimension]
     scales = jnp.asarray(lengths or (1.0,) * dimension, points.dtype)
     density = jnp.maximum(marked.sum(), 1).astype(scales.dtype) / scales.prod()

@@ -97,7 +97,7 @@ def difference_matrix(grid: Grid, index: int, order: int, accuracy: int, lean: i
 
 
 def spectral_matrix(grid: Grid, index: int, order: int) -> Floats:
-    """The derivative of the trigonometric interpolant, on an even and periodic axis."""
+    """The derivative of the trigonometric interpolant, on an evenly spaced periodic axis."""
     axis, points = grid.axes[index]
     count = len(distinct_fractions(grid, index))
     wavenumbers = 2 * np.pi * np.fft.rfftfreq(count, axis.length / count)

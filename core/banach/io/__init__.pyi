@@ -1,5 +1,5 @@
 from .alignment import Aligned as Aligned, align as align, read_functions as read_functions
-from .axes import is_unnamed as is_unnamed
+from .axes import is_unnamed as is_unnamed, within_samples as within_samples
 from .cache import cached_samples as cached_samples
 from .cases import sorting as sorting
 from .coordinates import as_elapsed as as_elapsed

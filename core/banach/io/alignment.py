@@ -26,6 +26,7 @@ from banach.io.points import LabelledPoints
 from banach.io.ragged import without_padding
 from banach.io.screening import check_fill_values, check_values
 from banach.io.shapes import Shape, Shapes, read_shapes
+from banach.io.shared_points import check_same_headers, check_same_points
 from banach.io.values import joined_values
 from banach.spaces.labels import ArrayLabels, ChannelLabels, Labels
 from banach.spaces.layouts import spatial_axes
@@ -76,13 +77,15 @@ def read_functions(
 
     They sit on their own `points` or mesh if they have any, and otherwise on `shape`.
     """
-    opened, points = [], None
+    opened, stated = [], []
     for index, array in enumerate(arrays):
         with under_key(*_key_of(index, arrays)):
             opened.append(LabelledArray.stored(array))
-            if array.points and points is None:
+            if array.points:
                 with under_key("points"):
-                    points = LabelledPoints.stored(array.points)
+                    stated.append(LabelledPoints.stored(array.points))
+                    check_same_points(stated, space)
+    points = stated[0] if stated else None
     if points is None and shape is not None:
         points = LabelledPoints.stored(shape)
     return align(
@@ -137,6 +140,7 @@ def align(
     fields = [each for each in arranged if set(spatial_axes(space)) <= set(each.labels.axes)]
     for field in fields[1:]:
         check_same_grid(field.first, fields[0].first)
+        check_same_headers(field.first, fields[0].first)
 
     shapes = None
     if space.layout == "points":
@@ -186,8 +190,12 @@ def _shapes(
 ) -> Shapes:
     if isinstance(points, PointSet):
         return Shapes([Shape(points.coordinates.T, weights=points.weights)], is_shared=True)
-    attached = (LabelledPoints.attached_to(array, space.domain) for array in arrays)
-    points = points or next(filter(None, attached), None)
+    if points is None:
+        carried = (LabelledPoints.attached_to(array, space.domain) for array in arrays)
+        attached = list(filter(None, carried))
+        with under_key("points"):
+            check_same_points(attached, space)
+        points = attached[0] if attached else None
     if points is None:
         raise BanachError(
             "expected the coordinates of the scattered values",

@@ -22,7 +22,7 @@ _SHORT_NAMES = {"latitude": "lat", "longitude": "lon"}
 
 def role_of(dimension: str) -> str | None:
     """`sample`, `time`, `channel` or `point`, if the name of a dimension says so."""
-    name = dimension if dimension == "T" else dimension.lower()  # T is a temperature
+    name = dimension if dimension in ("T", "Ts") else dimension.lower()  # those are temperatures
     return _ROLE_OF.get(name) or _ROLE_OF.get(re.sub(r"(s|_id|_name)$", "", name))
 
 
@@ -163,3 +163,15 @@ def _mismatch(array: xr.DataArray, axes: Sequence[str]) -> BanachError:
         f"expected axes ({', '.join(axes)}), found an array of shape {array.shape}",
         hint="check the space's `domain` and `channels`, or give the order as `axes`",
     )
+
+
+def within_samples(select: Mapping[str, int | str]) -> dict[str, int | str]:
+    """The part of a `select` that applies to other samples too.
+
+    That includes one index of a second axis that counts samples, such as an ensemble's member.
+    """
+    return {
+        name: choice
+        for name, choice in select.items()
+        if name != "sample" and not (role_of(name) == "sample" and isinstance(choice, str))
+    }

@@ -136,7 +136,7 @@ def header_order(headers: Sequence[str], known: Sequence[str] | None, *, sort: b
     templates = [re.sub(r"\d+", "#", header) for header in headers]
     commonest = max(set(templates), key=templates.count)
     odd = [header for header, each in zip(headers, templates, strict=True) if each != commonest]
-    if not odd:
+    if not odd and "#" in commonest:
         # A column that the training table had is missing, unless this is another resolution.
         numbers = np.sort([int(re.findall(r"\d+", header)[-1]) for header in headers])
         if known is None or len(set(np.diff(numbers))) == 1:

@@ -10,7 +10,7 @@ import xarray as xr
 
 from banach.data.frames import Frames
 from banach.data.functions import Functions
-from banach.errors import BanachError
+from banach.errors import BanachError, suggest
 from banach.geometry.grids import Floats, Grid
 from banach.geometry.point_sets import PointSet
 from banach.io.alignment import Aligned, align
@@ -120,6 +120,11 @@ class AlignedRuns:
         if is_field:
             self._check_same_mesh(functions[frames.first[rows]])
         times = Times.of(aligned) if role == "forcing" else None
+        if times and any((steps <= 0).any() for steps in times.intervals()):
+            raise BanachError(
+                "expected the forcing's times to rise, found one that is repeated",
+                hint="keep each run's table in a file of its own, as in `file: inflow_*.csv`",
+            )
         assert functions.labels is not None
         return KnownValues(
             frames[rows],
@@ -229,6 +234,10 @@ def _over_time(array: LabelledArray, names: Sequence[str]) -> LabelledArray:
             return piece
         table = table.reset_index(drop=table.index.name is None)
         clocks = [column for column in table if role_of(str(column)) == "time"][:1]
+        for name in array.columns or ():
+            if name not in table:
+                hint = suggest(name, list(map(str, table.columns[:40])), "columns")
+                raise BanachError(f"the table has no column {name!r}", hint=hint, key=("columns",))
         choices = (array.columns, [array.name], names, table.columns.drop(clocks))
         columns = next(list(c) for c in choices if c is not None and set(c) <= set(table))
         content = table_array(table[columns]).rename({"row": "time", COLUMN: "channel"})

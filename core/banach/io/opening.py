@@ -85,6 +85,9 @@ class LabelledArray:
     @classmethod
     def of(cls, data: Any, name: str = "", axes: Sequence[str] | None = None) -> Self:
         """A NumPy or JAX array, an xarray DataArray, or a pandas DataFrame or Series."""
+        if isinstance(data, xr.Dataset):
+            hint = 'take one of its variables, or join the runs with xarray.concat(runs, "run")'
+            raise BanachError("expected one array, found a Dataset", hint=hint)
         if isinstance(data, pd.Series):
             data = _series(data)
         if isinstance(data, xr.DataArray):

@@ -13,7 +13,7 @@ from banach.errors import BanachError
 from banach.geometry.grids import Floats
 from banach.io.arranging import names_of_cases, naming_file
 from banach.io.axes import role_of
-from banach.io.cases import matching
+from banach.io.cases import Indices, case_names, matching
 from banach.io.meshes import mesh_in, on_points
 from banach.io.opening import LabelledArray, Piece
 from banach.io.pieces import Selection, select_entries
@@ -96,6 +96,7 @@ class Coordinates:
         cases: The samples' names, if they have any.
         units: The units that each axis declared.
         structure: The shape of a curvilinear grid.
+        stored: For each sample, its points' places in the stored arrays.
     """
 
     values: Floats
@@ -103,6 +104,7 @@ class Coordinates:
     cases: list[str] | None
     units: dict[str, str]
     structure: tuple[int, ...] | None
+    stored: list[Indices]
 
 
 def read_coordinates(
@@ -111,8 +113,9 @@ def read_coordinates(
     """Read arrays of coordinates. If their points have `names`, they are put in that order."""
     domain, columns, units = space.domain, [], []
     cases: list[str] | None = None
-    for stored in points.arrays:
-        array, selections = on_points(stored, "point"), []
+    stored: list[Indices] = []
+    for given in points.arrays:
+        array, selections = on_points(given, "point"), []
         for piece in array.pieces:
             with naming_file(piece, len(array.pieces)):
                 selections.append(_select(array, piece, space, names, len(points.arrays) == 1))
@@ -124,6 +127,7 @@ def read_coordinates(
         if cases is not None and own_cases is not None:
             values = values[matching(cases, own_cases, ("the first coordinate", repr(array.name)))]
         cases = cases or own_cases
+        stored = stored or [view.kept["point"] for view in views for _ in range(view.shape[0])]
         columns.append(values)
         units += _units(selections[0])
     is_complete = sum(each.shape[1] for each in columns) == domain.dimension
@@ -138,7 +142,8 @@ def read_coordinates(
         check_units(declared.get(name, ""), expected, f"the axis {name}")
     is_shared = "sample" not in selections[0].kept and cases is None and len(selections) == 1
     structure = selections[0].content.attrs.get("structure")
-    return Coordinates(np.concatenate(columns, axis=1), is_shared, cases, declared, structure)
+    values = np.concatenate(columns, axis=1)
+    return Coordinates(values, is_shared, cases, declared, structure, stored)
 
 
 def _select(
@@ -161,7 +166,8 @@ def _select(
         content, axes, array.select, _WANTED, use_labels=not space.by_position
     )
     for axis, wanted in (("coordinate", axis_names), ("point", names)):
-        headers = selection.headers.get(axis, ())
+        labels = selection.labels(axis)
+        headers = [] if labels is None else case_names(labels)
         if wanted and set(headers) == set(wanted):
             index_of = {header: index for index, header in enumerate(headers)}
             selection.reorder(axis, np.array([index_of[name] for name in wanted]))

@@ -112,6 +112,9 @@ def are_runs(data: Any, sections: Mapping[str, Any]) -> bool:
 
 
 def _by_name(given: Any, role: str) -> dict[str, Any]:
+    if role == "forcing" and isinstance(given, pd.DataFrame):
+        clocks = [column for column in given if role_of(str(column)) == "time"][:1]
+        given = given.set_index(clocks) if clocks else given
     if isinstance(given, Mapping | pd.DataFrame):
         return {str(name): given[name] for name in given}
     return {str(getattr(given, "name", None) or role): given}

@@ -128,12 +128,13 @@ def check_stride(axis: Axis, points: int, choice: int | str | None) -> None:
 
     Every k-th point of a grid is a grid of the same kind only for some k.
     """
-    step = as_slice(choice).step or 1 if isinstance(choice, str) and choice.startswith("::") else 1
+    is_stride = isinstance(choice, str) and choice.removeprefix("0").startswith("::")
+    step = (as_slice(str(choice)).step or 1) if is_stride else 1
     cells = axis.cells(points)
     if step > 1 and (cells % step or axis.placement == "cells"):
         hint = f"choose a step that divides {cells}"
         if axis.placement == "cells":
-            hint += f'; for cell centres, "{step // 2}::{step}" with an odd step'
+            hint += '; for cell centres, an odd step that starts half way, as in "1::3"'
         raise BanachError(
             f"steps of {step} through {cells} cells do not give a `{axis.placement}` grid "
             f"on {axis}",

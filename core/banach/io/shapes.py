@@ -42,6 +42,7 @@ class Shape:
         weights: The user's own quadrature weights, if any.
         origin: What a message calls it.
         file: The file that holds this shape alone, if one does.
+        stored: Each point's place in the stored arrays, which the cells and weights count in.
     """
 
     positions: Floats
@@ -49,6 +50,7 @@ class Shape:
     weights: Floats | None = None
     origin: str = ""
     file: Path | None = None
+    stored: Indices | None = None
 
     @property
     def present(self) -> NDArray[np.bool_]:
@@ -218,23 +220,26 @@ def _of_arrays(points: LabelledPoints, space: Field, names: Sequence[str] | None
         origin = "" if read.is_shared else f"sample {index}"
         if len(pieces) == count > 1:
             origin = str(pieces[index])
-        shape = Shape(positions, origin=origin)
+        shape = Shape(positions, origin=origin, stored=read.stored[index])
         with _naming(shape):
             if own is not None:
-                shape = replace(shape, mesh=_with_cells(positions, own))
+                shape = replace(shape, mesh=_with_cells(positions, own, read.stored[index]))
             elif structure is not None:
                 shape = replace(shape, mesh=CellMesh.structured(positions, structure))
         shapes.append(shape)
     return Shapes(shapes, read.is_shared, cases=read.cases, units=read.units, structure=structure)
 
 
-def _with_cells(positions: Floats, cells: Floats) -> CellMesh:
+def _with_cells(positions: Floats, cells: Floats, stored: Indices) -> CellMesh:
     """Cells may be padded with NaN or -1, and may count their nodes from 1, as MATLAB does."""
     positions = positions[: np.flatnonzero(~np.isnan(positions).any(axis=1))[-1] + 1]
     if len(cells) < cells.shape[1] and len(cells) <= 4:
         cells = cells.T
     nodes = cells[(cells >= 0).all(axis=1)].astype(int)
-    return CellMesh.of_array(positions, nodes - 1 if nodes.max() == len(positions) else nodes)
+    nodes = nodes - 1 if nodes.max() == len(positions) else nodes
+    if nodes.max() < len(stored):  # `check` refuses any other
+        nodes = np.argsort(stored)[nodes]
+    return CellMesh.of_array(positions, nodes)
 
 
 def _by_sample(array: LabelledArray, count: int, rank: int) -> list[Floats]:
@@ -253,6 +258,8 @@ def _by_sample(array: LabelledArray, count: int, rank: int) -> list[Floats]:
 
 def _checked(shape: Shape, weights: Floats | None, location: Location) -> Shape:
     """The shape with its weights, once its cells are known to be sound."""
+    if not shape.present.any():
+        raise BanachError("all its points are NaN", hint="remove or repair the sample")
     if shape.mesh is not None:
         shape.mesh.check()
         if shape.mesh.is_numbered_either_way:
@@ -261,6 +268,8 @@ def _checked(shape: Shape, weights: Floats | None, location: Location) -> Shape:
         shape = replace(shape, positions=positions, weights=shape.mesh.weights(location))
     if weights is None:
         return shape
+    if location == "point" and shape.stored is not None and len(weights) > shape.stored.max():
+        weights = weights[shape.stored]
     count = np.flatnonzero(shape.present)[-1] + 1
     if len(weights) < count or not (weights[:count][shape.present[:count]] > 0).all():
         raise BanachError(

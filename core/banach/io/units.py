@@ -34,7 +34,7 @@ def check_units(found: str, expected: str, what: str) -> None:
     """Refuse units that differ. If either side declares none, there is nothing to compare."""
     if found and expected and not same_units(found, expected):
         raise BanachError(
-            f"{what} is in {found!r}, but the training data have it in {expected!r}",
+            f"{what} is in {found!r}, but the data that it must agree with are in {expected!r}",
             hint=f"convert it to {expected!r}, and declare those units",
         )
 

@@ -33,7 +33,7 @@ def call_model(
     """`call` in the model's own precision, whether or not JAX's 64-bit mode is on."""
 
     def apply(operator: Operator, values: Any, points: Any, input_points: Any) -> Array:
-        rule = weight_rule(metadata.spec)
+        rule = "density" if input_points is None else weight_rule(metadata.spec)
         return call(operator, values, resolution, points, input_points, weights=rule)
 
     return in_own_precision(apply, metadata, operator, values, points, input_points)

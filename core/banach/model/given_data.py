@@ -1,5 +1,6 @@
 """Reads pairs that a user gives to a trained model in Python."""
 
+from dataclasses import replace
 from typing import Any
 
 import xarray as xr
@@ -67,7 +68,9 @@ def _given_runs(operator: Operator, spec: Spec, data: Any) -> Trajectories:
 
 def _read_outputs(operator: Operator, spec: Spec, data: Any) -> Functions:
     space, trained = spec.problem.output, operator.sampling.output
-    arrays = arrays_in(data, names_for(space))
+    arrays, stored = arrays_in(data, names_for(space)), spec.data.stored_output()
+    if len(stored) == len(arrays):
+        arrays = [replace(a, missing=like.missing) for a, like in zip(arrays, stored, strict=True)]
     has_points = any(LabelledPoints.attached_to(array, space.domain) for array in arrays)
     points = trained if isinstance(trained, PointSet) and not has_points else None
     return align(arrays, space, points, is_new=True).functions

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from banach.components.arrays import StoredArray, StoredPoints
+from banach.components.arrays import StoredArray
 from banach.errors import BanachError
 from banach.geometry.point_sets import PointSet
 from banach.io.arranging import axes_of_new
-from banach.io.axes import is_unnamed
+from banach.io.axes import is_unnamed, within_samples
 from banach.io.opening import LabelledArray
 from banach.model.start_axes import over_time
 from banach.operator.operator import Operator
@@ -42,7 +42,7 @@ def like_training(
         has_columns = isinstance(first.content, pd.DataFrame) and set(columns) <= set(first.content)
         array = replace(
             array,
-            select=within_samples(stored),
+            select=within_samples(stored.select),
             missing=stored.missing,
             columns=stored.columns if has_columns else None,
             coordinates={
@@ -153,7 +153,3 @@ def _selection(operator: Operator, array: LabelledArray) -> dict[str, int | str]
             _log.warning("As in training, only %s of the axis %s is used.", choice, name)
         selection[name] = choice
     return selection
-
-
-def within_samples(stored: StoredArray | StoredPoints) -> dict[str, int | str]:
-    return {name: choice for name, choice in stored.select.items() if name != "sample"}

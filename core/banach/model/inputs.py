@@ -14,7 +14,7 @@ from banach.errors import BanachError
 from banach.geometry.cells import CellMesh
 from banach.geometry.point_sets import PointSet
 from banach.io.alignment import Aligned, align, may_be_field, with_known_labels
-from banach.io.axes import is_unnamed
+from banach.io.axes import is_unnamed, within_samples
 from banach.io.entries import choose_entry, entries_in
 from banach.io.meshes import mesh_array
 from banach.io.opening import LabelledArray, Piece, arrays_in, names_for
@@ -22,7 +22,7 @@ from banach.io.patterns import files_of
 from banach.io.points import LabelledPoints
 from banach.io.roles import is_mesh_file, is_on_mesh
 from banach.io.screening import check_range
-from banach.model.input_axes import given_space, like_training, within_samples
+from banach.model.input_axes import given_space, like_training
 from banach.operator.operator import Operator
 from banach.operator.queries import check_placed
 from banach.spaces.layouts import GRID_INDICES
@@ -224,7 +224,7 @@ def _points_beside(file: Path, trained: StoredPoints | None) -> LabelledPoints |
 
     changes = {
         "file": file,
-        "select": within_samples(trained),
+        "select": within_samples(trained.select),
         "cells": beside(trained.cells, None),
         "weights": beside(trained.weights, "density"),
     }

@@ -120,7 +120,9 @@ class Intervals:
                 f"this interval holds for one step only, found {steps} steps",
                 hint="leave out the steps or the interval, or calibrate on whole trajectories",
             )
-        widths = np.maximum(self.by_step[np.searchsorted(STEP_LEVELS, level - 1e-9)], one_step)
+        row = np.searchsorted(STEP_LEVELS, level - 1e-9)
+        self.at_level(float(STEP_LEVELS[row]))  # refuses, if that level needs more runs
+        widths = np.maximum(self.by_step[row], one_step)
         horizon = int(np.isfinite(widths).all(axis=1).sum())
         if steps <= horizon:
             return np.asarray(widths[:steps])

@@ -57,13 +57,14 @@ def _arrays_for(role: str, spec: Spec, inputs: Inputs) -> list[Known]:
     stored, first = spec.data.stored_known(role), 0
     arrays, used = [], set[int]()
     for index, labels in enumerate(trained):
-        names = all_names[first : first + len(labels.channels)]
+        columns = slice(first, first + len(labels.channels))
+        names = all_names[columns]
         keys = [labels.arrays[0].name, *names] if len(names) == 1 else [labels.arrays[0].name]
         like = stored[index] if len(stored) == len(trained) else None
         # These are tried one at a time, so a file is opened only if nothing before it will do.
         candidates = chain(
             ((each, _named(each, keys, names)) for each in given),
-            ((each, _unnamed(each, len(trained), first, names, role)) for each in given),
+            ((each, _unnamed(each, len(trained), role, all_names, columns)) for each in given),
             ((each, _named(each, keys, names)) for each in inputs.beside),
         )
         source, array = next((pair for pair in candidates if pair[1] is not None), (None, None))
@@ -126,7 +127,7 @@ def _named(source: Any, keys: Sequence[str], names: tuple[str, ...]) -> Labelled
 
 
 def _unnamed(
-    source: Any, arrays: int, first: int, names: tuple[str, ...], role: str
+    source: Any, arrays: int, role: str, all_names: tuple[str, ...], columns: slice
 ) -> LabelledArray | None:
     """An array with no name is the role's only one, or else has a column for each parameter."""
     if isinstance(source, dict | xr.Dataset):
@@ -137,8 +138,14 @@ def _unnamed(
         return LabelledArray.of(source)
     if role != "parameters" or isinstance(source, pd.DataFrame | pd.Series):
         return None
-    columns = np.atleast_2d(source)[:, first : first + len(names)]
-    return LabelledArray.of(columns, axes=("sample", "channel")) if columns.size else None
+    table = np.atleast_2d(source)
+    if table.shape[1] > len(all_names):
+        raise BanachError(
+            f"expected a column for each of {', '.join(all_names)}, found {table.shape[1]} columns",
+            hint="give an array of shape (run, parameter), or a dict of arrays by name",
+        )
+    values = table[:, columns]
+    return LabelledArray.of(values, axes=("sample", "channel")) if values.size else None
 
 
 def _table_key(file: Path) -> str | None:

@@ -92,6 +92,9 @@ def read_model(
     metadata = _metadata(folder, manifest, arrays, spec, operator)
     if changes_data:
         metadata = replace(metadata, has_own_data=False)
+    if built_from is spec and spec.data != saved.data:
+        reason = "it was calibrated for the equation and the data that it was saved with"
+        metadata = replace(metadata, intervals=Uncalibrated(reason))
     if (saved.hardware.dtype, spec.hardware.dtype) == ("float64", "float32"):
         metadata = replace(metadata, intervals=Uncalibrated("it was calibrated in float64"))
     return operator, metadata

@@ -236,7 +236,8 @@ class Model(eqx.Module):
             **options: `parameters`, `static` and `forcing`, each an array, a table, a file, or a
                 dict of arrays by name. A forcing is matched by its times, or else has a value for
                 each given state and each step. `time_step`, for a model of uneven times, is the
-                length of all steps or of each. The others are as in `predict`.
+                length of all steps or of each. Under a JAX transformation, the lengths between
+                the given states come first. The others are as in `predict`.
 
         Returns:
             The states after each step, in the form of `start`. xarray carries their times.

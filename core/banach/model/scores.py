@@ -107,7 +107,8 @@ class ResidualScore:
     """How well the outputs obey the spec's equations, for test inputs with no known output.
 
     A sample's residual is ‖δ‖ / ‖u‖, where δ is the correction that the linearised equations ask
-    of the output u. It is blind to a mistyped equation and to the mesh's own error.
+    of the output u. If the residual that δ was solved from is larger, as when the solver stalls,
+    that is given instead. It is blind to a mistyped equation and to the mesh's own error.
 
     Attributes:
         residual: The mean over samples.

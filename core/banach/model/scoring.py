@@ -23,7 +23,7 @@ from banach.model.metadata import Metadata
 from banach.model.rollouts.scoring import RolloutAssessment, assess_rollouts
 from banach.model.scores import Score
 from banach.model.test_data import all_test_pairs, have_data_changed, reading_data, unseen
-from banach.model.titles import field_names
+from banach.model.titles import channel_names, field_names
 from banach.operator.applying import in_chunks
 from banach.operator.operator import Operator
 from banach.operator.queries import check_placed
@@ -75,7 +75,7 @@ def assess(
     """
     offered = all_test_pairs(operator, metadata, resolution)
     with reading_data(metadata.spec):
-        pairs, _ = unseen(operator, metadata, offered)
+        pairs = unseen(operator, metadata, offered)
     data_changed = have_data_changed(metadata)
     assessment = _noting_left_out(_assess_pairs(operator, metadata, pairs, watch), offered)
     if resolution is None:
@@ -85,7 +85,7 @@ def assess(
 
 def score_pairs(operator: Operator, metadata: Metadata, pairs: Pairs) -> Score:
     """Score a model on all of `pairs` but those that it has seen."""
-    kept, _ = unseen(operator, metadata, pairs)
+    kept = unseen(operator, metadata, pairs)
     assessment = _noting_left_out(_assess_pairs(operator, metadata, kept), pairs)
     return _with_rollouts(operator, metadata, assessment).score
 
@@ -151,10 +151,9 @@ def _assess_pairs(
     )
     if space.channels > 1:
         by_channel = relative(np.sqrt(squares), np.sqrt(truth.summary.mean_square))
-        result = replace(result, by_channel=_named_means(space.channel_names, by_channel))
+        result = replace(result, by_channel=_named_means(channel_names(space), by_channel))
     if len(space.quantities) < space.channels:
-        names = [quantity.name for quantity in space.quantities]
-        result = replace(result, by_field=_named_means(names, by_field))
+        result = replace(result, by_field=_named_means(field_names(space), by_field))
     if space.form == "scalars":
         return Assessment(result, pairs, errors, squares, None)
     figures = Figures.joined(chunks)

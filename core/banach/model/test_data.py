@@ -59,15 +59,15 @@ def is_left_out(operator: Operator, metadata: Metadata, pairs: Pairs) -> NDArray
     return seen if in_seen_run.all() else in_seen_run
 
 
-def unseen(operator: Operator, metadata: Metadata, pairs: Pairs) -> tuple[Pairs, int]:
-    """The test `pairs` less those that are left out, and how many those were."""
+def unseen(operator: Operator, metadata: Metadata, pairs: Pairs) -> Pairs:
+    """The test `pairs` less those that are left out."""
     seen = is_left_out(operator, metadata, pairs)
     if seen.all():
         raise BanachError(
             f"all {len(pairs)} test pairs are also in the training data",
             hint="a score needs pairs that the model has not seen, as `test: 0.2` holds out",
         )
-    return pairs[~seen], int(seen.sum())
+    return pairs[~seen]
 
 
 def all_test_pairs(operator: Operator, metadata: Metadata, resolution: Shape | None) -> Pairs:
@@ -81,11 +81,9 @@ def all_test_pairs(operator: Operator, metadata: Metadata, resolution: Shape | N
         return read_test_pairs(spec, shape)
 
 
-def unseen_test_pairs(
-    operator: Operator, metadata: Metadata, resolution: Shape | None = None
-) -> tuple[Pairs, int]:
-    """The spec's test pairs less those that are left out, and how many those were."""
-    pairs = all_test_pairs(operator, metadata, resolution)
+def unseen_test_pairs(operator: Operator, metadata: Metadata) -> Pairs:
+    """The spec's test pairs less those that are left out."""
+    pairs = all_test_pairs(operator, metadata, None)
     with reading_data(metadata.spec):
         return unseen(operator, metadata, pairs)
 

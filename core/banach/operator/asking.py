@@ -37,7 +37,8 @@ def ask_each(
         results = []
         for sample in range(len(inputs)):
             values = inputs[sample : sample + 1].loaded().values[0]
-            function = Sampled(jnp.asarray(values, operator.hardware.dtype), inputs.mesh)
+            mesh = inputs.mesh.select(sample)
+            function = Sampled(jnp.asarray(values, operator.hardware.dtype), mesh)
             try:
                 with raising_refusals():
                     results.append(ask(function, query.select(sample)))

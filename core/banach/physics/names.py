@@ -43,6 +43,7 @@ class Scope:
         values: dict[str, Tensor] = {axis: Coordinate(axis) for axis in axes}
         unusable = dict.fromkeys(_named(given, inputs), _misfit(given, unknown))
         for name, value in (*_named(unknown, outputs).items(), *_named(given, inputs).items()):
+            _check_no_delta(name)
             if name in values:
                 unusable[name] = BanachError(
                     f"{name!r} names two things among the axes, the input and the output",
@@ -55,6 +56,7 @@ class Scope:
     def with_value(self, name: str, value: Tensor) -> "Scope":
         """This scope with one more name."""
         name = normal_name(name)
+        _check_no_delta(name)
         if not name.isidentifier() or name in self.values:
             hint = "use letters, digits and _, and no name of an axis, a channel or a constant"
             raise BanachError(f"expected a name of its own, found {name!r}", hint=hint)
@@ -75,10 +77,12 @@ class Scope:
                         hint="rename the one that you declared",
                     )
             return self.values[name]
+        built_in = self._built_in()
         if splits:
             base, suffix = splits[0]
-            return self.with_subscript(self.lookup(base), suffix, base)
-        built_in = self._built_in()
+            # For a constant n, `n_x` is still the normal's component, and not zero.
+            if not (name in built_in and isinstance(self.values[base], Number)):
+                return self.with_subscript(self.lookup(base), suffix, base)
         if name in built_in:
             return built_in[name]
         raise BanachError(f"unknown name {name!r}", hint=self._hint(name))
@@ -148,3 +152,11 @@ def _misfit(given: Field, unknown: Field) -> BanachError | None:
                 hint="give the input some of the output's axes, with the same names and ends",
             )
     return None
+
+
+def _check_no_delta(name: str) -> None:
+    if name.startswith("Δ") and name.isidentifier():
+        raise BanachError(
+            f"a formula would read {name!r} as the Laplacian of {name[1:]}",
+            hint=f"rename it, as in delta_{name[1:]}",
+        )

@@ -86,7 +86,11 @@ def _check_features(physics: Physics, given: Field) -> None:
 
 
 def _check_level(physics: Physics) -> None:
-    """A steady output that appears only in derivatives could have any constant added to it."""
+    """Refuse a steady problem in which every output appears only in derivatives.
+
+    Any constant could be added to them. One such output among others is allowed, as the pressure
+    of a Stokes flow is.
+    """
     residuals = _residuals(physics)
     unknowns = {unknown for each in residuals for unknown in unknowns_in(each)}
     if physics.conditions:

@@ -30,7 +30,7 @@ class Equation:
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        """The terms whose sum is the residual. Their sizes give it a scale."""
+        """The terms whose sum is the residual."""
         return summands(self.residual)
 
 

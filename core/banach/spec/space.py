@@ -8,7 +8,7 @@ from annotated_types import Ge, Le, MaxLen
 from pydantic import AfterValidator, Discriminator, Strict, Tag, model_validator
 
 from banach.errors import BanachError, suggest
-from banach.settings import Real, Settings
+from banach.settings import ONE_OR_LIST, Real, Settings
 from banach.spaces.domains import Axis, Domain, Placement
 from banach.spaces.features import feature_parts
 from banach.spaces.labels import Labels
@@ -44,7 +44,6 @@ _Box = Annotated[
     MaxLen(3),
 ]
 _Names = Annotated[tuple[str, ...], Tag("<list>")]
-_BY_SHAPE = Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<one>")
 
 _Placements = Annotated[
     Annotated[Literal["nodes", "left", "cells", "unknown"], Tag("<one>")]
@@ -60,7 +59,7 @@ class Space(Settings):
     domain: _Box
     """Up to three named axes with their ends, in the arrays' order: `{x: [0, 2*pi]}`.
     With none, `{}`, each channel is a scalar."""
-    periodic: Annotated[Annotated[bool, Tag("<one>")] | _Names, _BY_SHAPE] = False
+    periodic: Annotated[Annotated[bool, Tag("<one>")] | _Names, ONE_OR_LIST] = False
     """Whether the functions wrap round: `true`, `false` or a list of axis names."""
     grid: _Placements | None = None
     """Where evenly spaced samples sit: `nodes` (both ends), `left` (i/n) or `cells` (centres), for
@@ -68,7 +67,7 @@ class Space(Settings):
     `nodes` on others. With `unknown`, the model works on the training grid only. Coordinates in
     the data overrule this."""
     channels: Annotated[
-        Annotated[int, Ge(0), Le(8192), Strict(), Tag("<one>")] | _Names, _BY_SHAPE
+        Annotated[int, Ge(0), Le(8192), Strict(), Tag("<one>")] | _Names, ONE_OR_LIST
     ] = 1
     """The number of values at each point, or a list of their names. An input whose only content is
     its shape has 0."""

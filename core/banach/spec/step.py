@@ -2,16 +2,16 @@
 
 from typing import Annotated, final
 
-from pydantic import Discriminator, Tag
+from pydantic import Tag
 
 from banach.components.sources import Problem
 from banach.errors import BanachError, suggest
-from banach.settings import Settings
+from banach.settings import ONE_OR_LIST, Settings
 from banach.spaces.types import Field
 
 _Channels = Annotated[
     Annotated[bool, Tag("<one>")] | Annotated[tuple[str, ...], Tag("<list>")],
-    Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<one>"),
+    ONE_OR_LIST,
 ]
 
 

@@ -1,1 +1,1 @@
-"""The commands that check, draft, compare and study."""
+"""The commands that check, draft, compare, study and tune."""

@@ -35,7 +35,7 @@ def entry(key: str, value: Any, folder: Path, indent: str = "") -> list[str]:
         folder: Where the spec will be.
         indent: What each line begins with.
     """
-    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         return [f"{indent}{key}:", *(f"{indent}  - {_flow(item, folder)}" for item in value)]
     return [f"{indent}{key}: {_flow(value, folder)}"]
 

@@ -36,9 +36,8 @@ def one_step(spec: Spec, operator: Operator, pairs: Pairs) -> dict[str, Floats]:
         splits = Splits(
             pairs[:0], pairs[:0], pairs[:0], None, Unsolved(pairs.inputs, pairs.inputs[:0], pairs)
         )
-        spec = spec.with_training(
-            epochs=1, minutes=None
-        )  # or a source would draw a whole run's inputs
+        # With more epochs, the source would draw fresh inputs for a whole run.
+        spec = spec.with_training(epochs=1, minutes=None)
     for phase in phases_of(spec, splits):
         step = Step(operator, phase)
         if step.weights:

@@ -67,7 +67,8 @@ def train(
             trajectories: their states, a Dataset, or a dict with `states` and any `parameters`,
             `static` fields and `forcing`.
         start: A model to fine-tune, or its folder. It is not changed.
-        overrides: Each is `key.path=value`, as `--set` takes them.
+        overrides: Each is `key.path=value`, as `--set` takes them. A `Spec` keeps the `output`,
+            the optimiser and the batch size that it was loaded with.
         observers: More observers than the spec's, or your own callbacks.
         resume: Continue the run in `out`. If it has finished, give its model.
         overwrite: Replace what is in `out`. A model there stays until the new one has finished.

@@ -14,6 +14,7 @@ from banach import BanachError, Component
 from banach.errors import suggest, under_key
 from banach.expressions import Expression
 from banach.spaces import Axis, Domain
+from banach_plugins.hamilton_jacobi.texts import MAX_LENGTH
 from banach_plugins.particles.spaces import phase_names
 
 #: The momenta's units are not known, so H is checked for momenta of every size.
@@ -21,8 +22,6 @@ _MOMENTUM_SIZES = (1.0, 0.0, 1e-9, 1e-6, 1e-3, 1e3, 1e6, 1e9)
 _PERIOD_PROBES = 16
 _PERIOD_TOLERANCE = 1e-5
 _ROUNDING = 1e-9
-#: The Hamiltonian of a control system is written by a program, and may be long.
-_MAX_LENGTH = 20_000
 OUTFLOW = "outflow"
 
 
@@ -165,7 +164,7 @@ class Equation:
     @cached_property
     def _expression(self) -> Expression:
         names = dict.fromkeys((*phase_names(self.domain), "t"))
-        return Expression(str(self.hamiltonian), names, max_length=_MAX_LENGTH)
+        return Expression(str(self.hamiltonian), names, max_length=MAX_LENGTH)
 
 
 def _check_period(pairs: list[tuple[float, float]], axis: Axis) -> None:

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from types import ModuleType
 from typing import Any, final
 
 import numpy as np
@@ -82,14 +81,14 @@ class Formula(InitialData):
         self._parameters = dict(parameters or {})
         self._expression = Expression(text, (*domain.names, *self._parameters))
 
-    def evaluate(self, q: Any, library: ModuleType) -> Any:
-        """The expression as it is written, with functions from `numpy` or `jax.numpy`."""
+    def _evaluate(self, q: Any) -> Any:
+        """The expression as it is written, at positions that are not wrapped into the box."""
         values = self._parameters | dict(zip(self.domain.names, q, strict=True))
-        return self._expression.evaluate(values, library)
+        return self._expression.evaluate(values, np)
 
     def at(self, points: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            return np.asarray(np.zeros(points.shape[1:]) + self.evaluate(self.wrapped(points), np))
+            return np.asarray(np.zeros(points.shape[1:]) + self._evaluate(self.wrapped(points)))
 
     def places(self) -> Floats:
         return self._places
@@ -114,7 +113,7 @@ class Formula(InitialData):
         return super().places_outside() if wider == self.domain else self._places_in(wider)
 
     def _places_in(self, domain: Domain) -> Floats:
-        return positions_in(domain, sharp_places_of(domain, [lambda q: self.evaluate(q, np)]))
+        return positions_in(domain, sharp_places_of(domain, [self._evaluate]))
 
 
 @final

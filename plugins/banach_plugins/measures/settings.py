@@ -1,4 +1,4 @@
-"""Settings of the measures. Each draws the coefficients of a series in one fixed basis."""
+"""The role of a measure, and the measures that draw a series in one fixed basis."""
 
 from __future__ import annotations
 

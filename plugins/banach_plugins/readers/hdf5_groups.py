@@ -55,8 +55,8 @@ def runs_by_key(keys: Sequence[str], groups: Sequence[str]) -> dict[str, list[st
 def stacked(path: Path, file: Any, runs: Sequence[str], name: str) -> xr.DataArray:
     """The array `name` of every run, along a new first axis `sample` that has the runs' names.
 
-    Arrays that differ in the length of one axis may be lists of points. They are padded with NaN,
-    and the result has the attribute `padded`.
+    Arrays that differ in the length of one axis may be lists of points, or runs in time. They
+    are padded with NaN, and the result has the attribute `padded`.
     """
     lacking = [run for run in runs if f"{run}/{name}" not in file]
     if lacking:

@@ -40,8 +40,9 @@ def mirror_signs(space: Field, axis: str, *, negate: bool) -> list[int]:
 
 
 def negation_signs(space: Field) -> list[int]:
-    """Each channel's factor under a change of sign, which leaves coefficients as they are."""
-    return [1 if channel in space.coefficients else -1 for channel in range(space.channels)]
+    """Each channel's factor under a change of sign. Coefficients and the shape's features stay."""
+    kept = {*space.coefficients, *range(space.given_channels, space.channels)}
+    return [1 if channel in kept else -1 for channel in range(space.channels)]
 
 
 def swapped_channels(space: Field, axes: Sequence[str]) -> list[int]:

@@ -92,6 +92,7 @@ class Glide(Symmetry):
 
         if not all(modules.are_whole_cells(function, self.shift) for function in pair):
             return pair
+        pair = modules.with_traced_points(pair[0]), modules.with_traced_points(pair[1])
         moved = []
         for function, space in zip(pair, (problem.input, problem.output), strict=True):
             image = function

@@ -213,7 +213,7 @@ def _held_out(
         if len(pairs) >= _LEAST_HELD_OUT:
             return kind, pairs.sample(_MOST_SAMPLES, _MOST_VALUES)
     if test is None:
-        pairs = unseen_test_pairs(operator, metadata)[0].sample(_MOST_SAMPLES, _MOST_VALUES)
+        pairs = unseen_test_pairs(operator, metadata).sample(_MOST_SAMPLES, _MOST_VALUES)
     else:
         pairs = test.pairs
     return "test", with_noise(pairs, spec.data.output_noise)

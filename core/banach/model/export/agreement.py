@@ -19,7 +19,7 @@ class Difference:
 
     Attributes:
         field: The field's name.
-        share: ‖found − expected‖ / ‖expected − its mean‖. A constant field has its own size below.
+        share: ‖found − expected‖ / ‖expected − its mean‖. A constant field is divided by its norm.
         allowed: The largest share that passes: `TOLERANCE`, and the rounding of the last digit.
     """
 

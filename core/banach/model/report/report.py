@@ -50,7 +50,7 @@ class HtmlReport:
     Attributes:
         html: The page.
         errors: The model's `relative_l2` and `ratio_to_mean`, and the errors of the
-            `linear_baseline` and the `mean_baseline`. The first is None if it cannot be fitted.
+            `mean_baseline` and the `linear_baseline`, which is None if it cannot be fitted.
             If no test output is known, the `residual` and the `worst_residual` instead.
     """
 

@@ -37,7 +37,7 @@ def proposed_step(pairs: Pairs, state: Field) -> tuple[dict[str, Any], list[str]
     section, notes = {}, []
     sentences = {
         "conserve": "In every training run, the mean of {} stays as it was, so each step keeps it.",
-        "positive": "No training run has a negative value of {}, so no step gives one.",
+        "positive": "No training run has a clearly negative value of {}, so no step gives one.",
     }
     for key, sentence in sentences.items():
         if key in findings and findings[key].any():

@@ -46,7 +46,7 @@ def describe_known(array: Array, states: Side) -> tuple[str, dict[str, Any]]:
     coordinates = stored_array(states, field)["coordinates"] or {}
     if set(coordinates) & set(axes):
         settings["coordinates"] = {name: key for name, key in coordinates.items() if name in axes}
-    return role, settings | _channels(array, axes, spatial)
+    return role, settings | _channels(array, axes, [axis.name for axis in states.grid] or spatial)
 
 
 def changes_in_time(array: Array, axis: int) -> bool:
@@ -127,7 +127,10 @@ def _channels(array: Array, axes: list[str], spatial: list[str]) -> dict[str, An
     if isinstance(names, int):
         return {"channels": count}
     stem = names[0].rpartition("_")[0]
-    components = [f"{stem}_{axis}" for axis in sorted(spatial)]
-    if sorted(names) == components and set(spatial) <= set(axes):
+    components = [f"{stem}_{axis}" for axis in spatial]
+    # The reader can put them in the domain's order only if the file has these very names.
+    labels = array.data[array.data.dims[axes.index("channel")]].to_numpy().tolist()
+    is_vector = names == components or sorted(labels) == sorted(components)
+    if is_vector and set(spatial) <= set(axes):
         return {"channels": components, "vector": True}
     return {"channels": names}

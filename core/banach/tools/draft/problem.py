@@ -16,7 +16,7 @@ from banach.tools.draft.request import Files, Request, SideRequest
 from banach.tools.draft.roles import Layout, settle_channels
 from banach.tools.draft.samples import settle_samples
 from banach.tools.draft.sides import Side, look_for_points, measure_grid
-from banach.tools.draft.spaces import Sections, sections_of
+from banach.tools.draft.spaces import Sections, sections_of, state_missing
 
 
 @final
@@ -49,6 +49,7 @@ def draft_problem(request: Request) -> DraftedProblem:
     inputs, stored_inputs = sections_of(sides[0], request.missing, always_named=False)
     is_named = isinstance(inputs.get("channels"), list)
     outputs, stored_outputs = sections_of(sides[1], request.missing, always_named=is_named)
+    state_missing([stored_inputs, stored_outputs], request.missing)
     data = {"kind": "files", "input": stored_inputs, "output": stored_outputs}
     if request.join == "order":
         data["join"] = "order"

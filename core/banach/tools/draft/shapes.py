@@ -64,7 +64,7 @@ def draft_on_shapes(request: Request) -> DraftedProblem:
     else:
         shapes = in_arrays(files, fields, request)
     if request.missing is not None:
-        for part in shapes.outputs:
+        for part in (*shapes.inputs, *shapes.outputs):
             part.stored["missing"], part.masked = request.missing, True
 
     inputs = shapes.inputs

@@ -40,6 +40,14 @@ def sections_of(side: Side, missing: float | None, *, always_named: bool) -> tup
     return space, arrays[0] if len(arrays) == 1 else arrays
 
 
+def state_missing(sides: list[Any], missing: float | None) -> None:
+    """If `missing` occurs in no array, give it to each, which says that all its values are real."""
+    arrays = [array for side in sides for array in (side if isinstance(side, list) else [side])]
+    if missing is not None and not any("missing" in array for array in arrays):
+        for array in arrays:
+            array["missing"] = missing
+
+
 def _scattered(side: Side) -> Sections:
     assert side.points is not None
     source = " and ".join(map(repr, side.points.keys or [side.points.first.name]))

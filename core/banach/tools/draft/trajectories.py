@@ -22,7 +22,7 @@ from banach.tools.draft.parameters import headers_of, in_table
 from banach.tools.draft.problem import DraftedProblem, needs_keys, settle_spaces, side_of
 from banach.tools.draft.request import Files, Request, SideRequest
 from banach.tools.draft.shapes import is_on_shapes
-from banach.tools.draft.spaces import Sections, sections_of
+from banach.tools.draft.spaces import Sections, sections_of, state_missing
 from banach.tools.draft.times import note_on, settle_times, times_of
 
 _NOTES = {
@@ -69,7 +69,8 @@ def draft_trajectories(request: Request) -> DraftedProblem:
             stored = table.stored | {"channels": None if is_plain else table.channels}
             known = [("parameters", stored), *known]
     for role, note in _NOTES.items():
-        arrays = [_given(stored) for own, stored in known if own == role]
+        missing = {"missing": None if role == "parameters" else request.missing}
+        arrays = [_given(stored | missing) for own, stored in known if own == role]
         if arrays:
             data[role] = arrays
             notes["data"].append(note.format(", ".join(map(_name_of, arrays))))
@@ -108,6 +109,7 @@ def _in_arrays(
         settle_times(layout)
     settle_spaces([side], request)
     space, stored = sections_of(side, request.missing, always_named=bool(others.keys))
+    state_missing([stored], request.missing)
     if request.cells:
         _add_cells(stored if isinstance(stored, list) else [stored], *request.cells)
     known = []

@@ -227,6 +227,9 @@ def _test_shapes(spec: Spec, resolutions: Sequence[Shape]) -> dict[int, tuple[in
             grids = [own.grid.scaled(scale) for scale in _SCALES]
         for grid in grids:
             spec.data.test_pairs(spec.problem, grid.shape)
+    if len({grid.shape[:1] for grid in grids}) < len({grid.shape for grid in grids}):
+        message = "expected resolutions that differ on the first axis, which the plot shows"
+        raise BanachError(message, place="--resolution")
     if not grids or not own.mesh.shape:
         return {own.mesh.shape[0] if own.mesh.shape else 1: None}
     return {shape[0]: shape for shape in sorted(grid.shape for grid in grids)}

@@ -9,9 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from banach.components.registry import Registry
+from banach.data.noise import with_noise
 from banach.data.splits import Splits
 from banach.errors import BanachError
 from banach.expressions import evaluate_constant
@@ -113,7 +115,8 @@ def _settings(vary: Mapping[str, Sequence[Any]]) -> list[SweepPoint]:
             f"expected the same number of values for each key, found {sorted(counts)}",
             hint="keys move together, as in --vary a=1,2 --vary b=8,16",
         )
-    rows = zip(*vary.values(), strict=True)
+    plain = ([v.item() if isinstance(v, np.generic) else v for v in each] for each in vary.values())
+    rows = zip(*plain, strict=True)
     settings = [SweepPoint(dict(zip(vary, row, strict=True))) for row in rows]
     if len({setting.label for setting in settings}) < len(settings):
         raise BanachError("expected different values, found one twice", hint="--seeds repeats runs")
@@ -156,6 +159,6 @@ def _validation_error(model: Model, splits: Splits) -> float:
     if not len(held):
         spec = model.spec.with_training(calibration=0, samples=None)
         kept, held = splits.training.split(0.2, seed=spec.training.seed)
-        model = train(spec, data=kept, quiet=True)
+        model = train(spec, data=with_noise(kept, model.spec.data.output_noise), quiet=True)
     with running_on(model.spec.hardware):
         return float(errors_on(model.operator, held).mean())

@@ -35,7 +35,7 @@ def write_spec(out: Path, folder: Path, space: Space, changes: Changes, summary:
         section = document.data.get(name)
         if document.folder.resolve() != out.parent.resolve():
             section = _with_paths(section, getattr(spec, name))
-        if section:
+        if section or (name == "output" and section is not None):
             lines += _lines(name, section, out.parent)
     text = "\n".join([*lines, ""]).encode()
     write_atomically(folder / _COPY, text)

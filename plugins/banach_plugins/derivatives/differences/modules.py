@@ -15,7 +15,7 @@ class Stencils(GridDiscretisation):
     Args:
         physics: The equations and conditions.
         accuracy: The order of the finite differences.
-        spectral: Whether even periodic axes take Fourier derivatives.
+        spectral: Whether evenly spaced periodic axes take Fourier derivatives.
     """
 
     def __init__(self, physics: Physics, accuracy: int, *, spectral: bool) -> None:

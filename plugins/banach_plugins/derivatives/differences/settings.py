@@ -51,7 +51,7 @@ class Differences(OnGrids):
 
 @final
 class Spectral(OnGrids):
-    """Fourier derivatives on even periodic axes, and finite differences on the others.
+    """Fourier derivatives on evenly spaced periodic axes, and finite differences on the others.
 
     The Fourier derivatives are exact for every wave that the grid holds.
     """

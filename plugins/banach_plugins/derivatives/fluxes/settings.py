@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, final
 
 from banach import Decoder
 from banach.components import Problem
-from banach.physics import Derivative, Input, Physics, order, walk
+from banach.physics import Call, Derivative, Input, Physics, order, walk
 from banach_plugins.derivatives.differences.settings import OnGrids
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Fluxes(OnGrids):
 
     @classmethod
     def rank(cls, problem: Problem, decoder: Decoder) -> int:
-        suits = problem.output.layout == "grid" and _has_input_in_a_flux(problem.physics)
+        suits = problem.output.layout == "grid" and _may_jump_in_a_flux(problem.physics)
         return 40 if suits else 0
 
     @property
@@ -40,12 +40,14 @@ class Fluxes(OnGrids):
         return FiniteVolumes(problem.physics, self.order)
 
 
-def _has_input_in_a_flux(physics: Physics | None) -> bool:
-    """Whether a derivative acts on the output's gradient times an input that varies along it."""
+def _may_jump_in_a_flux(physics: Physics | None) -> bool:
+    """Whether a derivative acts on the output's gradient times a varying input, or a `step`."""
     for equation in physics.equations if physics else ():
         for term in walk(equation.residual):
             if isinstance(term, Derivative) and order(term.operand) > 0:
-                inputs = [each for each in walk(term.operand) if isinstance(each, Input)]
-                if any(set(each.axes) & set(term.axes) for each in inputs):
-                    return True
+                for each in walk(term.operand):
+                    if isinstance(each, Input) and set(each.axes) & set(term.axes):
+                        return True
+                    if isinstance(each, Call) and each.function == "sign":  # `step` is made of it
+                        return True
     return False

@@ -93,6 +93,9 @@ def _elements(
     nodes = _simplices(mesh, domain.dimension)
     corners = mesh.points[nodes]
     edges = corners[:, 1:] - corners[:, :1]
+    if not np.linalg.det(edges).all():
+        message = "a cell has corners that coincide or are in line"
+        raise BanachError(message, hint="merge nodes that coincide, or mesh it with triangles")
     later = np.linalg.inv(edges).mT
     gradients = np.concatenate([-later.sum(axis=1, keepdims=True), later], axis=1)
     volumes = np.abs(np.linalg.det(edges)) / np.prod(np.arange(1, domain.dimension + 1))
@@ -115,7 +118,9 @@ def _simplices(mesh: CellMesh, dimension: int) -> NDArray[Any]:
             f"expected triangles or tetrahedra that fill the domain, found {sorted(kinds)}"
         )
     split = [cells[:, reference_cell(kind).simplices] for kind, cells in mesh.blocks]
-    return np.concatenate([each.reshape(-1, dimension + 1) for each in split]).astype(int)
+    nodes = np.concatenate([each.reshape(-1, dimension + 1) for each in split]).astype(int)
+    # Some programs store a triangle as a quadrilateral with a repeated node.
+    return nodes[np.diff(np.sort(nodes)).all(axis=1)]
 
 
 def _outer_facets(cells: Simplices) -> Simplices:

@@ -86,6 +86,13 @@ def _check_conditions(conditions: list[Condition], outputs: int) -> None:
                 f"expected {condition.name} to give one output's value or its first derivatives",
                 hint="write a flux as in u_n = 0, and a value with no derivative of an input",
             )
+    given = {each.channel for each in conditions if each.value is not None}
+    for channel in set(range(outputs)) - given:
+        if all(order(each.residual, channel=channel) < 1 for each in conditions):
+            raise BanachError(
+                f"the conditions on {boundary} give neither the value nor a flux of one output",
+                hint="the weak form needs one condition on each output, and not two on the same",
+            )
 
 
 def _highest(term: Term) -> int:

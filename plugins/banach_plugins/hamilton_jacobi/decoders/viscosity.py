@@ -82,8 +82,8 @@ class LeastBranch(DecoderModule):
             jax.lax.cond(crossed, is_not_convex, lambda: False),
             "characteristics have crossed, and the Hamiltonian is not convex in p, so the least "
             "of their values is not the viscosity solution",
-            hint="choose an earlier data.time or a smaller input; past this caustic, the equation "
-            "needs a monotone grid scheme",
+            hint="use `predict`, which turns to other methods; or choose an earlier data.time or a "
+            "smaller input",
         )
 
     def _directly(self, sheet: Sheet, crossed: Array, query: Mesh) -> _Answer:

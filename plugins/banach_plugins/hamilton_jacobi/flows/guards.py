@@ -64,8 +64,8 @@ def checked(equation: Equation, start: Sampled, end: Sampled) -> Sampled:
         _ever_crosses(equation, before, watch=not_convex),
         "characteristics have crossed or parted abruptly on the way, and the Hamiltonian is not "
         "convex in p, so their values are not the viscosity solution",
-        hint="choose an earlier data.time or a smaller input; past a caustic, this equation "
-        "needs a monotone grid scheme",
+        hint="use `predict`, with the decoder 'viscosity'; or choose an earlier data.time or a "
+        "smaller input",
     )
     return refuse_if(
         end,

@@ -53,8 +53,10 @@ class Task:
         spread = float(np.ptp(initial.at(initial.places()))) + survey.spread_on_walls(
             equation, initial
         )
-        if spread == 0:
-            spread = survey.spread_of_energy(equation) * equation.time or 1.0
+        # If the data are nearly level, H decides how much u will vary.
+        from_energy = survey.spread_of_energy(equation) * equation.time
+        if spread <= from_energy / 100:
+            spread = from_energy or 1.0
         aim = tolerance or DEFAULT_AIM * spread
         slopes = survey.features_of(initial, aim).slopes
         reach = np.maximum(slopes, spread / survey.lengths_of(equation.domain))
@@ -107,7 +109,7 @@ class Plan:
         if task.has_corners and survey.has_switches(task.form, reach, equation.time / steps):
             raise RefusalError(
                 "paths cross a corner of the Hamiltonian, where their control switches abruptly",
-                hint="this equation needs a monotone grid scheme",
+                hint="set decoder.method to 'auto' or 'grid'",
             )
         nodes = max(_FIRST_NODES[dimension], math.ceil(1 / features.width))
         return cls(steps, nodes, 0.0, 1.0, 3, softness)
@@ -138,6 +140,8 @@ class Plan:
 
     def ends(self, task: Task, points: int) -> int:
         """How many searches a run makes, to answer at this many points."""
+        if self.steps == 1:
+            return points
         return (self.steps - 1) * self.grid(task.form.equation).size + points
 
     def grid(self, equation: Equation) -> Grid:

@@ -32,7 +32,7 @@ _FINE_POINTS = {1: 1024, 2: 192, 3: 64}
 
 
 def by_characteristics(
-    operator: Operator | None,
+    operator: Operator,
     equation: Equation,
     initial: Sampled | Formula,
     query: Mesh,
@@ -52,7 +52,8 @@ def by_characteristics(
         UnusableDataError: If the data do not determine it to the tolerance.
     """
     if equation.tube:
-        raise RefusalError("characteristics give no tube", hint="use the grid scheme")
+        hint = "set decoder.method to 'auto' or 'grid'"
+        raise RefusalError("characteristics give no tube", hint=hint)
     data: InitialData
     if isinstance(initial, Formula):
         data = initial
@@ -61,7 +62,7 @@ def by_characteristics(
             raise UnusableDataError("the initial data are not finite all over the box", hint=hint)
     else:
         data = _function_through(initial)
-        if operator is not None and _suits_one_sheet(equation, data):
+        if _suits_one_sheet(equation, data):
             with suppress(RefusalError):
                 return by_particles(operator, equation, initial, query, tolerance, data.error)
         # This comes second, because the particles' encoder can remove noise.
@@ -70,7 +71,7 @@ def by_characteristics(
     points = np.asarray(query.coordinates, float).reshape(equation.domain.dimension, -1)
     _check_inside(equation, points)
     found = None
-    if operator is not None and (learned := _learned_flow(operator, equation)) is not None:
+    if (learned := _learned_flow(operator, equation)) is not None:
         try:
             found = refining.solve(equation, data, points, tolerance, learned)
         except RefusalError:

@@ -73,12 +73,14 @@ def run(task: Task, plan: Plan, points: Floats, most_work: float, learned: Flow 
         learned: A flow over one of the plan's steps, to use in place of integration.
     """
     equation = task.form.equation
-    grid, duration = plan.grid(equation), equation.time / plan.steps
+    duration = equation.time / plan.steps
     work_for_each = most_work / plan.ends(task, points.shape[1])
     data, doubts = task.initial, None
     flow_error, largest_fan = 0.0, 0
     for step in range(1, plan.steps + 1):
-        ends = points if step == plan.steps else grid.coordinates.reshape(len(points), -1)
+        # The last step ends at the points asked for, so a run of one step needs no grid.
+        grid = plan.grid(equation) if step < plan.steps else None
+        ends = points if grid is None else grid.coordinates.reshape(len(points), -1)
         t = step * duration
         features = survey.features_of(data, task.aim, task.form.sign)
         reach = task.reach(features.slopes, duration)
@@ -100,7 +102,7 @@ def run(task: Task, plan: Plan, points: Floats, most_work: float, learned: Flow 
         doubt = np.where(best.from_wall, 0, _doubt(data, doubts, best.start))
         largest_fan = max(largest_fan, fan.count ** len(points))
         values *= task.form.sign
-        if step < plan.steps:
+        if grid is not None:
             data, doubts = Samples(grid, values.reshape(grid.shape)), doubt.reshape(grid.shape)
     return Run(values, flow_error, float(doubt.max()), largest_fan)
 
@@ -135,7 +137,8 @@ def _fan_for(
     # A path from a wall may be short, and then even a fast one is cheap.
     useful = reach if equation.walls else _affordable(task, flow, ends, features, reach, t)
     extent = np.minimum(_OVERSHOOT * useful, limit)
-    if np.any(features.slopes > limit):
+    # A force can make the momenta at the step's end much larger than the slopes at its start.
+    if np.any(features.slopes > limit) or np.any(useful > task.limit):
         raise RefusalError(
             "the solution grows steeper than the momenta for which the flow is known to hold",
             hint="H must be convex or concave in p for all momenta that the solution reaches",

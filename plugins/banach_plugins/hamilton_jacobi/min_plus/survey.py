@@ -111,7 +111,7 @@ def convex_form(equation: Equation, reach: Floats) -> tuple[ConvexForm, Floats]:
         raise RefusalError(
             "the Hamiltonian is neither convex nor concave in p at these momenta, so the best of "
             "the characteristics is not the viscosity solution",
-            hint="this equation needs a monotone grid scheme",
+            hint="set decoder.method to 'auto' or 'grid'",
         )
     return ConvexForm(equation, max(signs)), limit
 

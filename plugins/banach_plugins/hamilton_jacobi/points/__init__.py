@@ -1,1 +1,1 @@
-"""The solution at single points, with no grid, in up to 12 dimensions or more."""
+"""The solution at single points, with no grid, in up to 24 dimensions."""

@@ -231,7 +231,8 @@ def _check_convex(equation: Equation, states: Floats, momenta: Floats, elapsed: 
                     equation.energy(states, size * (momenta + way * chord / 2), np, elapsed)
                     for way in (-1, 0, 1)
                 )
-            rounding = 1e-10 * (np.abs(before) + np.abs(after) + np.abs(middle).mean())
+            typical = np.abs(np.nan_to_num(middle, posinf=0, neginf=0)).mean()
+            rounding = 1e-10 * (np.abs(before) + np.abs(after) + typical)
             if np.any(2 * middle > before + after + rounding):
                 shape = "concave, since time runs backward" if equation.backward else "convex"
                 raise BanachError(

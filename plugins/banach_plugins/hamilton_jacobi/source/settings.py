@@ -83,8 +83,8 @@ class HamiltonJacobi(GeneratedSource):
     """The value of u at ends of the axes that are not periodic, as in `{x_min: "0.5 - t"}`. Each
     other end is `outflow`: the problem goes on beyond it."""
     tolerance: Positive | None = None
-    """The largest error in u that you accept. By default, a solver aims at 1e-4 of the range of u,
-    and refuses an answer that is not within 1% of it."""
+    """The largest error in u that you accept. By default, characteristics refuse an error above 1%
+    of the range of u, and the grid solver refuses one above 10%."""
     initial: InitialFields = RandomFields()
     """The initial data: random (`regularity`, `amplitude`, `modes`), from a `file`, or an
     `expression`."""

@@ -43,8 +43,10 @@ def through_samples(values: Floats, grid: Grid) -> GridFunction:
             known = grid.coordinates_along(index)
             if axis.periodic:
                 line = known[0] + (line - known[0]) % axis.length
-                known = np.append(known, known[0] + axis.length)
-                result = np.concatenate([result, result.take([0], index)], index)
+                # The first point closes the period, in place of any last one that repeats it.
+                distinct = np.flatnonzero(known < known[0] + (1 - 1e-9) * axis.length)
+                known = np.append(known[distinct], known[0] + axis.length)
+                result = result.take(np.append(distinct, 0), index)
             if has_jumps:
                 result = result.take(np.searchsorted((known[1:] + known[:-1]) / 2, line), index)
             else:

@@ -55,13 +55,11 @@ class Kolmogorov(Evolution):
         return (equation.viscosity,)
 
     def known_symmetries(self) -> tuple[Symmetry, ...]:
-        shifts = ShiftAlong(direction=(1, 0)), ShiftAlong(direction=(0, 1), stops=self.waves)
-        if self.resolution % (2 * self.waves):
-            return shifts
         # A mirror changes the vorticity's sign, and half a period changes the forcing's.
         half_period = (0, 0.5 / self.waves)
         return (
-            *shifts,
+            ShiftAlong(direction=(1, 0)),
+            ShiftAlong(direction=(0, 1), stops=self.waves),
             Glide(reflect=(True, False), shift=half_period, negate=True),
             Glide(reflect=(False, True), shift=half_period, negate=True),
         )
@@ -122,11 +120,8 @@ class NavierStokes(Evolution):
 
     def known_symmetries(self) -> tuple[Symmetry, ...]:
         # The forcing is a sine of x + y + 1/8. A swap of the axes changes the vorticity's sign.
-        along_crests = ShiftAlong(direction=(1, -1))
-        if self.resolution % 4:
-            return (along_crests,)
         return (
-            along_crests,
+            ShiftAlong(direction=(1, -1)),
             Glide(transpose=True, shift=(0.5, 0), negate=True),
             Glide(reflect=(True, True), shift=(0.25, 0)),
         )

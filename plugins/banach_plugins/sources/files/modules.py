@@ -11,7 +11,7 @@ from banach.components import Problem, StoredArray, StoredPoints
 from banach.data import Functions, Pairs
 from banach.errors import under_key
 from banach.geometry import Location
-from banach.io import Aligned, is_unnamed, pair, read_functions, roughness
+from banach.io import Aligned, is_unnamed, pair, read_functions, roughness, within_samples
 from banach_plugins.sources.grids import output_grid, with_points_of
 
 
@@ -109,7 +109,7 @@ def _like(array: StoredArray, trained: StoredArray) -> StoredArray:
     return array.model_copy(
         update={
             "axes": array.axes or trained.axes,
-            "select": array.select or _within_samples(trained),
+            "select": array.select or within_samples(trained.select),
             "missing": trained.missing if array.missing is None else array.missing,
             "columns": array.columns or trained.columns,
             "coordinates": array.coordinates or trained.coordinates,
@@ -124,11 +124,7 @@ def _points_beside(
     """Points that were in the training values' file are looked for in the test values' file."""
     if points is None or points.file != trained.file:
         return None
-    return points.model_copy(update={"file": array.file, "select": _within_samples(points)})
-
-
-def _within_samples(array: StoredArray | StoredPoints) -> dict[str, int | str]:
-    return {name: choice for name, choice in array.select.items() if name != "sample"}
+    return points.model_copy(update={"file": array.file, "select": within_samples(points.select)})
 
 
 def _check_square(aligned: Aligned, samples_are_later: bool) -> None:

@@ -130,6 +130,9 @@ class Files(Source):
     def stored_input(self) -> tuple[StoredArray, ...]:
         return parts_of(self.input)
 
+    def stored_output(self) -> tuple[StoredArray, ...]:
+        return parts_of(self.output) if self.output else ()
+
     def training_pairs(self, problem: Problem) -> Pairs:
         from banach_plugins.sources.files.modules import without_pairs
 

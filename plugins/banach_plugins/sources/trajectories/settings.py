@@ -64,6 +64,9 @@ class TrajectoryFiles(RecordedTrajectories):
     def layouts(self) -> tuple[Layout, Layout]:
         return layout_of(self.states), layout_of(self.states)
 
+    def stored_output(self) -> tuple[StoredArray, ...]:
+        return self.stored_input()
+
     def stored_input(self) -> tuple[StoredArray, ...]:
         return parts_of(self.states)
 

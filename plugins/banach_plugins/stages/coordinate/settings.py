@@ -63,7 +63,7 @@ class Trunk(_CoordinateNetwork):
         return ["affine"]
 
     def enlargements(self, site: Site[Any, Any]) -> list[str]:
-        if self.terms <= self.width:
+        if self.terms < self.width:
             return [f"decoder.terms={2 * self.terms}"]
         return [f"decoder.width={2 * self.width}"]
 

@@ -80,7 +80,9 @@ class _Fourier(WithFourierLayers):
 
     def enlargements(self, site: Site[Field, Field]) -> list[str]:
         """More modes, if they are few beside the default, the width and the grid."""
-        modes, shape = max(self._modes(site)), site.sampling.input.shape
+        from banach_plugins.stages.grids import network_grid
+
+        modes, shape = max(self._modes(site)), network_grid(site).shape
         has_room = 2 * modes <= site.input.channels and 4 * modes <= min(shape)
         if has_room and modes < self.default_modes[len(shape)]:
             return [f"approximator.modes={2 * modes}"]

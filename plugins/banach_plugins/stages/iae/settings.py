@@ -58,8 +58,8 @@ class Iae(WithFourierLayers):
     """The Fourier path's highest frequency: one number, or one for each axis. By default a quarter
     of the training grid's points."""
     kernel_width: Size | None = None
-    """The harmonics of the position that each spatial kernel is a sum of. By default half as many
-    again as the `nodes`, and at most what the training grid resolves."""
+    """The harmonics of the position that each spatial kernel is a sum of. By default 1.5 times
+    the `nodes`, and at most what the training grid resolves."""
     paths: Literal["both", "spatial", "fourier", "neither"] = "both"
     """Which autoencoders a block has. The pointwise path is always there."""
     blocks: Depth = 4

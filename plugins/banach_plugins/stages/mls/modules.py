@@ -43,13 +43,18 @@ class FieldFit(DecoderModule):
         mesh = latent.mesh
         known = latent.values.reshape(len(latent.values), -1).T
         targets = fractions_of(query, known.dtype)
+        if not isinstance(query, Grid):
+            # Padding may lie far from the shape, so it is answered at a real point instead.
+            is_real = jnp.asarray(query.mask)
+            targets = jnp.where(is_real[:, None], targets, targets[jnp.argmax(is_real)][None])
         periodic = tuple(axis.periodic for axis in mesh.domain.axes)
         if isinstance(mesh, Grid):
             values, sound = self._fit_grid(mesh, known, targets, periodic)
         else:
             points = fractions_of(mesh, known.dtype)
+            among = jnp.asarray(mesh.mask)
             values, sound = fit_scattered(
-                points, known, targets, degree=self.degree, periodic=periodic
+                points, known, targets, degree=self.degree, periodic=periodic, among=among
             )
         values = refuse_if_thin(values, sound, self.degree).T.reshape(-1, *query.shape)
         return Sampled(self.normaliser.restore(values), query)

@@ -20,13 +20,22 @@ from banach.components import (
 from banach.settings import Depth
 from banach_plugins.stages.claims import on_points
 from banach_plugins.stages.field_networks import FieldNetwork
-from banach_plugins.stages.token_attention.drafting import candidate_on_meshes
 
 if TYPE_CHECKING:
     from jaxtyping import PRNGKeyArray
 
     from banach import ApproximatorModule
     from banach.geometry import Sampling
+
+_ON_MESHES = {
+    "encoder": {"kind": "lift", "width": 48},
+    "decoder": {"kind": "project", "hidden": 48},
+    "training": {"minutes": 10, "schedule": "linear"},
+}
+_NOTE = (
+    "The cases have unlike meshes, so the method is a network whose answer converges as a mesh is "
+    "refined. It needs too long to be tried here. For a lower error, raise `training.minutes`."
+)
 
 
 @final
@@ -64,10 +73,16 @@ class TokenAttention(FieldNetwork):
 
     @classmethod
     def candidates(cls, problem: Problem, sampling: Sampling) -> list[Candidate]:
+        from banach import Grid
+
         if problem.input.layout != "points":
             return []
         sections = {"encoder": "lift", "approximator": cls.kind, "decoder": "project"}
-        return [candidate_on_meshes(cls.kind, sections, problem, sampling)]
+        # If each case has its own mesh, a closed form must interpolate, and loses the fine parts.
+        has_own_points = isinstance(sampling.input, Grid) and problem.output.layout == "points"
+        if not has_own_points or sampling.nodes is not None:
+            return [Candidate(cls.kind, sections, cost=90)]
+        return [Candidate(cls.kind, sections | _ON_MESHES, cost=90, is_preferred=True, note=_NOTE)]
 
     def check(self, signature: Signature) -> None:
         width = signature.require_same_mesh(scattered=True).channels

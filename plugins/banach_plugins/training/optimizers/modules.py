@@ -9,7 +9,7 @@ from jaxtyping import Array, PyTree
 
 _MOMENTUM = 0.95
 _MEMORY = 0.99
-#: From one refresh to the next. The steps between them would add cost, and little else.
+#: The share of the covariances that a refresh keeps. Only a refresh adds a gradient to them.
 _COVARIANCE_MEMORY = 0.9
 _EPSILON = 1e-8
 #: Adam's own ratio of mean to root mean square stays below this. A new basis can break that, by
