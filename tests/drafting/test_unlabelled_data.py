@@ -139,11 +139,9 @@ class TestPoints:
         assert (all_pairs(spec).outputs.mesh.per_sample, spec.output.masked) == (True, False)
 
 
-def test_a_real_value_that_looks_like_a_fill_value_can_be_kept(describe):
+def test_a_real_value_that_looks_like_a_fill_value_can_be_kept(init):
     values = curves()
-    values[0, 3] = -999
+    values[0, 3] = 999
     np.savez("d.npz", a=values, u=curves())
-    assert "--missing" in describe("d.npz --input a --output u", status=2)
-    assert (
-        all_pairs(describe("d.npz --input a --output u --missing -77")).inputs.values.min() == -999
-    )
+    assert "--missing" in init("d.npz --input a --output u", status=2)
+    assert all_pairs(init("d.npz --input a --output u --missing -77")).inputs.values.max() == 999

@@ -5,7 +5,7 @@ import pytest
 
 import banach
 from banach.training.preparation import phases_of, prepare
-from support import TINY_FNO, circle, heat_pairs, write_problem
+from support import CIRCLE, TINY_FNO, circle, heat_pairs, write_problem
 
 OBJECTIVE = {"kind": "multiresolution", "weight": 3, "scales": [0.5, 1.5]}
 
@@ -44,3 +44,19 @@ def test_coarse_to_fine_changes_the_grid_of_the_same_pairs_at_its_share(tmp_path
     )
     assert fine[1].values.shape[-1] == 64
     np.testing.assert_array_equal(coarse[1].values, fine[1].values[..., ::4])
+
+
+@pytest.mark.parametrize("placement", ["left", "nodes"])
+def test_with_low_pass_a_short_wave_does_not_alias_to_a_long_one(tmp_path, placement):
+    x = 2 * np.pi * np.arange(64 + (placement == "nodes")) / 64
+    inputs = np.arange(1, 11)[:, None] * (np.sin(x + 1) + np.cos(17 * x))
+    training = {"objective": {"kind": "coarse-to-fine", "scale": 0.25, "low_pass": True}}
+    space = CIRCLE | {"grid": placement}
+    spec = write_problem(tmp_path, inputs, inputs, input=space, training=training, **TINY_FNO)
+    setup = prepare(banach.load_spec(spec))
+    (phase,) = phases_of(setup.spec, setup.splits)
+    pair = jax.tree.map(lambda x: x[0], (phase.data.inputs.batch(), phase.data.outputs.batch()))
+    given, wanted = phase.draw.transforms[0](pair, jax.random.key(0))
+    size = pair[0].values[0, 0] / (np.sin(1) + 1)
+    np.testing.assert_allclose(given.values[0] / size, np.sin(x[::4] + 1), atol=1e-5)
+    np.testing.assert_array_equal(wanted.values, pair[1].values[:, ::4])

@@ -167,6 +167,7 @@ def test_the_h1_norm_uses_a_stretched_grid_s_own_spacing():
     [
         ("cosine", [0.51, 1, 0.5, 0.0603, 0]),
         ("linear", [0.51, 1, 0.5, 0.158, 0]),
+        ("exponential", [0.51, 1, 0.1118, 0.0127, 0]),
         ("plateau", [0.51, 1, 1, 0.5, 0]),
         ("constant", [0.51, 1, 1, 1, 1]),
     ],

@@ -21,9 +21,10 @@ class Training(Settings):
     learning_rate: Positive
     """The peak rate, which is reached linearly over the first 5% of the run. In fine-tuning,
     the default is a twentieth of the approximator's."""
-    schedule: Literal["cosine", "linear", "plateau", "constant"] = "cosine"
+    schedule: Literal["cosine", "linear", "exponential", "plateau", "constant"] = "cosine"
     """How the rate then falls to zero: as a `cosine`, along a `linear` path, or linearly after a
-    `plateau` that lasts until 70% of the run. A `constant` rate suits `averaging`."""
+    `plateau` that lasts until 70% of the run. `exponential` is the linear path times a factor that
+    falls to a twentieth, and suits errors below 0.1%. A `constant` rate suits `averaging`."""
     averaging: Fraction = 0.0
     """Above 0, the model is a running mean of the weights, over about this share of the run."""
     epochs: Count | None = None

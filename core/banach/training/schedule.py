@@ -17,11 +17,13 @@ from banach.spec.training import Training
 _WARM_UP = 0.05
 _FIRST_RATE = 0.01
 _DECAY_AFTER_PLATEAU = 0.3
+_EXPONENTIAL_FALL = 20.0
 
 #: The rate, by the share of the run after the warm-up that is still to come.
 _DECAYS: dict[str, Callable[[Array], Array]] = {
     "cosine": lambda left: (1 - jnp.cos(jnp.pi * left)) / 2,
     "linear": lambda left: left,
+    "exponential": lambda left: left * _EXPONENTIAL_FALL ** (left - 1),
     "plateau": lambda left: jnp.minimum(left * (1 - _WARM_UP) / _DECAY_AFTER_PLATEAU, 1),
     "constant": jnp.ones_like,
 }

@@ -69,7 +69,7 @@ class Judge:
         if len(self.pairs) < LEAST_PAIRS:
             return "residual on held-out inputs"
         if self.pairs.steps is not None:
-            return f"error of {ROLLOUT_STEPS}-step rollouts, as a share of a trivial forecast's"
+            return f"error of rollouts of up to {ROLLOUT_STEPS} steps, as a share of a trivial forecast's"
         return "relative L2 error on held-out training pairs"
 
     def error(

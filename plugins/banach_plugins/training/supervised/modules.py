@@ -119,13 +119,14 @@ def multiresolution_phase(task: Task, scales: Sequence[float], weight: float) ->
     return replace(plain, draw=replace(plain.draw, transforms=transforms, choose=choose), loss=loss)
 
 
-def coarse_to_fine_phase(task: Task, scale: float, share: float) -> Phase:
+def coarse_to_fine_phase(task: Task, scale: float, share: float, *, low_pass: bool) -> Phase:
     """The supervised phase, on a grid of `scale` times the cells for the first `share` of it."""
     plain = supervised_phase(task)
     (fine,) = plain.draw.transforms
 
     def coarse(pair: Pair, key: PRNGKeyArray) -> Pair:
-        return _scaled(fine(pair, key), scale)
+        function, target = fine(pair, key)
+        return _scaled((_low_passed(function, scale) if low_pass else function, target), scale)
 
     def choose(step: Array, progress: Array) -> Array:
         return jnp.where(progress < share, 0, 1)
@@ -143,3 +144,15 @@ def _scaled(pair: Pair, scale: float) -> Pair:
         return Sampled(values, grid, resample(present, grid).values >= 0.5)
 
     return moved(pair[0]), moved(pair[1])
+
+
+def _low_passed(function: Sampled, scale: float) -> Sampled:
+    """Without the waves along periodic axes that a grid of `scale` times the cells cannot hold."""
+    grid, values = function.grid, function.values
+    for index, (axis, points) in enumerate(grid.axes):
+        if axis.periodic and not grid.is_stretched(index):
+            cells, coarse = axis.cells(points), axis.cells(grid.scaled(scale).shape[index])
+            lines = jnp.moveaxis(values, index + 1, -1)[..., :cells]
+            lines = jnp.fft.irfft(jnp.fft.rfft(lines)[..., : (coarse + 1) // 2], cells)
+            values = jnp.moveaxis(lines[..., np.arange(points) % cells], -1, index + 1)
+    return function.with_values(values)

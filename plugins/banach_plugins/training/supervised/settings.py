@@ -98,8 +98,17 @@ class CoarseToFine(_Rescaling):
     """The coarse resolution, as a share of the data's."""
     share: Fraction = 0.6
     """The share of the run that is coarse."""
+    low_pass: bool = False
+    """Whether the inputs first lose the waves that the coarse grid cannot hold, on periodic axes.
+    Those would otherwise alias, and act as noise. Set it for continuous inputs and small errors."""
+
+    def check(self, problem: Problem, approximator: Approximator) -> None:
+        super().check(problem, approximator)
+        if self.low_pass and not any(axis.periodic for axis in problem.input.domain.axes):
+            message = "expected an input with a periodic axis"
+            raise BanachError(message, hint="leave it out", key=("low_pass",))
 
     def phases(self, task: Task) -> tuple[Phase, ...]:
         from banach_plugins.training.supervised.modules import coarse_to_fine_phase
 
-        return (coarse_to_fine_phase(task, self.scale, self.share),)
+        return (coarse_to_fine_phase(task, self.scale, self.share, low_pass=self.low_pass),)
