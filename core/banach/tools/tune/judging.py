@@ -69,7 +69,8 @@ class Judge:
         if len(self.pairs) < LEAST_PAIRS:
             return "residual on held-out inputs"
         if self.pairs.steps is not None:
-            return f"error of rollouts of up to {ROLLOUT_STEPS} steps, as a share of a trivial forecast's"
+            rollouts = f"rollouts of up to {ROLLOUT_STEPS} steps"
+            return f"error of {rollouts}, as a share of a trivial forecast's"
         return "relative L2 error on held-out training pairs"
 
     def error(
