@@ -10,5 +10,5 @@ training:
   schedule: exponential
   learning_rate: 2.5e-3
   batch_size: 20
-  epochs: 2000
+  epochs: 10000
   minutes: 14

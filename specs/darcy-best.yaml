@@ -10,5 +10,5 @@ training:
   schedule: linear
   learning_rate: 6e-3
   batch_size: 2
-  epochs: 100
+  epochs: 1000
   minutes: 14
